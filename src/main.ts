@@ -5,10 +5,12 @@ import { agentsPlugin } from "./plugins/agents/index.ts";
 import { askPlugin } from "./plugins/ask/index.ts";
 import { checkPlugin } from "./plugins/check/index.ts";
 import { codePlugin } from "./plugins/code/index.ts";
+import { collectPlugin } from "./plugins/collect/index.ts";
 import { compactionPlugin } from "./plugins/compaction/index.ts";
 import { composerPlugin } from "./plugins/composer/index.ts";
 import { controlsPlugin } from "./plugins/controls/index.ts";
 import { filesPlugin } from "./plugins/files/index.ts";
+import { goalPlugin } from "./plugins/goal/index.ts";
 import { guardPlugin } from "./plugins/guard/index.ts";
 import { hooksPlugin } from "./plugins/hooks/index.ts";
 import { inspectorPlugin } from "./plugins/inspector/index.ts";
@@ -21,15 +23,18 @@ import { modelsPlugin } from "./plugins/models/index.ts";
 import type { ModChoice } from "./plugins/mods/contract.ts";
 import { withMods } from "./plugins/mods/index.ts";
 import { permissionsPlugin } from "./plugins/permissions/index.ts";
+import { planPlugin } from "./plugins/plan/index.ts";
 import { profilePlugin } from "./plugins/profile/index.ts";
 import { promptsPlugin } from "./plugins/prompts/index.ts";
 import { queuePlugin } from "./plugins/queue/index.ts";
 import { recoveryPlugin } from "./plugins/recovery/index.ts";
 import { retryPlugin } from "./plugins/retry/index.ts";
+import { routingPlugin } from "./plugins/routing/index.ts";
 import { sandboxPlugin } from "./plugins/sandbox/index.ts";
 import { savedCachePlugin } from "./plugins/saved-cache/index.ts";
 import { shellPlugin } from "./plugins/shell/index.ts";
 import { skillsPlugin } from "./plugins/skills/index.ts";
+import { subagentsPlugin } from "./plugins/subagents/index.ts";
 import { todoPlugin } from "./plugins/todo/index.ts";
 import { undoPlugin } from "./plugins/undo/index.ts";
 import { usePlugin } from "./plugins/use/index.ts";
@@ -47,6 +52,9 @@ const plugins = [
   shellPlugin,
   codePlugin,
   usePlugin,
+  subagentsPlugin,
+  goalPlugin,
+  planPlugin,
   undoPlugin,
   hooksPlugin,
   agentsPlugin,
@@ -56,6 +64,7 @@ const plugins = [
   sandboxPlugin,
   checkPlugin,
   instructionsPlugin,
+  routingPlugin,
   retryPlugin,
   profilePlugin,
   modelsPlugin,
@@ -69,6 +78,7 @@ const plugins = [
   inspectorPlugin,
   askPlugin,
   todoPlugin,
+  collectPlugin,
   composerPlugin,
   mcpPlugin,
   skillsPlugin,
