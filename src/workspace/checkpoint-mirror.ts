@@ -2,6 +2,7 @@ import type { Stats } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Listing, type Scope, statsOf, walk } from "./checkpoint-scope.ts";
 import { ABSENT, type CheckpointStore, exactStats, isFolder, type State, UNHELD } from "./checkpoint-store.ts";
+import { isFresh } from "./look.ts";
 
 /** `folder` is relative to the workspace, and empty or ending in a slash. */
 interface Row {
@@ -21,9 +22,6 @@ interface FolderRow {
 
 /** How long work goes on before the screen, and other processes that want the store, get their turn. */
 const SLICE_MS = 25;
-
-/** A file can change again within one tick of the file system's clock, which on some is two seconds. */
-const isFresh = ({ ctimeMs }: Stats, now: number): boolean => now - ctimeMs < (ctimeMs % 1000 ? 50 : 2000);
 
 /** Differs whenever the content may. It starts with the inode. */
 function stampOf(stats: Stats, now: number): string {

@@ -18,3 +18,6 @@ export function above(path: string): string[] {
 
 export const withinAny = (path: string, folders: readonly string[]): boolean =>
   folders.some((folder) => isWithin(path, folder));
+
+/** A file can change again within one tick of the file system's clock, which on some is two seconds. */
+export const isFresh = ({ ctimeMs }: Stats, now: number): boolean => now - ctimeMs < (ctimeMs % 1000 ? 50 : 2000);

@@ -21,8 +21,8 @@ function inRepository(path: string): boolean {
   return existsSync(join(path, ".git")) || (path !== "/" && inRepository(dirname(path)));
 }
 
-/** ripgrep's lines of output. Leaving the loop ends the process. */
-async function* ripgrep(options: string[], root: string, signal: AbortSignal): AsyncGenerator<string> {
+/** ripgrep's lines of output, as many at a time as have come. Leaving the loop ends the process. */
+async function* ripgrep(options: string[], root: string, signal: AbortSignal): AsyncGenerator<string[]> {
   // Inside a repository this option would also apply the .gitignore files above it.
   const ignoring = inRepository(root) ? [] : ["--no-require-git"];
   const command = [await ripgrepPath(), ...WALK, ...ignoring, ...options, "--", root];
@@ -34,7 +34,7 @@ async function* ripgrep(options: string[], root: string, signal: AbortSignal): A
     for await (const text of child.stdout.pipeThrough(new TextDecoderStream())) {
       const lines = (rest + text).split("\n");
       rest = lines.pop() ?? "";
-      yield* lines;
+      yield lines;
     }
     await child.exited;
     signal.throwIfAborted();
@@ -48,7 +48,12 @@ async function* ripgrep(options: string[], root: string, signal: AbortSignal): A
 }
 
 /** The files under an absolute path that no ignore file excludes, in order. */
-export function listFiles(root: string, signal: AbortSignal): AsyncGenerator<string> {
+export async function* listFiles(root: string, signal: AbortSignal): AsyncGenerator<string> {
+  for await (const files of listInBatches(root, signal)) yield* files;
+}
+
+/** The same files, as many at a time as have come. */
+export function listInBatches(root: string, signal: AbortSignal): AsyncGenerator<string[]> {
   return ripgrep(["--files"], root, signal);
 }
 
@@ -88,9 +93,11 @@ export async function* findLines(root: string, query: Query, signal: AbortSignal
     ...(name ? [`--type-add=named:${name}`, "--type=named"] : []),
     ...["--regexp", pattern],
   ];
-  for await (const output of ripgrep(options, root, signal)) {
-    const [, path, line, column, lineStart, text = "", cut] = HIT.exec(output) ?? [];
-    if (!path) continue;
-    yield { path, line: Number(line), lineStart: Number(lineStart), column: Number(column) - 1, text, cut: !!cut };
+  for await (const batch of ripgrep(options, root, signal)) {
+    for (const output of batch) {
+      const [, path, line, column, lineStart, text = "", cut] = HIT.exec(output) ?? [];
+      if (!path) continue;
+      yield { path, line: Number(line), lineStart: Number(lineStart), column: Number(column) - 1, text, cut: !!cut };
+    }
   }
 }

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { anchorPath, PATH_ALIASES } from "./paths.ts";
+import { anchorPath, PATH_ALIASES } from "../../sdk/paths.ts";
 import { plannedTool } from "./planned-tool.ts";
 
 export const editTool = plannedTool({

@@ -1,6 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import { HearthError } from "../../protocol/errors.ts";
-import { contentHash } from "./seen.ts";
+import { contentHash } from "../../sdk/seen.ts";
 
 const LONGEST_MARKER = 160;
 /** A comment, or a remark in brackets or after an ellipsis. */

@@ -1,4 +1,4 @@
-import { type Span, type Splice, usualLineEnd } from "./encoding.ts";
+import { type Span, type Splice, usualLineEnd } from "../../workspace/encoding.ts";
 import { indentPairs, restyle, splitLines } from "./restyle.ts";
 
 export interface Edit {

@@ -2,10 +2,10 @@ import { charsWithin, estimateTokens, fits } from "../../agent/tokens.ts";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { cleanText, count } from "../../protocol/text.ts";
+import { byteEnd, decode, encode, encodingOf } from "../../workspace/encoding.ts";
 import { WHOLE_FILE_BYTES } from "../../workspace/files.ts";
 import { type Bytes, bytesInMemory, skipLines } from "../../workspace/files-lines.ts";
 import { lineFeeds } from "../../workspace/spans.ts";
-import { byteEnd, decode, encode, encodingOf } from "./encoding.ts";
 
 export interface Range {
   /** From 1; a negative one counts from the end. */

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
+import { contentHash } from "../../sdk/seen.ts";
 import type { Plan, PlannedFile } from "./plan.ts";
 import { plannedTool } from "./planned-tool.ts";
-import { contentHash } from "./seen.ts";
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());

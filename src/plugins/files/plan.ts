@@ -2,8 +2,19 @@ import { lstatSync } from "node:fs";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
+import { notFound } from "../../sdk/paths.ts";
+import { contentHash, lastSeen, type Seen } from "../../sdk/seen.ts";
 import { type Diff, unifiedDiff } from "../../workspace/diff.ts";
 import { disk } from "../../workspace/disk.ts";
+import {
+  decodesFully,
+  encode,
+  encodingOf,
+  isBinary,
+  textOf,
+  UNDECODED,
+  usualLineEnd,
+} from "../../workspace/encoding.ts";
 import {
   absolutePath,
   applyChanges,
@@ -14,11 +25,8 @@ import {
 } from "../../workspace/files.ts";
 import { lineFeeds } from "../../workspace/spans.ts";
 import { refuseElision } from "./elision.ts";
-import { decodesFully, encode, encodingOf, isBinary, textOf, UNDECODED, usualLineEnd } from "./encoding.ts";
 import type { Edit } from "./match.ts";
-import { notFound } from "./paths.ts";
 import { replaceIn } from "./replace.ts";
-import { contentHash, lastSeen, type Seen } from "./seen.ts";
 
 export interface PlannedFile extends FileChange {
   /** The hash of what the model last knew, where the file has changed since. */

@@ -1,8 +1,8 @@
 import { defineTool, type Tool, type ToolContext } from "../../agent/tool.ts";
 import type { Effect } from "../../policy/effects.ts";
+import { readableIn } from "../../sdk/paths.ts";
 import { disk } from "../../workspace/disk.ts";
 import { absolutePath } from "../../workspace/files.ts";
-import { readableIn } from "./paths.ts";
 import type { Plan } from "./plan.ts";
 
 interface PlannedTool<Input> extends Omit<Tool<Input>, "effects" | "preview" | "run"> {

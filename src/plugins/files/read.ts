@@ -5,13 +5,13 @@ import { defineTool, type ToolContext, type ToolOutput } from "../../agent/tool.
 import { HearthError } from "../../protocol/errors.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
 import { count } from "../../protocol/text.ts";
+import { anchorPath, FOLDER_ALIASES, notFound, PATH_ALIASES, source } from "../../sdk/paths.ts";
+import { contentHash } from "../../sdk/seen.ts";
 import { disk } from "../../workspace/disk.ts";
+import { isBinary } from "../../workspace/encoding.ts";
 import { absolutePath, fileOrFolder, WHOLE_FILE_BYTES } from "../../workspace/files.ts";
 import { type Bytes, bytesInMemory, bytesOnDisk } from "../../workspace/files-lines.ts";
-import { isBinary } from "./encoding.ts";
 import { page, type Range } from "./page.ts";
-import { anchorPath, FOLDER_ALIASES, notFound, PATH_ALIASES, source } from "./paths.ts";
-import { contentHash } from "./seen.ts";
 
 /** `file:LINE` and `file:LINE:COLUMN`, as compilers print them, unless a file really has such a name. */
 function splitPosition(path: string, thread: Thread): { name: string; line?: number; column?: number } {

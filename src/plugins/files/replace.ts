@@ -1,6 +1,6 @@
 import { HearthError } from "../../protocol/errors.ts";
+import { type Span, spliceFile, textOf } from "../../workspace/encoding.ts";
 import { lineFeeds } from "../../workspace/spans.ts";
-import { type Span, spliceFile, textOf } from "./encoding.ts";
 import { type Edit, loosest, matchEdit } from "./match.ts";
 import { splitLines } from "./restyle.ts";
 

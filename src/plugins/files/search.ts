@@ -4,13 +4,13 @@ import { estimateTokens } from "../../agent/tokens.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../../agent/tool.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { cleanText, count } from "../../protocol/text.ts";
+import { anchorPath, FOLDER_ALIASES, notFound, PATH_ALIASES, readableIn, source } from "../../sdk/paths.ts";
 import { disk } from "../../workspace/disk.ts";
+import { encodingOf } from "../../workspace/encoding.ts";
 import { fileOrFolder, shortPath } from "../../workspace/files.ts";
 import { bytesOnDisk } from "../../workspace/files-lines.ts";
+import { globFilter, globLikeness, nameGlob } from "../../workspace/globs.ts";
 import { findLines, type Hit, LINE_CHARS, listFiles } from "../../workspace/ripgrep.ts";
-import { encodingOf } from "./encoding.ts";
-import { globFilter, globLikeness, nameGlob } from "./globs.ts";
-import { anchorPath, FOLDER_ALIASES, notFound, PATH_ALIASES, readableIn, source } from "./paths.ts";
 
 const MOST = { line: 200, file: 500 };
 const MORE = "[There are more. Narrow the pattern, path or glob.]";

@@ -1,5 +1,5 @@
-import { HearthError } from "../../protocol/errors.ts";
-import { sharedEnds } from "../../workspace/spans.ts";
+import { HearthError } from "../protocol/errors.ts";
+import { sharedEnds } from "./spans.ts";
 
 export interface Encoding {
   name: "utf-8" | "utf-16le" | "utf-16be";

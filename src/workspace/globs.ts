@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { shortPath } from "../../workspace/files.ts";
+import { shortPath } from "./files.ts";
 
 /** Commas outside braces separate globs. */
 const split = (globs: string): string[] =>

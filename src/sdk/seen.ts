@@ -1,4 +1,4 @@
-import type { Thread } from "../../agent/thread.ts";
+import type { Thread } from "../agent/thread.ts";
 
 /** By real path, the hash of a file as the model knows it; null when it knows that the file is gone. */
 export type Seen = Record<string, string | null>;

@@ -1,18 +1,18 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, normalize, relative } from "node:path";
-import type { Thread } from "../../agent/thread.ts";
-import type { ToolContext } from "../../agent/tool.ts";
-import type { Effect } from "../../policy/effects.ts";
-import { pathLimits } from "../../policy/files.ts";
-import { isSecret } from "../../policy/paths.ts";
-import { parseRules } from "../../policy/rules.ts";
-import { HearthError } from "../../protocol/errors.ts";
-import { isLike, nearest } from "../../protocol/text.ts";
-import { disk } from "../../workspace/disk.ts";
-import { absolutePath, closestExisting, shortPath } from "../../workspace/files.ts";
-import { listFiles } from "../../workspace/ripgrep.ts";
-import { isWithin } from "../../workspace/within.ts";
+import type { Thread } from "../agent/thread.ts";
+import type { ToolContext } from "../agent/tool.ts";
+import type { Effect } from "../policy/effects.ts";
+import { pathLimits } from "../policy/files.ts";
+import { isSecret } from "../policy/paths.ts";
+import { parseRules } from "../policy/rules.ts";
+import { HearthError } from "../protocol/errors.ts";
+import { isLike, nearest } from "../protocol/text.ts";
+import { disk } from "../workspace/disk.ts";
+import { absolutePath, closestExisting, shortPath } from "../workspace/files.ts";
+import { listFiles } from "../workspace/ripgrep.ts";
+import { isWithin } from "../workspace/within.ts";
 
 export const PATH_ALIASES = ["file_path", "file", "filename", "absolute_path", "relative_path", "target_file"];
 export const FOLDER_ALIASES = ["dir", "dir_path", "directory", "folder", "target_directory"];
@@ -42,14 +42,14 @@ export function source(path: string, thread: Thread): { file: string; effects: E
   return { file, effects: [{ kind: "read", path: file }] };
 }
 
-/** Whether the file may be shown without a question: it is no secret, and no rule guards it. */
-export function readableIn({ cwd, mode, settings }: Thread): (path: string) => boolean {
+/** Whether the file may be shown without a question: it is no secret, and no rule of `read` or `tool` guards it. */
+export function readableIn({ cwd, mode, settings }: Thread, tool = "search"): (path: string) => boolean {
   const home = disk.realPath(homedir());
   const situation = { workspace: cwd, home, ownFolders: [], mode, yes: false, rules: settings, disk };
   const limits = parseRules([...settings.deny, ...settings.ask]).map((rule) => ({ ...rule, level: "deny" as const }));
-  // A rule for the whole of `search` was settled before the call ran.
+  // A rule for the whole of the tool was settled before the call ran.
   const relevant = limits.filter((rule) => rule.pattern || rule.tool === "read");
-  const guards = pathLimits("read", { tool: "search", situation, allow: [], limits: relevant });
+  const guards = pathLimits("read", { tool, situation, allow: [], limits: relevant });
   return (path) => !isSecret(path) && !guards.some(({ test }) => test(path));
 }
 
