@@ -8,7 +8,7 @@ import { bound } from "./bound.ts";
 import { resultBudget } from "./budget.ts";
 import { createLane, type Job } from "./lane.ts";
 import type { CallResult, Tool, ToolContext, ToolOutput } from "./tool.ts";
-import { type CallContext, compose, type Turn, toolContext } from "./turn.ts";
+import { type CallContext, compose, type Kit, type Turn, toolContext } from "./turn.ts";
 import { verdictOn } from "./verdict.ts";
 
 /** Where a call was made: by the model, or by the call `parent`. */
@@ -54,12 +54,20 @@ async function prepare(call: Call, origin: Origin): Promise<Job<CallResult>> {
     const context = await propose(ref, tool, call.args, origin);
     const verdict = await verdictOn(context);
     return {
-      parallel: verdict.readOnly && verdict.decision === "allow",
+      parallel:
+        (verdict.readOnly || !!tool.overlaps?.(context.args, overlapsIn(turn.kit))) && verdict.decision === "allow",
       run: async () => record(ref, await pass(context, verdict, origin), origin),
     };
   } catch (error) {
     return settled(origin.signal.aborted ? CANCELLED : { status: "error", text: toFailure(error).message });
   }
+}
+
+function overlapsIn(kit: Kit): (name: string, args: Args) => boolean {
+  return (called, given) => {
+    const { name, args, problem } = kit.repair({ name: called, args: given }, kit.tools);
+    return !problem && !!kit.tools.get(name)?.overlaps?.(args, overlapsIn(kit));
+  };
 }
 
 /** Lets plugins amend the call, or advise the policy. */

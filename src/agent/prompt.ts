@@ -39,6 +39,12 @@ async function usualPrompt({ thread: { settings }, kit }: Turn): Promise<EntryKi
   return { system: settings.systemPrompt ? `${SYSTEM}\n\n${settings.systemPrompt}` : SYSTEM, tools };
 }
 
+/** A child that has all the tools in its parent's prompt starts with the same, which the engine has read already. */
+function parentsPrompt({ thread: { parent }, kit }: Turn): EntryKinds["prompt"] | undefined {
+  const prompt = parent && latest(parent.entries, "prompt");
+  return prompt?.tools.every(({ name }) => kit.tools.has(name)) ? prompt : undefined;
+}
+
 /** What must be appended before the next user message: the frozen prompt if there is none, and what has changed. */
 export async function preface(turn: Turn): Promise<Draft[]> {
   const { thread, model, kit } = turn;
@@ -47,7 +53,10 @@ export async function preface(turn: Turn): Promise<Draft[]> {
   const drafts: Draft[] = [];
   const frozen = latest(thread.entries, "prompt");
   if (!frozen) {
-    drafts.push({ kind: "prompt", data: await compose(kit.wrappers.prompt, usualPrompt)(turn) });
+    drafts.push({
+      kind: "prompt",
+      data: parentsPrompt(turn) ?? (await compose(kit.wrappers.prompt, usualPrompt)(turn)),
+    });
   } else if (systemPrompt && !frozen.system.includes(systemPrompt)) {
     notes.push({ topic: "system", pinned: true, text: systemPrompt });
   }

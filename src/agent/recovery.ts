@@ -21,7 +21,7 @@ export function closingEntries(entries: readonly Entry[]): Draft[] {
       steps++;
     } else if (kind === "question") {
       questions.add(id);
-      calls.set(data.call.id, { call: data.call, started: false });
+      if (!data.from) calls.set(data.call.id, { call: data.call, started: false });
     } else if (kind === "choice") questions.add(id);
     else if (kind === "answer") questions.delete(data.question);
     else if (kind === "intent") calls.set(data.call.id, { call: data.call, started: data.changes });

@@ -9,6 +9,8 @@ export interface Thread {
   readonly id: string;
   /** The workspace, as a real path. */
   readonly cwd: string;
+  /** The open thread that this one works for. */
+  readonly parent?: Thread;
   readonly settings: Settings;
   /** Those of the plugins' `projectFiles` that the user trusts. */
   readonly trusted: TrustedFiles;

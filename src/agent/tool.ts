@@ -67,6 +67,8 @@ export interface Tool<Input = Args> {
   /** A few words for the card, such as the path. */
   title(input: Input): string;
   effects(input: Input, thread: Thread): Effect[];
+  /** It may run beside other calls, though it is not read-only. `inner` says the same of a call that it would make. */
+  overlaps?(input: Input, inner: (name: string, args: Args) => boolean): boolean;
   /** What a person is shown before approving. It throws when the call cannot work, so nobody is asked in vain. */
   preview?(input: Input, context: ToolContext): Promise<Preview>;
   run(input: Input, context: ToolContext): Promise<ToolOutput>;

@@ -36,8 +36,22 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
     await session.inOrder();
     return session;
   };
+  const remove = async (id: string): Promise<void> => {
+    await sessions.close(id);
+    // The thread goes last, so that a delete that was cut short can be repeated.
+    await store.lease(id);
+    for (const child of await store.listThreads({ parent: id })) await remove(child.id);
+    await Promise.all(registry.contributions.map((contribution) => contribution.forget?.(id)));
+    artifacts.remove(id);
+    await store.deleteThread(id);
+  };
   return {
     "thread.open": (params) => sessions.open(params),
+    "thread.close": async ({ thread }) => {
+      const open = (await sessions.get(thread)).thread;
+      await sessions.close(open.id);
+      await Promise.allSettled(registry.contributions.map((contribution) => contribution.closed?.(open)));
+    },
     "thread.connect": async ({ thread }) => (await sessions.get(thread)).connect(),
     "thread.send": async ({ thread, key = shortId(12), text, images, delivery = "steer" }) => {
       await (await behindCommands(thread)).send({ key, text, images, delivery });
@@ -68,7 +82,8 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
         : (open?.history(after) ?? store.entries(info.id, after)));
       return { info, inbox, entries, statuses: open && [...open.statuses.values()] };
     },
-    "thread.list": ({ cwd, limit }) => store.listThreads({ cwd: cwd && realFolder(cwd), limit }),
+    "thread.list": async ({ cwd, parent, limit }) =>
+      store.listThreads({ cwd: cwd && realFolder(cwd), parent: parent && (await store.findThread(parent)).id, limit }),
     "thread.search": ({ text, limit }) => store.searchThreads(text, limit),
     "thread.fork": async ({ thread }) => {
       const { id, cwd, title } = await store.findThread(thread);
@@ -79,12 +94,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
     },
     "thread.delete": async ({ thread }) => {
       const info = await store.findThread(thread);
-      await sessions.close(info.id);
-      // The thread goes last, so that a delete that was cut short can be repeated.
-      await store.lease(info.id);
-      await Promise.all(registry.contributions.map((contribution) => contribution.forget?.(info.id)));
-      artifacts.remove(info.id);
-      await store.deleteThread(info.id);
+      await remove(info.id);
       return info;
     },
     "artifact.read": async ({ thread, name, offset = 0 }) => {

@@ -3,6 +3,7 @@ import type { Model } from "../agent/model.ts";
 import { latest, type ModelChoice } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { Values } from "../store/settings-file.ts";
+import { namesOtherModel } from "../store/settings-table.ts";
 import type { Store } from "../store/store.ts";
 import type { OpenThread } from "./open-thread.ts";
 import type { Services } from "./services.ts";
@@ -39,6 +40,7 @@ export class ModelLink {
     private readonly thread: OpenThread,
     private readonly services: Services,
     private readonly dialog: (signal: AbortSignal) => Dialog,
+    private readonly parent?: ModelLink,
   ) {}
 
   get(signal: AbortSignal): Promise<Model> {
@@ -61,11 +63,13 @@ export class ModelLink {
   }
 
   private async find(signal: AbortSignal): Promise<Model> {
-    const { thread, services } = this;
+    const { thread, services, parent } = this;
+    // The very same connection, so that a child neither loads a model nor goes to another server by chance.
+    if (parent && !namesOtherModel(thread.settings, parent.thread.settings)) return parent.get(signal);
     thread.emit({ type: "activity", activity: { phase: "connecting" } });
     const known = {
       own: latest(thread.entries, "model"),
-      last: await lastModel(services.store),
+      last: parent?.current ? choiceOf(parent.current) : await lastModel(services.store),
     };
     const { settings, options } = thread;
     return services.registry.connect({ settings, options, known, dialog: this.dialog(signal) });
@@ -104,6 +108,6 @@ export class ModelLink {
       const text = `This thread used ${before.id} and now goes on with ${choice.id}.`;
       await thread.append({ kind: "notice", data: { level: "info", text } });
     }
-    await rememberModel(this.services.store, model);
+    if (!this.parent) await rememberModel(this.services.store, model);
   }
 }

@@ -33,6 +33,9 @@ export class OpenThread implements Thread {
     /** What the face opened it with; they outrank every other source of settings. */
     public options: Values,
     private readonly services: Services,
+    /** Where its settings and trust come from: for a child, the folder of its first ancestor. */
+    readonly settingsFolder = info.cwd,
+    readonly parent?: OpenThread,
   ) {
     this.id = info.id;
     this.cwd = info.cwd;
@@ -47,7 +50,7 @@ export class OpenThread implements Thread {
   /** Reads the settings again, with these options added. */
   async configure(more: Values = {}): Promise<void> {
     const options = { ...this.options, ...more };
-    const { settings, trusted } = await this.services.settings.load(this.cwd, options);
+    const { settings, trusted } = await this.services.settings.load(this.settingsFolder, options);
     Object.assign(this, { settings, trusted, options });
   }
 

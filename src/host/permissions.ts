@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Situation } from "../policy/effects.ts";
-import { latest } from "../protocol/entries.ts";
+import { latest, MODES } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { Permission } from "../protocol/methods.ts";
 import type { Settings } from "../store/settings-table.ts";
@@ -15,11 +15,16 @@ const listOf = (value: string | string[] = []): string[] => [value].flat();
 /** What a thread may do unasked: the settings' rules, and what the user has granted for the thread or its folder. */
 export class Permissions {
   private places?: Pick<Situation, "home" | "ownFolders" | "temp">;
+  /** A child that turns `auto` off for itself. Any other follows its parent. */
+  private readonly staysStrict: boolean;
 
   constructor(
     private readonly thread: OpenThread,
     private readonly services: Services,
-  ) {}
+    private readonly parent?: Permissions,
+  ) {
+    this.staysStrict = thread.settings.approvals === "strict" && !!parent?.situation().auto;
+  }
 
   private get granted(): string[] {
     return latest(this.thread.entries, "grants")?.rules ?? [];
@@ -50,7 +55,7 @@ export class Permissions {
     const confines = async (): Promise<boolean> =>
       (await Promise.all(registry.contributions.map((plugin) => plugin.confines?.(thread)))).includes(true);
     const rules = { allow: [...allow, ...this.granted], ask, deny };
-    return {
+    const own: Situation = {
       ...this.places,
       workspace: thread.cwd,
       mode: thread.mode,
@@ -61,10 +66,24 @@ export class Permissions {
       rules,
       disk,
     };
+    return this.parent ? this.within(this.parent.situation(), own) : own;
+  }
+
+  /** What allows comes from the parent alone, as it is now. What forbids comes from both. */
+  private within(above: Situation, own: Situation): Situation {
+    const both = (kind: "ask" | "deny"): string[] => [...new Set([...above.rules[kind], ...own.rules[kind]])];
+    return {
+      ...own,
+      mode: MODES.indexOf(above.mode) > MODES.indexOf(own.mode) ? above.mode : own.mode,
+      yes: above.yes && own.yes,
+      auto: above.auto && !this.staysStrict,
+      trusted: above.trusted,
+      rules: { allow: above.rules.allow, ask: both("ask"), deny: both("deny") },
+    };
   }
 
   private async saveForFolder<Value>(key: string, change: (value: Value | undefined) => Value): Promise<void> {
-    await this.services.settings.setForFolder(this.thread.cwd, key, change);
+    await this.services.settings.setForFolder(this.thread.settingsFolder, key, change);
     await this.thread.configure();
   }
 
@@ -84,7 +103,7 @@ export class Permissions {
   }
 
   async list(): Promise<Permission[]> {
-    const { values } = await this.services.settings.load(this.thread.cwd, this.thread.options);
+    const { values } = await this.services.settings.load(this.thread.settingsFolder, this.thread.options);
     const fromSettings = KINDS.flatMap((kind) =>
       values
         .filter(({ key }) => key === kind)

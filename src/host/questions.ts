@@ -4,7 +4,7 @@ import { shortId } from "../store/ids.ts";
 import type { OpenThread } from "./open-thread.ts";
 import type { Permissions } from "./permissions.ts";
 
-type Question = Draft<"question" | "choice">;
+export type Question = Draft<"question" | "choice">;
 
 /** A thread's open questions. Each is settled once: by an answer from any client, or with its turn. */
 export class Questions {

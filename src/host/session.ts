@@ -8,6 +8,7 @@ import { closingEntries } from "../agent/recovery.ts";
 import type { CallResult } from "../agent/tool.ts";
 import type { Turn } from "../agent/turn.ts";
 import {
+  type Answer,
   type Args,
   type Entry,
   latest,
@@ -27,7 +28,7 @@ import { Inbox } from "./inbox.ts";
 import { choiceOf, MODEL_SETTINGS, ModelLink, NO_MODEL } from "./model-link.ts";
 import type { OpenThread } from "./open-thread.ts";
 import { Permissions } from "./permissions.ts";
-import { Questions } from "./questions.ts";
+import { type Question, Questions } from "./questions.ts";
 import type { Services } from "./services.ts";
 
 type Ending = Pick<TurnSummary, "status" | "error">;
@@ -57,11 +58,12 @@ export class Session {
     readonly thread: OpenThread,
     public attended: boolean,
     private readonly services: Services,
+    readonly parent?: Session,
   ) {
     this.inbox = new Inbox(thread, services.store);
-    this.permissions = new Permissions(thread, services);
+    this.permissions = new Permissions(thread, services, parent?.permissions);
     this.questions = new Questions(thread, this.permissions);
-    this.link = new ModelLink(thread, services, (signal) => this.dialog(signal));
+    this.link = new ModelLink(thread, services, (signal) => this.dialog(signal), parent?.link);
   }
 
   /** Closes a turn that a crash left open, and takes on the mode that the settings name. */
@@ -230,10 +232,18 @@ export class Session {
     await thread.append({ kind: "end", data: { ...tally, ...ending } }, { sync: true });
   }
 
+  /** A child's question is put, answered and granted in the thread that a person attends. */
+  private async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    const { thread, parent } = this;
+    if (!parent) return thread.hold(() => this.questions.ask(question, signal));
+    const { id, title } = await this.services.store.findThread(thread.id);
+    return parent.ask({ ...question, data: { from: { id, title }, ...question.data } } as Question, signal);
+  }
+
   private dialog(signal: AbortSignal): Dialog {
-    const { thread, questions } = this;
+    const { thread } = this;
     const choose: Dialog["choose"] = async (data) => {
-      const { note } = await thread.hold(() => questions.ask({ kind: "choice", data }, signal));
+      const { note } = await this.ask({ kind: "choice", data }, signal);
       signal.throwIfAborted();
       return data.options.find((option) => option === note);
     };
@@ -252,7 +262,7 @@ export class Session {
   }
 
   private bareTurn(signal: AbortSignal, model = NO_MODEL): Turn {
-    const { thread, questions, inbox } = this;
+    const { thread, inbox } = this;
     const turn: Turn = {
       thread,
       model,
@@ -260,7 +270,7 @@ export class Session {
       signal,
       tally: { text: "", steps: 0, refused: 0, usage: NO_USAGE },
       situation: this.permissions.forTurn(),
-      ask: this.attended ? (data, abort) => questions.ask({ kind: "question", data }, abort) : undefined,
+      ask: this.attended ? (data, abort) => this.ask({ kind: "question", data }, abort) : undefined,
       dialog: this.dialog(signal),
       takeInput: async (more) => {
         const inputs = await inbox.forStep(more);
@@ -277,7 +287,7 @@ export class Session {
     if (this.pending > 0 || this.closed || this.idling) return;
     this.thread.emit({ type: "activity", activity: { phase: "idle" } });
     const model = this.link.current;
-    if (!this.attended || !model) return;
+    if (!this.attended || this.parent || !model) return;
     const controller = new AbortController();
     const ready = this.turnWith(model, controller.signal);
     const tasks = [

@@ -79,11 +79,15 @@ export interface Form {
   choices: string[];
 }
 
+/** The child thread whose question is put in its parent. */
+export type Asker = Pick<ThreadInfo, "id" | "title">;
+
 /** A question of Hearth's own, such as whether to download something. */
 export interface Choice {
   title: string;
   text: string;
   options: string[];
+  from?: Asker;
 }
 
 /** Plain data about a result, for faces and plugins. The model sees none of it. */
@@ -97,6 +101,8 @@ export interface ResultData {
   refusal?: string;
   /** The whole todo list, which replaces the one before. */
   todos?: Todo[];
+  /** What a child thread used for this call. */
+  childUsage?: Usage;
   [key: string]: unknown;
 }
 
@@ -185,6 +191,7 @@ export interface EntryKinds {
     /** A yes holds for the folder: `once` is taken as `always`. */
     lasting?: boolean;
     form?: Form;
+    from?: Asker;
   };
   /** Answered by `once`, with the option as `note`. */
   choice: Choice;
@@ -245,6 +252,8 @@ export interface ThreadInfo {
   created: number;
   updated: number;
   forkedFrom?: string;
+  /** The thread that it works for, and is deleted with. */
+  parent?: string;
 }
 
 /** The path from the root to the newest entry: the conversation as it stands. */

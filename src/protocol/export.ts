@@ -46,7 +46,11 @@ function blocksOf({ kind, data }: Entry): (string | undefined)[] {
 }
 
 export function toMarkdown({ info, entries, inbox }: WholeThread): string {
-  const head = [`# ${info.title}`, `Thread ${info.id}, started ${localTime(info.created)} in ${info.cwd}`];
+  const head = [
+    `# ${info.title}`,
+    `Thread ${info.id}, started ${localTime(info.created)} in ${info.cwd}`,
+    info.parent && `A task of thread ${info.parent}`,
+  ];
   const waiting = inbox.flatMap((input) => ["## You (not delivered yet)", input.text]);
   return `${[...head, ...liveBranch(entries).flatMap(blocksOf), ...waiting].filter(Boolean).join("\n\n")}\n`;
 }

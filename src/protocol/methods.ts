@@ -148,16 +148,21 @@ const options = z.optional(z.record(z.string(), z.unknown()));
 /** The host's own methods. Wherever a thread is named, a unique prefix of its id is enough. */
 export const coreMethods = {
   "thread.open": method<Opened>()(
-    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused.",
+    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused. A new one with a `parent`, which must be open, starts from its options and model, never has more rights, and asks its questions there.",
     {
       cwd: z.string(),
       thread: z.optional(thread),
       move: z.optional(z.boolean()),
       latest: z.optional(z.boolean()),
+      parent: z.optional(thread),
+      title: z.optional(text),
       attended: z.boolean(),
       options,
     },
   ),
+  "thread.close": method()("Stop what a thread and its children run, and let go of them. They stay in the store.", {
+    thread,
+  }),
   "thread.connect": method<ModelChoice & { vision?: boolean }>()(
     "Find the thread's model now, rather than at its first message.",
     { thread },
@@ -209,10 +214,14 @@ export const coreMethods = {
       last: limit,
     },
   ),
-  "thread.list": method<ThreadInfo[]>()("Threads, newest first.", { cwd: z.optional(z.string()), limit }),
+  "thread.list": method<ThreadInfo[]>()("Threads, newest first: the children of `parent`, or those with none.", {
+    cwd: z.optional(z.string()),
+    parent: z.optional(thread),
+    limit,
+  }),
   "thread.search": method<SearchHit[]>()("Threads that hold all the words, newest first.", { text, limit }),
   "thread.fork": method<ThreadInfo>()("Copy a thread, to go on with it separately.", { thread }),
-  "thread.delete": method<ThreadInfo>()("Remove a thread and all that it left.", { thread }),
+  "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
   "artifact.read": method<{ text: string; next?: number }>()(
     "A page of a call's whole output from a byte offset; `next` is the offset of the next page.",
     { thread, name: z.string(), offset: z.optional(z.int()) },

@@ -94,16 +94,19 @@ function show(view: View, entry: Entry): void {
     case "question":
     case "intent":
     case "result": {
+      if (entry.kind === "question") view.questions = [...view.questions, entry];
+      // A child's call has its card in the child.
+      if (entry.kind === "question" && entry.data.from) return;
       const { call } = entry.data;
       const index = cardIndex(view, call.id);
       const { id } = view.items[index] ?? entry;
       if (entry.kind === "result") {
         view.items[index] = { kind: "card", id, call, output: "", result: entry.data, resultEntry: entry.id };
+        if (entry.data.data?.childUsage) view.usage = addUsage(view.usage, entry.data.data.childUsage);
       } else if (entry.kind === "intent" || index === view.items.length) {
         // A running call may ask too, and keeps its output then.
         view.items[index] = { kind: "card", id, call, output: "" };
       }
-      if (entry.kind === "question") view.questions = [...view.questions, entry];
       return;
     }
     case "choice":

@@ -113,6 +113,8 @@ export interface Contribution extends Partial<Wrappers> {
   findSettings?(cwd: string, settings: Settings, above: Values): Promise<Layer[]>;
   /** The thread is being opened, and its entries may not be loaded yet. Throwing refuses it. */
   open?(thread: Thread): Promise<void>;
+  /** The thread has been closed while Hearth goes on: end what runs for it, and hold no memory of it. */
+  closed?(thread: Thread): Promise<void>;
   /** Tabs of the inspector. */
   tabs?: Tab[];
   methods?: Record<string, PluginMethod>;

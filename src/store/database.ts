@@ -44,6 +44,10 @@ export const MIGRATIONS: readonly string[] = [
     INSERT INTO search (search, rowid, text) SELECT 'delete', row, text FROM texts WHERE row = old.row AND text != '';
   END;
   `,
+  `
+  ALTER TABLE threads ADD COLUMN parent TEXT;
+  CREATE INDEX threads_by_parent ON threads (parent) WHERE parent IS NOT NULL;
+  `,
 ];
 
 function versionOf(database: Database): number {

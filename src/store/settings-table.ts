@@ -142,6 +142,11 @@ export interface Settings {
   systemPrompt?: string;
 }
 
+/** Whether a child's settings ask for another model or server than its parent's do. */
+export function namesOtherModel(child: Partial<Settings>, parent: Settings): boolean {
+  return (["model", "baseUrl", "backend"] as const).some((key) => child[key] && child[key] !== parent[key]);
+}
+
 export type SettingsTable = { [Key in keyof Settings]?: Setting<NonNullable<Settings[Key]>> };
 
 export const coreSettings: SettingsTable = {

@@ -10,11 +10,19 @@ import { isAlive } from "./lock.ts";
 import { searchPlan, snippetOf } from "./search.ts";
 import { type AppendOptions, LEASE_MS, type Store } from "./store.ts";
 
-type ThreadRow = Omit<ThreadInfo, "forkedFrom"> & { forked_from: string | null };
+type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
 type Lease = { holder: string; pid: number; expires: number };
 
-function toInfo({ id, title, cwd, created, updated, forked_from }: ThreadRow): ThreadInfo {
-  return { id, title, cwd, created, updated, ...(forked_from && { forkedFrom: forked_from }) };
+function toInfo({ id, title, cwd, created, updated, forked_from, parent }: ThreadRow): ThreadInfo {
+  return {
+    id,
+    title,
+    cwd,
+    created,
+    updated,
+    ...(forked_from && { forkedFrom: forked_from }),
+    ...(parent && { parent }),
+  };
 }
 
 /** The store in one SQLite file, which is opened on first use. */
@@ -58,8 +66,9 @@ export class SqliteStore implements Store {
     }
   }
 
-  private insertThread({ id, title, cwd, created, updated, forkedFrom }: ThreadInfo): void {
-    this.run("INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?)", id, title, cwd, created, updated, forkedFrom ?? null);
+  private insertThread({ id, title, cwd, created, updated, forkedFrom, parent }: ThreadInfo): void {
+    const values = [id, title, cwd, created, updated, forkedFrom ?? null, parent ?? null];
+    this.run("INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
   }
 
   private leaseOf(thread: string): Lease | undefined {
@@ -127,9 +136,10 @@ export class SqliteStore implements Store {
     throw new HearthError("unknown_thread", `Several ids start with "${prefix}" (${ids}). Give more of it.`);
   }
 
-  async listThreads({ cwd, limit = -1 }: { cwd?: string; limit?: number }): Promise<ThreadInfo[]> {
-    const sql = "SELECT * FROM threads WHERE title != '' AND (?1 IS NULL OR cwd = ?1) ORDER BY updated DESC LIMIT ?2";
-    return this.all<ThreadRow>(sql, cwd ?? null, limit).map(toInfo);
+  async listThreads({ cwd, parent, limit = -1 }: Parameters<Store["listThreads"]>[0]): Promise<ThreadInfo[]> {
+    const sql = `SELECT * FROM threads WHERE title != '' AND (?1 IS NULL OR cwd = ?1) AND parent IS ?3
+      ORDER BY updated DESC LIMIT ?2`;
+    return this.all<ThreadRow>(sql, cwd ?? null, limit, parent ?? null).map(toInfo);
   }
 
   async searchThreads(text: string, limit = -1): Promise<SearchHit[]> {
@@ -142,8 +152,9 @@ export class SqliteStore implements Store {
   }
 
   async usage(thread: string): Promise<{ steps: number; usage: Usage }> {
-    const sql =
-      "SELECT kind, data -> 'usage' AS usage FROM entries WHERE thread = ? AND kind IN ('assistant', 'compaction')";
+    const sql = `
+      WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT threads.id FROM threads JOIN family ON parent = family.id)
+      SELECT kind, data -> 'usage' AS usage FROM entries WHERE thread IN family AND kind IN ('assistant', 'compaction')`;
     const rows = this.all<{ kind: string; usage: string | null }>(sql, thread);
     const usage = rows.reduce((total, row) => addUsage(total, row.usage ? JSON.parse(row.usage) : undefined), NO_USAGE);
     return { steps: rows.filter(({ kind }) => kind === "assistant").length, usage };

@@ -21,10 +21,10 @@ export interface Store {
   dropIfUnused(id: string): Promise<void>;
   /** Throws unless exactly one id starts with the prefix. */
   findThread(prefix: string): Promise<ThreadInfo>;
-  /** Those that have a message, newest first. */
-  listThreads(filter: { cwd?: string; limit?: number }): Promise<ThreadInfo[]>;
+  /** Those that have a message, newest first: the children of `parent`, or those with none. */
+  listThreads(filter: { cwd?: string; parent?: string; limit?: number }): Promise<ThreadInfo[]>;
   searchThreads(text: string, limit?: number): Promise<SearchHit[]>;
-  /** Over all branches. */
+  /** Over all branches, and with its children's. */
   usage(thread: string): Promise<{ steps: number; usage: Usage }>;
   /** Newest first, from the folder's newest threads. */
   recentMessages(cwd: string, limit: number): Promise<string[]>;

@@ -55,6 +55,7 @@ export const PLACES: Record<keyof Contribution, Place> = {
   confines: { form: "runs", otherwise: false },
   idle: { form: "runs" },
   modelChanged: { form: "runs" },
+  closed: { form: "runs" },
   forget: { form: "runs" },
   close: { form: "runs" },
   tools: { form: z.array(TOOL) },

@@ -40,6 +40,7 @@ const use = defineTool({
   },
   title: ({ tool }) => tool,
   effects: ({ args }) => (args ? [{ kind: "delegate" }] : []),
+  overlaps: ({ tool, args }, inner) => !!args && inner(tool, args),
   async run({ tool, args }, context) {
     const tools = await context.findTools([tool]);
     const found = findTool(tool, tools);
