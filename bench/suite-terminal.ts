@@ -14,7 +14,9 @@ import { needsTmux, openTerminal, PROBE } from "./terminal.ts";
 const ANSWER = "All done.";
 const LONG_PROMPT = "Explain it all";
 const SETTLE_MS = 3000;
-const IDLE_MS = 10_000;
+const IDLE_MEMORY_MS = 10_000;
+/** A runtime tidies its memory once after the start. That counts, but a short wait would pass it off as a rate. */
+const IDLE_MS = 60_000;
 const REPLY_TOKENS = 20_000;
 const TOKENS_PER_SECOND = 500;
 const STREAM_LIMIT_MS = 60_000;
@@ -46,11 +48,11 @@ const launch = scenario({
 
 const idle = scenario({
   name: "idle",
-  runs: 3,
+  runs: 1,
   metrics: {
     memory: { label: "Idle memory, MiB", target: { atMost: 50 } },
-    // One clock tick in the whole wait is the least that can be seen.
-    cpu: { label: "Idle CPU, ms a second", target: { atMost: 1 } },
+    firstCpu: { label: "Idle CPU in the first 10 s, ms" },
+    cpu: { label: "Idle CPU over a minute, ms a second", digits: 1, target: { atMost: 1 } },
   },
   async measure(harness) {
     using server = mockServer(() => ({ text: [ANSWER] }));
@@ -58,10 +60,16 @@ const idle = scenario({
     await terminal.ready();
     await Bun.sleep(SETTLE_MS);
     const before = treeUse(terminal.pid);
-    await Bun.sleep(IDLE_MS);
+    await Bun.sleep(IDLE_MEMORY_MS);
+    const soon = treeUse(terminal.pid);
+    await Bun.sleep(IDLE_MS - IDLE_MEMORY_MS);
     const after = treeUse(terminal.pid);
     if (after.residentMiB === 0) throw new Error("it exited while idle");
-    return { memory: after.residentMiB, cpu: (after.cpuMs - before.cpuMs) / (IDLE_MS / 1000) };
+    return {
+      memory: soon.residentMiB,
+      firstCpu: soon.cpuMs - before.cpuMs,
+      cpu: (after.cpuMs - before.cpuMs) / (IDLE_MS / 1000),
+    };
   },
 });
 

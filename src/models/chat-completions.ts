@@ -65,15 +65,15 @@ function flatten(value: unknown): string {
 }
 
 function* decodeDelta(delta: Fields, reply: Reply): Generator<Chunk> {
-  const field = REASONING_FIELDS.find((name) => flatten(delta[name]));
+  const field = REASONING_FIELDS.find((name) => delta[name] && flatten(delta[name]));
   if (field) yield { type: "reasoning", text: flatten(delta[field]), field };
-  for (const part of [delta.content || delta.refusal].flat()) {
-    if (!REASONING_PART.test(textOf(fieldsOf(part).type))) yield { type: "text", text: flatten(part) };
+  const said = delta.content || delta.refusal;
+  for (const part of Array.isArray(said) ? said : [said]) {
+    if (!isFields(part) || !REASONING_PART.test(textOf(part.type))) yield { type: "text", text: flatten(part) };
     else if (!field) yield { type: "reasoning", text: flatten(part), field: "content" };
   }
-  for (const item of listOf([delta.tool_calls ?? delta.function_call].flat())) {
-    yield { type: "calling", text: reply.calls.add(item) };
-  }
+  const called = delta.tool_calls ?? delta.function_call;
+  if (called) for (const item of listOf([called].flat())) yield { type: "calling", text: reply.calls.add(item) };
 }
 
 function noteCounts(frame: Fields, reply: Reply): void {
@@ -119,7 +119,7 @@ export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dial
     }),
     *decode(frame, reply) {
       if (isFields(frame.prompt_progress)) yield prefill(frame.prompt_progress);
-      noteCounts(frame, reply);
+      if (frame.usage || frame.timings) noteCounts(frame, reply);
       const [choice] = listOf(frame.choices);
       if (!choice) return;
       const reason = textOf(choice.finish_reason);

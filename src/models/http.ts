@@ -1,4 +1,5 @@
 import { ModelError } from "../agent/model.ts";
+import { localPost } from "./local-post.ts";
 import { fieldsOf, textOf } from "./loose-json.ts";
 
 /** An address, and the key that may be sent there. */
@@ -13,17 +14,20 @@ const LASTING_FAULT = /CERT|TLS|SSL|SIGNATURE|ENOTFOUND/;
 /** A long, fast reply is read about once a frame, since waking for each token is most of its cost. */
 const EAGER_READS = 32;
 const TRICKLE_BYTES = 16 * 1024;
-const GATHER_MS = 40;
+const GATHER_MS = 43;
 
 export const isLoopback = (url: string): boolean => LOOPBACK.test(URL.parse(url)?.hostname ?? "");
 
 /** A GET, or a POST of `body`. Only the signal limits how long it waits. */
 export async function send({ url, key }: Endpoint, signal: AbortSignal, body?: unknown): Promise<Response> {
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  const json = JSON.stringify(body);
   try {
+    if (json && url.startsWith("http:") && isLoopback(url)) return await localPost(new URL(url), headers, json, signal);
     return await fetch(url, {
-      method: body === undefined ? "GET" : "POST",
-      headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-      body: JSON.stringify(body),
+      method: json ? "POST" : "GET",
+      headers,
+      body: json,
       signal,
       // Bun would give up after 300 s of silence, which a long prefill exceeds.
       timeout: false,

@@ -14,7 +14,7 @@ export interface Scene {
   copy(text: string): void;
 }
 
-const FRAME_MS = 43;
+const FRAME_MS = 45;
 
 /** No cursor, reports of focus, and the window's title put aside. */
 const MODES_ON = "\x1b[?25l\x1b[?1004h\x1b[22;0t";
@@ -116,7 +116,7 @@ export class Display {
     this.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   }
 
-  /** Asks for a frame. Any number of requests make about 23 frames a second. */
+  /** Asks for a frame. Any number of requests make about 22 frames a second. */
   refresh(streamed = false): void {
     this.streamed &&= streamed;
     this.timer ??= setTimeout(

@@ -31,15 +31,19 @@ function* rowsFrom(content: Sections, from: Place, width: number): Generator<Row
   }
 }
 
-function* rowsBefore(content: Sections, from: Place, width: number): Generator<Row> {
-  for (let { section, part, row } = from; section >= 0; section--, part = Infinity) {
+/** Nearest first. Not a generator, since every frame of a stream comes through here. */
+function rowsBefore(content: Sections, from: Place, width: number, most: number): Row[] {
+  const found: Row[] = [];
+  for (let { section, part, row } = from; section >= 0 && found.length < most; section--, part = Infinity) {
     const parts = content.at(section) ?? [];
     if (part >= parts.length) [part, row] = [parts.length - 1, Infinity];
-    for (; part >= 0; part--, row = Infinity) {
+    for (; part >= 0 && found.length < most; part--, row = Infinity) {
       const rows = parts[part]?.rows(width) ?? [];
-      for (row = Math.min(row, rows.length) - 1; row >= 0; row--) yield { section, part, row, text: rows[row] ?? "" };
+      for (row = Math.min(row, rows.length) - 1; row >= 0 && found.length < most; row--)
+        found.push({ section, part, row, text: rows[row] ?? "" });
     }
   }
+  return found;
 }
 
 /** A window on content of any length. Only the rows in the window are laid out. */
@@ -78,7 +82,7 @@ export class Scroller {
     if (!below) {
       this.top = undefined;
       const end = { section: this.content.length - 1, part: Infinity, row: 0 };
-      rows = [...rowsBefore(this.content, end, width).take(height)].reverse();
+      rows = rowsBefore(this.content, end, width, height).reverse();
     }
     if (this.unseen && width !== this.shown.width) this.unseen = { ...this.unseen, row: 0 };
     this.shown = { top: rows[0] ?? START, width, height };
@@ -108,8 +112,7 @@ export class Scroller {
   scroll(by: number): void {
     const { width } = this.shown;
     const top = this.top ?? this.shown.top;
-    const passed =
-      by < 0 ? rowsBefore(this.content, top, width).take(-by) : rowsFrom(this.content, top, width).take(by + 1);
+    const passed = by < 0 ? rowsBefore(this.content, top, width, -by) : rowsFrom(this.content, top, width).take(by + 1);
     this.top = [...passed].at(-1) ?? top;
   }
 
