@@ -252,6 +252,7 @@ export class Session {
       progress: (progress) => thread.emit({ type: "activity", activity: { phase: "working", ...progress } }),
       warn: (text) => thread.emit({ type: "toast", level: "warning", text }),
       choose: this.attended ? choose : undefined,
+      review: this.attended ? (data) => this.ask({ kind: "choice", data }, signal) : undefined,
     };
   }
 

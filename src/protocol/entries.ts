@@ -87,6 +87,8 @@ export interface Choice {
   title: string;
   text: string;
   options: string[];
+  /** `text` is a plan, in Markdown. A yes may carry the user's version as `args.text`, and a `no` a `note`. */
+  plan?: boolean;
   from?: Asker;
 }
 
@@ -196,6 +198,8 @@ export interface EntryKinds {
   /** Answered by `once`, with the option as `note`. */
   choice: Choice;
   answer: Answer & { question: string };
+  /** What became of a plan. The `text` of an `edited` one is the user's, and approved. Nobody judged a `proposed` one. */
+  plan: { text: string; state: "proposed" | "approved" | "edited" | "rejected"; note?: string };
   /** All the rules that are granted for this thread from here on. */
   grants: { rules: string[] };
   /** Written before a call runs, and synced to disk first when it `changes` anything. */

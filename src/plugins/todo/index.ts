@@ -1,13 +1,17 @@
 import * as z from "zod/mini";
+import { bound } from "../../agent/bound.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { defineTool } from "../../agent/tool.ts";
-import type { Args, Todo } from "../../protocol/entries.ts";
+import type { Turn } from "../../agent/turn.ts";
+import type { Args, Note, Todo } from "../../protocol/entries.ts";
 import type { Table } from "../../protocol/methods.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 
 const MARKED = /^\s*(?:[-*]\s+)?(?:\[(.?)\]\s*)?(.*)$/s;
 const STATES: Record<string, Todo["state"]> = { x: "done", X: "done", "✓": "done", ">": "doing", "~": "doing" };
+const MARKS: Record<Todo["state"], string> = { open: " ", doing: ">", done: "x" };
+const WINDOW_SHARE = 1 / 16;
 
 function parse(item: string): Todo {
   const [, mark = "", text = ""] = MARKED.exec(item) ?? [];
@@ -51,24 +55,44 @@ const todo = defineTool({
   },
 });
 
-/** Each turn's list as it last stood, newest first. */
+/** The plans of plan mode, and each turn's list as it last stood, newest first. */
 async function plans({ entries }: Thread): Promise<Table> {
-  const byTurn = new Map<number, string[][]>();
+  const blocks = new Map<string, string[][]>();
   let turn = 0;
-  for (const { kind, data, time } of entries) {
+  for (const { id, kind, data, time } of entries) {
     if (kind === "end") turn++;
+    if (kind === "plan") {
+      const lines = data.text.split("\n").filter((line) => line.trim());
+      const head = [localTime(time), data.state, data.note ? `Your note: ${data.note}` : "Plan"];
+      blocks.set(id, [head, ...lines.map((line) => ["", "", line])]);
+    }
     const todos = kind === "result" && data.data?.todos;
-    if (todos)
-      byTurn.set(turn, [[localTime(time), "", progress(todos)], ...todos.map(({ state, text }) => ["", state, text])]);
+    if (todos) {
+      const head = [localTime(time), "", progress(todos)];
+      blocks.set(`turn ${turn}`, [head, ...todos.map(({ state, text }) => ["", state, text])]);
+    }
   }
   return {
     columns: ["when", "state", "step"],
-    rows: [...byTurn.values()].reverse().flat(),
+    rows: [...blocks.values()].reverse().flat(),
     empty: "The model has made no plan.",
   };
 }
 
+/** A summary may lose the list, so one with steps left is given again as it stood. */
+function listNote({ thread, model }: Turn): Note[] {
+  const last = thread.entries.findLast(({ kind, data }) => kind === "result" && data.data?.todos);
+  const todos = (last?.kind === "result" && last.data.data?.todos) || [];
+  if (todos.every(({ state }) => state === "done")) return [];
+  const lines = todos.map(({ state, text }) => `[${MARKS[state]}] ${text}`).join("\n");
+  return [{ text: `Your todo list:\n${bound(lines, model.info.window * WINDOW_SHARE, thread.artifacts).text}` }];
+}
+
 export const todoPlugin: Plugin = {
   name: "todo",
-  setup: () => ({ tools: [todo], tabs: [{ name: "Plans", read: plans }] }),
+  setup: () => ({
+    tools: [todo],
+    tabs: [{ name: "Plans", read: plans }],
+    compact: (compaction, next) => next({ ...compaction, notes: [...compaction.notes, ...listNote(compaction.turn)] }),
+  }),
 };

@@ -4,6 +4,7 @@ import { keyLabel } from "../terminal/keys.ts";
 import { runEditor } from "../terminal/programs.ts";
 import { diffParts } from "../text/diff.ts";
 import { exposed, exposedParts } from "../text/expose.ts";
+import { MarkdownStream } from "../text/markdown.ts";
 import { GAP, hang, type Part, part, safe, safeLine, wrap } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import type { Ui } from "../ui.ts";
@@ -144,11 +145,36 @@ function choice({ title, text, options }: Choice, reply: Reply): Content {
   };
 }
 
+function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
+  const inEditor = async (): Promise<void> => {
+    const edited = await ui.display.lend(() => runEditor(text, "plan.md"));
+    if (!edited.trim()) throw new HearthError("usage", "The plan is empty, so nothing was approved.");
+    if (edited.trim() !== text) await reply("once", { args: { text: edited } });
+  };
+  return {
+    title: safeLine(title),
+    preview: MarkdownStream.of(text),
+    options: [
+      { label: safeLine(yes), key: "yes", choose: () => reply("once") },
+      { label: "Edit, then build", key: "edit", choose: inEditor },
+      { label: safeLine(no), key: "no", choose: () => reply("no") },
+      {
+        label: "No, with a note",
+        field: { placeholder: "What should change in the plan?", takesTyping: true },
+        choose: (note) => reply("no", { note: note || undefined }),
+      },
+    ],
+  };
+}
+
 /** The panel for a thread's open question: an approval, a question of the model's, or one of Hearth's. */
 export function questionPanel(ui: Ui, { id, kind, data }: Entry<"question" | "choice">): Question {
   const { host, thread } = ui.session;
   const reply: Reply = (decision, more) => host.call("thread.answer", { thread, question: id, decision, ...more });
-  if (kind === "choice") return new Question(ui, { ...choice(data, reply), cancel: ["closes", () => reply("no")] });
+  if (kind === "choice") {
+    const content = data.plan ? plan(ui, data, reply) : choice(data, reply);
+    return new Question(ui, { ...content, cancel: ["closes", () => reply("no")] });
+  }
   const content = data.form ? form(data.reason, data.form, reply) : approval(ui, data, reply);
   return new Question(ui, { ...content, cancel: ["interrupts", () => ui.interrupt()] });
 }
