@@ -1,4 +1,12 @@
-import { type Call, type Draft, type Entry, type EntryKinds, type Image, latest } from "../protocol/entries.ts";
+import {
+  type Call,
+  type Draft,
+  type Entry,
+  type EntryKinds,
+  type Image,
+  latest,
+  type Note,
+} from "../protocol/entries.ts";
 import type { Settings } from "../store/settings-table.ts";
 import type { Message, ModelRequest } from "./model.ts";
 
@@ -16,6 +24,12 @@ export function visible(entries: readonly Draft[]): readonly Draft[] {
   return kept.map((entry) =>
     dropped.has((entry as Entry).id) ? ({ kind: entry.kind, data: { ...entry.data, ...emptied } } as Draft) : entry,
   );
+}
+
+/** The newest text of each pinned topic, in the order in which the topics first came, so their cache still serves. */
+export function pinnedNotes(entries: readonly Draft[]): Note[] {
+  const notes = entries.flatMap(({ kind, data }) => (kind === "note" && data.pinned ? data : []));
+  return [...new Map(notes.map((note) => [note.topic, note])).values()];
 }
 
 function sinceCompaction(entries: readonly Draft[]): readonly Draft[] {

@@ -151,7 +151,8 @@ export class Session {
   async command(command: Command, text: string): CommandResult {
     const { thread, link } = this;
     const { signal } = this.epoch;
-    const exclusive = "work" in command || command.exclusive;
+    const waits = "work" in command || command.exclusive;
+    const exclusive = typeof waits === "function" ? waits(thread, text) : waits;
     const useModel: CommandContext["useModel"] = (options, prepare) => {
       const change = (): Promise<Model> => link.change(options, signal, prepare);
       return exclusive ? change() : this.enqueue(change);

@@ -89,6 +89,14 @@ function retryAfterMs(headers?: Headers): number | undefined {
   return Number.isFinite(ms) ? Math.max(0, ms) : undefined;
 }
 
+/** OpenRouter gives the end of a usage limit in milliseconds since 1970, and OpenAI's plans in seconds. */
+function resetAfterMs(text: string): number | undefined {
+  const seconds = /"resets_in_seconds":(\d+)/.exec(text)?.[1];
+  if (seconds) return Number(seconds) * 1000;
+  const time = /"(?:x-ratelimit-reset|resets_at)":"?(\d{10}|\d{13})\b/i.exec(text)?.[1];
+  return time ? Math.max(0, Number(time.padEnd(13, "0")) - Date.now()) : undefined;
+}
+
 /** A server's own words as one line that is safe to show and to store. */
 export function quote(words: string, { key }: Endpoint): string {
   const hidden = key ? words.replaceAll(key, "[key]") : words;
@@ -126,5 +134,6 @@ export function engineError(endpoint: Endpoint, refusal: unknown, response?: Res
   const keyHint = endpoint.key ? " (check the key)" : " (name the key's variable with --api-key-env)";
   const message = `${heading}: ${quote(reason, endpoint) || "no reason given"}${code === "unauthorized" ? keyHint : ""}`;
   const retryable = rule.retryable ?? false;
-  return new ModelError(code, message, { retryable, retryAfterMs: retryAfterMs(response?.headers), window, prompt });
+  const wait = retryAfterMs(response?.headers) ?? (code === "rate_limited" ? resetAfterMs(text) : undefined);
+  return new ModelError(code, message, { retryable, retryAfterMs: wait, window, prompt });
 }

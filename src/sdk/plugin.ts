@@ -57,7 +57,10 @@ export type Command = {
   hint?: string;
   summary: string;
 } /** An `exclusive` one waits for the running turn and then holds the thread, so it can append. */ & (
-  | { exclusive?: boolean; run(thread: Thread, text: string, context: CommandContext): CommandResult }
+  | {
+      exclusive?: boolean | ((thread: Thread, text: string) => boolean);
+      run(thread: Thread, text: string, context: CommandContext): CommandResult;
+    }
   /** Exclusive, and with a model to ask. Esc aborts the turn's signal. */
   | { work(turn: Turn, text: string): CommandResult }
 );

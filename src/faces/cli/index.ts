@@ -35,8 +35,10 @@ interface Started {
 }
 
 async function converse({ wiring, host, warnings }: Started, cwd: string, line: CommandLine): Promise<number> {
-  const { flags, words } = line;
-  if (flags.print) return (await import("./headless.ts")).runHeadless(host, cwd, line);
+  const { flags, options } = line;
+  // A goal starts with the first message, and needs no other.
+  const words = line.words.length === 0 && options.goal ? [`Goal: ${options.goal}`] : line.words;
+  if (flags.print) return (await import("./headless.ts")).runHeadless(host, cwd, { ...line, words });
   const headlessOnly = (["json", "receipt", "image"] as const).find((name) => flags[name]);
   if (headlessOnly) throw new HearthError("usage", `--${headlessOnly} needs -p.`);
   if (!isatty(0) || !isatty(1)) {

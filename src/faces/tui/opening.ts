@@ -18,7 +18,8 @@ export async function openNext(
   { open }: TuiStart,
   thread?: string,
 ): Promise<Opened> {
-  const options = { ...open.options };
+  // The goal was meant for the first thread alone.
+  const { goal: _goal, verify: _verify, ...options } = open.options ?? {};
   if (thread || view.options)
     for (const { key, sticky } of await host.call("settings.describe", {})) if (sticky) delete options[key];
   if (!thread) Object.assign(options, view.options);

@@ -1,11 +1,9 @@
-import { bound } from "../../agent/bound.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { type CheckFailure, runCheck, shownOutput } from "../../sdk/checking.ts";
 import type { Contribution, Plugin } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/settings-table.ts";
-import { Output } from "../../workspace/output.ts";
-import { bashArgv, waitFor } from "../../workspace/processes.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {
@@ -14,33 +12,14 @@ declare module "../../store/settings-table.ts" {
   }
 }
 
-const MOST_TOKENS = 1500;
 /** Durations and times of day differ between two runs that fail alike. */
 const TIMES = /\b\d{1,9}(?:\.\d{1,9})? ?(?:[mµn]?s|sec|seconds)\b|\b\d\d:\d\d:\d\d\b|duration_ms:? [\d.]+/g;
-
-interface Failure {
-  how: string;
-  output: string;
-}
 
 /** What has happened in a turn since the check last ran. */
 interface Progress {
   edited: boolean;
   commanded: boolean;
-  failure?: Failure;
-}
-
-async function runCheck(turn: Turn, command: string): Promise<Failure | undefined> {
-  const { thread, signal, kit } = turn;
-  thread.emit({ type: "activity", activity: { phase: "checking" } });
-  const seconds = thread.settings.checkTimeout;
-  const output = new Output();
-  const running = await kit.launch({ turn, argv: bashArgv(command), env: thread.env, onOutput: output.add });
-  const ending = await waitFor(running, seconds * 1000, signal);
-  await running.stop();
-  if (ending.how === "exited" && ending.code === 0) return undefined;
-  const how = ending.how === "exited" ? `exit code ${ending.code}` : `timed out after ${seconds} s`;
-  return { how, output: output.take().trimEnd() };
+  failure?: CheckFailure;
 }
 
 /** Whether the model can still see an entry: no compaction or rewind has taken it away. */
@@ -53,7 +32,8 @@ function setup(): Contribution {
   /** The failure that the model was last shown, until it is told of a pass. */
   const told = new WeakMap<Thread, { hash: number | bigint; note: string }>();
 
-  async function report({ thread, model }: Turn, name: string, failure: Failure | undefined): Promise<void> {
+  async function report(turn: Turn, name: string, failure: CheckFailure | undefined): Promise<void> {
+    const { thread } = turn;
     const note = (text: string): Promise<{ id: string }> => thread.append({ kind: "note", data: { text } });
     const before = told.get(thread);
     if (!failure) {
@@ -66,7 +46,7 @@ function setup(): Contribution {
       await note(`${name} still fails in the same way.`);
       return;
     }
-    const { text } = bound(failure.output, Math.min(MOST_TOKENS, model.info.window / 10), thread.artifacts);
+    const text = shownOutput(turn, failure);
     const { id } = await note(`${name} failed after your changes (${failure.how}).\n${text}`.trimEnd());
     told.set(thread, { hash, note: id });
     await notify(thread, "warning", `${name} failed (${failure.how}).`);
@@ -91,7 +71,7 @@ function setup(): Contribution {
       const outcome = await next(turn);
       if (progress.edited && !turn.signal.aborted) {
         progress.edited = progress.commanded = false;
-        progress.failure = await runCheck(turn, command);
+        progress.failure = await runCheck(turn, command, turn.thread.settings.checkTimeout);
         await report(turn, nameOf(command), progress.failure);
       }
       return outcome;
@@ -104,7 +84,9 @@ function setup(): Contribution {
       const progress = turns.get(turn);
       if (!command || !progress?.failure) return;
       // A command, such as a formatter, may have mended it since.
-      const failure = progress.commanded ? await runCheck(turn, command) : progress.failure;
+      const failure = progress.commanded
+        ? await runCheck(turn, command, turn.thread.settings.checkTimeout)
+        : progress.failure;
       if (failure) await notify(thread, "warning", `${nameOf(command)} still fails (${failure.how}).`);
       else await notify(thread, "info", `${nameOf(command)} passes now.`);
     },

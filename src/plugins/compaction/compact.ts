@@ -1,13 +1,13 @@
 import { bound } from "../../agent/bound.ts";
 import { calibration, estimateRequest, windowUse } from "../../agent/budget.ts";
-import { visible } from "../../agent/conversation.ts";
+import { pinnedNotes, visible } from "../../agent/conversation.ts";
 import { clip } from "../../agent/tokens.ts";
 import { type Compaction, type Turn, compose as wrap } from "../../agent/turn.ts";
 import { addUsage, type Draft, type Entry, latest, type Note, type Usage } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { askAtEnd, unansweredFrom } from "./ask.ts";
 import { changedFiles, currentRequest, digest, earlierRequests } from "./digest.ts";
-import { limitOf, pinnedNotes } from "./limit.ts";
+import { limitOf } from "./limit.ts";
 
 export interface CompactOptions extends Pick<Compaction, "cause" | "hint"> {
   /** Real tokens for each estimated one, where an overflow has shown the calibration to be too low. */

@@ -1,3 +1,51 @@
-import type { Plugin } from "../../sdk/plugin.ts";
+import type { Thread } from "../../agent/thread.ts";
+import { latest } from "../../protocol/entries.ts";
+import { HearthError } from "../../protocol/errors.ts";
+import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import type { Goals, Wish } from "./goals.ts";
+import type { Run } from "./run.ts";
+import { settings } from "./settings.ts";
 
-export const goalPlugin: Plugin = { name: "goal", setup: () => ({}) };
+function setup(context: PluginContext): Contribution {
+  const runs = new WeakMap<Thread, Run>();
+  const wishes = new WeakMap<Thread, Wish>();
+  /** The threads that have had to do with a goal. All others pay for a look at their entries and no more. */
+  const involved = new WeakSet<Thread>();
+  let loaded: Promise<Goals> | undefined;
+
+  function goalsFor(thread: Thread): Promise<Goals> {
+    involved.add(thread);
+    loaded ??= import("./goals.ts").then(({ Goals }) => new Goals(context, runs, wishes));
+    return loaded;
+  }
+  const hasGoal = (thread: Thread): boolean => involved.has(thread) || !!latest(thread.entries, "goal");
+
+  return {
+    commands: [
+      {
+        name: "goal",
+        hint: "[TEXT|FILE|pause|resume|stop|verify COMMAND]",
+        summary: "Work until an objective is met, or through a task file",
+        // Nothing may wait behind a goal that runs, which holds the thread anyway.
+        exclusive: (thread, text) => /^\s*(?:stop|verify)\b/i.test(text) && !runs.has(thread) && !wishes.has(thread),
+        run: async (thread, text) => (await goalsFor(thread)).command(thread, text),
+      },
+    ],
+    async open(thread) {
+      const { goal, verify } = thread.settings;
+      if (goal) (await goalsFor(thread)).wish(thread, goal, verify);
+      else if (verify)
+        throw new HearthError("usage", "--verify needs --goal. To run a command after edits, use --check.");
+    },
+    turn: async (turn, next) => (hasGoal(turn.thread) ? (await goalsFor(turn.thread)).turn(turn, next) : next(turn)),
+    step: (turn, next) => runs.get(turn.thread)?.step(turn, next) ?? next(turn),
+    async idle({ thread }) {
+      if (hasGoal(thread)) (await goalsFor(thread)).remind(thread);
+    },
+    // The command runs confined, but a model that could rewrite its script could make it pass.
+    findUnconfined: async (thread) => [runs.get(thread)?.goal.verify ?? []].flat(),
+  };
+}
+
+/** Takes turns until an objective is met or blocked, or a limit is reached. */
+export const goalPlugin: Plugin = { name: "goal", settings, setup };

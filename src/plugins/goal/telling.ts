@@ -1,0 +1,91 @@
+import { bound } from "../../agent/bound.ts";
+import { windowUse } from "../../agent/budget.ts";
+import { pinnedNotes, visible } from "../../agent/conversation.ts";
+import { newNotes, noteOn } from "../../agent/prompt.ts";
+import type { Thread } from "../../agent/thread.ts";
+import type { Turn } from "../../agent/turn.ts";
+import type { Draft } from "../../protocol/entries.ts";
+import { cleanText, oneLine } from "../../protocol/text.ts";
+import { HOW_TO_CLAIM } from "./claim.ts";
+import { spentText } from "./limits.ts";
+import type { Goal } from "./state.ts";
+import type { Task } from "./tasks.ts";
+
+const TOPIC = "goal";
+const STATES: Record<Goal["state"], string> = {
+  running: "running",
+  paused: "paused",
+  blocked: "blocked",
+  limited: "at a limit",
+  done: "done",
+  dropped: "stopped",
+};
+
+/** The message that starts or resumes a goal when the user gives no other. The command line words it the same. */
+export const messageFor = (objective: string): string => `Goal: ${objective}`;
+
+async function pin(thread: Thread, text: string): Promise<void> {
+  for (const draft of newNotes(thread.entries, [{ topic: TOPIC, pinned: true, text }])) await thread.append(draft);
+}
+
+function assignment({ objective, file, verify }: Goal, task?: Task): string {
+  if (!task)
+    return file ? `Your goal: the tasks in ${file} are done, but \`${verify}\` must pass.` : `Your goal: ${objective}`;
+  const place = [file, ...task.under].join(" > ");
+  return [`Do only this task from ${place}, and leave its checkbox to me:`, task.title, ...task.details].join("\n");
+}
+
+/** Tells the model what it works on, in a note that survives compaction. */
+export function assign({ thread, model }: Turn, goal: Goal, task?: Task): Promise<void> {
+  const { text } = bound(cleanText(assignment(goal, task)), model.info.window / 8, thread.artifacts);
+  const proof = goal.verify ? ` I then check it with \`${goal.verify}\`.` : "";
+  return pin(thread, `${text}\n\nWork on your own. ${HOW_TO_CLAIM}${proof}`);
+}
+
+/** Keeps the model from going on with a goal that no longer runs. */
+export async function release(thread: Thread): Promise<void> {
+  if (noteOn(thread.entries, TOPIC)) await pin(thread, "No goal runs now. Do what the user asks, and leave out DONE.");
+}
+
+/** Empties the window but for the prompt, the pinned notes, and messages that have had no answer yet. */
+export async function freshContext({ thread, model }: Turn): Promise<void> {
+  const { entries } = thread;
+  const seen = visible(entries);
+  if (!seen.some(({ kind }) => kind === "assistant")) return;
+  const answered = entries.findLastIndex(({ kind }) => kind === "assistant" || kind === "end");
+  const draft: Draft<"compaction"> = {
+    kind: "compaction",
+    data: {
+      summary: "The earlier work is in the files. A new task begins.",
+      notes: pinnedNotes(seen).filter(({ topic }) => topic !== TOPIC),
+      keepFrom: entries.slice(answered).find(({ kind }) => kind === "user")?.id,
+      method: "digest",
+      tokensBefore: windowUse(entries, model.info.window).used,
+      tokensAfter: 0,
+    },
+  };
+  draft.data.tokensAfter = windowUse([...entries, draft], model.info.window).used;
+  await thread.append(draft);
+}
+
+/** Puts the goal in the status line, or takes it out. */
+export function showStatus(thread: Thread, goal: Goal | undefined, detail?: string): void {
+  const over = !goal || goal.state === "done" || goal.state === "dropped";
+  const state = goal?.state === "running" ? `turn ${goal.spent.turns + 1}` : goal && STATES[goal.state];
+  thread.emit({ type: "status", status: { topic: TOPIC, label: over ? undefined : `goal ${detail ?? state}` } });
+}
+
+export const unfinishedText = ({ objective }: Goal): string =>
+  `This thread has an unfinished goal: ${oneLine(objective, 80)}\n/goal resume goes on with it, and /goal stop ends it.`;
+
+/** What `/goal` shows. */
+export function describe({ objective, verify, state, reason, spent, limits, task }: Goal): string {
+  return [
+    `Goal (${STATES[state]}): ${oneLine(objective, 200)}${task ? `, at: ${oneLine(task.title, 80)}` : ""}`,
+    reason,
+    `Used ${spentText(spent, limits)}.`,
+    state === "done" ? "" : verify ? `Done when \`${oneLine(verify)}\` exits 0.` : "Done is the model's word.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
