@@ -19,6 +19,8 @@ function setup(context: PluginContext): Contribution {
     return loaded;
   }
   const hasGoal = (thread: Thread): boolean => involved.has(thread) || !!latest(thread.entries, "goal");
+  const verifiers = (thread?: Thread): string[] =>
+    thread ? verifiers(thread.parent).concat(runs.get(thread)?.goal.verify ?? []) : [];
 
   return {
     commands: [
@@ -32,6 +34,8 @@ function setup(context: PluginContext): Contribution {
       },
     ],
     async open(thread) {
+      // A child has its parent's flags, but a task of its own.
+      if (thread.parent) return;
       const { goal, verify } = thread.settings;
       if (goal) (await goalsFor(thread)).wish(thread, goal, verify);
       else if (verify)
@@ -43,7 +47,7 @@ function setup(context: PluginContext): Contribution {
       if (hasGoal(thread)) (await goalsFor(thread)).remind(thread);
     },
     // The command runs confined, but a model that could rewrite its script could make it pass.
-    findUnconfined: async (thread) => [runs.get(thread)?.goal.verify ?? []].flat(),
+    findUnconfined: async (thread) => verifiers(thread),
   };
 }
 

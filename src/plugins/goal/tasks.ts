@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { cleanText } from "../../protocol/text.ts";
 import { disk } from "../../workspace/disk.ts";
+import { type Span, spliceFile, textOf } from "../../workspace/encoding.ts";
 import { absolutePath, applyChanges, type FileChange, openForChange, shortPath } from "../../workspace/files.ts";
 import type { TaskName } from "./state.ts";
 
@@ -13,43 +14,22 @@ export interface Task extends TaskName {
   details: string[];
   /** One of its subtasks is open, and comes first. */
   waits: boolean;
-  /** The bytes between its brackets. */
-  box: { from: number; to: number };
+  /** What a tick replaces in the file's text. */
+  box: Span;
 }
 
 const FILE_NAME = /\.(?:md|markdown|txt)$/i;
 const BOX = /^([ \t>]*(?:(?:[-*+]|\d{1,9}[.)])\s*)?\[)(\s*[xX✓✔]?\s*)\](?![(:[])\s*(\S.*)$/s;
 const FENCE = /^[ \t>]*(`{3,}(?!.*`)|~{3,})/;
 
-type Encoding = "utf-8" | "utf-16le" | "utf-16be" | "latin1";
-
-/** The text keeps its byte order mark, so that encoding a start of it gives an offset in the file. */
-function decode(bytes: Buffer): { text: string; encoding: Encoding } {
-  const mark = bytes.subarray(0, 2).toString("hex");
-  const encoding = mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
-  try {
-    return { text: new TextDecoder(encoding as "utf-8", { fatal: true, ignoreBOM: true }).decode(bytes), encoding };
-  } catch {
-    return { text: bytes.toString("latin1"), encoding: "latin1" };
-  }
-}
-
-const encode = (text: string, encoding: Encoding): Buffer =>
-  encoding === "utf-16be" ? Buffer.from(text, "utf-16le").swap16() : Buffer.from(text, encoding);
-
 /** The checkboxes outside code blocks and comments, in order. */
 export function tasksIn(bytes: Buffer): Task[] {
-  const { text, encoding } = decode(bytes);
-  const size = (part: string): number => encode(part, encoding).length;
   const tasks: Task[] = [];
   const twins = new Map<string, number>();
   let parents: { task: Task; indent: number }[] = [];
   let heading: string[] = [];
   let closing: RegExp | undefined;
-  let offset = 0;
-  for (const [whole, mark = "", line = ""] of text.matchAll(/(\ufeff?)([^\r\n]*)(?:\r\n?|\n|$)/g)) {
-    const start = offset + size(mark);
-    offset += size(whole);
+  for (const { 0: line, index } of textOf(bytes).matchAll(/[^\r\n]+/g)) {
     if (!line.trim()) continue;
     const indent = line.replaceAll("\t", "    ").search(/[^ >]/);
     const hidden = closing;
@@ -63,7 +43,7 @@ export function tasksIn(bytes: Buffer): Task[] {
     const [, before = "", inside = "", rest] = (!hidden && BOX.exec(line)) || [];
     if (!rest) continue;
     const title = cleanText(rest).trim();
-    const from = start + size(before);
+    const start = index + before.length;
     const task: Task = {
       title,
       twin: twins.get(title) ?? 0,
@@ -71,7 +51,7 @@ export function tasksIn(bytes: Buffer): Task[] {
       under: [...heading, ...parents.map((parent) => parent.task.title)],
       details: [],
       waits: false,
-      box: { from, to: from + size(inside.slice(0, 1)) },
+      box: { start, end: start + Math.min(1, inside.length) },
     };
     twins.set(title, task.twin + 1);
     for (const parent of parents) parent.task.waits ||= task.open;
@@ -87,9 +67,7 @@ export const findTask = (tasks: readonly Task[], { title, twin }: TaskName): Tas
 /** The file with the task ticked; as it was, if the task is not open in it. */
 export function ticked(bytes: Buffer, name: TaskName): Buffer {
   const task = findTask(tasksIn(bytes), name);
-  if (!task?.open) return bytes;
-  const { from, to } = task.box;
-  return Buffer.concat([bytes.subarray(0, from), encode("x", decode(bytes).encoding), bytes.subarray(to)]);
+  return task?.open ? spliceFile(bytes, textOf(bytes), [{ ...task.box, text: "x" }]) : bytes;
 }
 
 function open(cwd: string, file: string): FileChange & { before: Buffer } {
