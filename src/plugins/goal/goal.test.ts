@@ -181,6 +181,18 @@ describe.concurrent("a goal", () => {
     expect((await face.command("/goal")).text).toStartWith("There is no goal");
   });
 
+  test("holds its limit for its own message when a message from before the restart goes first", async () => {
+    using server = modelServer([write("a"), HANG, "Unlimited."]);
+    const first = await open(server.url);
+    await first.start("x");
+    await until(() => server.requests.length === 2);
+    await first.send("later", { delivery: "queue" });
+    await using face = await first.restart({ goal: "x", goalTokens: 1 });
+    await face.send("Goal: x", { delivery: "queue" });
+    await face.ended(3);
+    expect(face.ends().map(({ error }) => error?.code)).toEqual(["interrupted", "goal_limit", "goal_limit"]);
+  });
+
   test("is not passed on to a child thread with the other flags", async () => {
     using server = modelServer(["Found it."]);
     await using face = await open(server.url, { goal: "x", verify: "false" });

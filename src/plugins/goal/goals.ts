@@ -39,8 +39,8 @@ export class Goals {
 
   async turn(turn: Turn, next: (turn: Turn) => Promise<void>): Promise<void> {
     const { thread } = turn;
-    const wish = this.takeWish(thread);
     const earlier = unfinishedGoal(thread.entries);
+    const wish = this.takeWish(thread, earlier);
     const kept = !wish || wish.objective === earlier?.objective ? earlier : undefined;
     if (!wish && kept?.state !== "running") {
       this.remind(thread);
@@ -129,13 +129,16 @@ export class Goals {
     return { send: messageFor(objective) };
   }
 
-  private takeWish(thread: Thread): Wish | undefined {
+  private takeWish(thread: Thread, earlier?: Goal): Wish | undefined {
     const wish = this.wishes.get(thread);
     const turn = thread.entries.slice(thread.entries.findLastIndex(({ kind }) => kind === "end") + 1);
-    if (wish?.typed && !turn.some(({ kind, data }) => kind === "user" && data.text.startsWith(messageFor(""))))
-      return undefined;
-    this.wishes.delete(thread);
-    return wish && thread.redacted(wish);
+    const messages = turn.flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
+    if (wish && (!wish.typed || messages.some((text) => text.startsWith(messageFor(""))))) {
+      this.wishes.delete(thread);
+      return thread.redacted(wish);
+    }
+    // A message that a crash left in the inbox goes first, and may have used up the wish that was meant for this one.
+    return earlier && messages.includes(messageFor(earlier.objective)) ? { ...earlier, typed: true } : undefined;
   }
 }
 
