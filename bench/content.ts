@@ -41,6 +41,24 @@ export function sourceFiles(count: number): Record<string, string> {
   return Object.fromEntries(Array.from({ length: count }, (_, number) => file(number)));
 }
 
+/** In one file of each 2,500 of a `repository`. */
+export const NEEDLE = "retryBackoff";
+
+/** Ten files to a folder. Sizes are log-normal, as those of source files are: half are under 3 kB, and the mean is 6. */
+export function repository(count: number): Record<string, string> {
+  const [random, word] = [randomSource(4), wordSource(5)];
+  const line = (): string => `const ${word()}${Math.floor(5000 ** random())} = ${word()}.${word()}("${word()}");`;
+  const pool = repeat(50_000, line, "\n");
+  const file = (number: number): string[] => {
+    const normal = Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
+    const size = Math.min(500_000, Math.round(3000 * Math.exp(1.2 * normal)));
+    const start = Math.floor(random() * (pool.length - size));
+    const path = `packages/p${Math.floor(number / 1000)}/m${Math.floor(number / 10) % 100}/f${number}.js`;
+    return [path, `${pool.slice(start, start + size)}\n${number % 2500 === 7 ? `${NEEDLE}();\n` : ""}`];
+  };
+  return Object.fromEntries(Array.from({ length: count }, (_, number) => file(number)));
+}
+
 export interface LongReply {
   tokens: string[];
   /** It holds "Part1" up to this number, a screenful or less apart, and ends with `LAST_WORD`. */

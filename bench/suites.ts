@@ -1,4 +1,5 @@
 import type { Suite } from "./scenario.ts";
+import { codeSuite } from "./suite-code.ts";
 import { engineSuite } from "./suite-engine.ts";
 import { extensionsSuite } from "./suite-extensions.ts";
 import { harnessSuite } from "./suite-harness.ts";
@@ -11,6 +12,7 @@ export const SUITES: Record<string, Suite> = {
   prefill: prefillSuite,
   engine: engineSuite,
   extensions: extensionsSuite,
+  code: codeSuite,
 };
 
 /** What the installing half hands to the measuring half. */

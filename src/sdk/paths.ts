@@ -42,14 +42,14 @@ export function source(path: string, thread: Thread): { file: string; effects: E
   return { file, effects: [{ kind: "read", path: file }] };
 }
 
-/** Whether the file may be shown without a question: it is no secret, and no rule of `read` or `tool` guards it. */
-export function readableIn({ cwd, mode, settings }: Thread, tool = "search"): (path: string) => boolean {
+/** Whether the file may be shown without a question: it is no secret, and no rule of `read` or `tools` guards it. */
+export function readableIn({ cwd, mode, settings }: Thread, tools = ["search"]): (path: string) => boolean {
   const home = disk.realPath(homedir());
   const situation = { workspace: cwd, home, ownFolders: [], mode, yes: false, rules: settings, disk };
   const limits = parseRules([...settings.deny, ...settings.ask]).map((rule) => ({ ...rule, level: "deny" as const }));
   // A rule for the whole of the tool was settled before the call ran.
   const relevant = limits.filter((rule) => rule.pattern || rule.tool === "read");
-  const guards = pathLimits("read", { tool, situation, allow: [], limits: relevant });
+  const guards = tools.flatMap((tool) => pathLimits("read", { tool, situation, allow: [], limits: relevant }));
   return (path) => !isSecret(path) && !guards.some(({ test }) => test(path));
 }
 

@@ -28,6 +28,7 @@ const ALWAYS = ["use", "code", MEMORY_TOOL];
 const COMES_WITH = new Map(
   Object.entries({
     patch: ["edit", "write"],
+    collect: ["read", "search"],
     job: ["bash"],
     network: ["bash"],
     unsandboxed: ["bash"],

@@ -1,11 +1,15 @@
 import * as z from "zod/mini";
+import type { Thread } from "../../agent/thread.ts";
 import { defineTool } from "../../agent/tool.ts";
+import { specOf } from "../../agent/tool-spec.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/settings-table.ts";
+import { isAlone, unlisted, withCodeAlone } from "./alone.ts";
 import type { Runner } from "./runner.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {
+    codeMode?: boolean;
     codeCalls: number;
     codeSeconds: number;
     codeMemory: number;
@@ -17,6 +21,7 @@ declare module "../../store/settings-table.ts" {
 export const codePlugin: Plugin = {
   name: "code",
   settings: {
+    codeMode: { ...kinds.switch(), flag: true, sticky: true, summary: "give a new thread's model only the code tool" },
     codeCalls: { ...kinds.amount(), default: 200, summary: "the most tool calls of one program" },
     codeSeconds: { ...kinds.amount(), default: 5, summary: "the seconds that a program may compute, calls aside" },
     codeMemory: { ...kinds.amount(), default: 64, summary: "the MiB of memory that a program may use" },
@@ -41,6 +46,31 @@ export const codePlugin: Plugin = {
         return (await runner).run(source, context);
       },
     });
-    return { tools: [code], close: async () => (await runner)?.close() };
+    const warned = new WeakSet<Thread>();
+    return {
+      tools: [code],
+      async prompt(turn, next) {
+        const prompt = await next(turn);
+        if (!turn.thread.settings.codeMode) return prompt;
+        const collect = turn.kit.tools.get("collect");
+        return withCodeAlone(prompt, collect ? [specOf(collect)] : []);
+      },
+      async toolbox(search, next) {
+        const tools = await next(search);
+        return isAlone(search.thread) ? new Map([...tools].map(([name, tool]) => [name, unlisted(tool)])) : tools;
+      },
+      turn(turn, next) {
+        const { thread } = turn;
+        const { codeMode } = thread.settings;
+        if (codeMode !== undefined && codeMode !== isAlone(thread) && !warned.has(thread)) {
+          warned.add(thread);
+          turn.dialog.warn(
+            `A thread keeps the tools that it began with. Code Mode is ${codeMode ? "on" : "off"} from the next new one.`,
+          );
+        }
+        return next(turn);
+      },
+      close: async () => (await runner)?.close(),
+    };
   },
 };

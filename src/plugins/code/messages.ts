@@ -14,6 +14,8 @@ export interface Program {
   /** A tool's name by the `spelling` of each name and alias that it has. */
   spellings: Map<string, string>;
   limits: Limits;
+  /** `code` is the only tool that the model is shown. */
+  alone: boolean;
   /** Shared memory, indexed by `STOP` and `BUSY`: a worker that computes reads no messages. */
   flags: Int32Array;
 }

@@ -2,7 +2,7 @@ import { clip } from "../../agent/tokens.ts";
 import type { CallResult, ToolOutput } from "../../agent/tool.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { asOutsideData } from "../../sdk/outside.ts";
-import type { Fault } from "./messages.ts";
+import type { Fault, Program } from "./messages.ts";
 
 export interface Made extends Pick<CallResult, "call" | "status"> {
   /** It gave outside data, which may be in whatever the program prints. */
@@ -11,7 +11,7 @@ export interface Made extends Pick<CallResult, "call" | "status"> {
 
 const MOST_LISTED = 8;
 const DID_NOTHING =
-  "Nothing happened: no file was changed, and nothing was returned. To change a file, read it, then call edit.";
+  "Nothing happened: no file was changed, and nothing was returned. To change a file, read it, then call";
 const PHASES: Record<Fault["phase"], string> = {
   syntax: "Syntax error",
   names: "Unknown name",
@@ -31,14 +31,16 @@ function listCalls(made: readonly Made[]): string {
 
 /** What the model is told. A fault comes last, where it survives the cut of a long output. */
 export function report(
-  { source, printed, made, fault }: { source: string; printed: string; made: readonly Made[]; fault?: Fault },
+  { source, alone }: Program,
+  { printed, made, fault }: { printed: string; made: readonly Made[]; fault?: Fault },
   budget: number,
 ): ToolOutput {
   const data = { summary: count(made.length, "call"), calls: made.length };
   const plain = printed.replace(/\n$/, "");
   const output = plain && made.some(({ outside }) => outside) ? asOutsideData(plain) : plain;
   // Small models hand this tool the code that they mean to put in a file, and take silence for success.
-  if (!fault && !output && made.length === 0) return { data, failed: true, text: DID_NOTHING };
+  if (!fault && !output && made.length === 0)
+    return { data, failed: true, text: `${DID_NOTHING} ${alone ? "tools.edit" : "edit"}.` };
   if (!fault) return { data, text: output || `Finished after ${data.summary}; nothing was returned or logged.` };
   const { phase, line, message, hint } = fault;
   const quoted = line && oneLine(source.split("\n")[line - 1] ?? "", 120);

@@ -2,6 +2,7 @@ import type { Tool, ToolContext, ToolOutput } from "../../agent/tool.ts";
 import type { Args } from "../../protocol/entries.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { isMarked, unmarked } from "../../sdk/outside.ts";
+import { isAlone } from "./alone.ts";
 import {
   BUSY,
   type Fault,
@@ -34,16 +35,17 @@ interface Outcome {
 /** A name such as `mcp__server__get-sum`, whose tool may have to be fetched first. */
 const QUALIFIED = /(?<![\w-])[a-z\d]+__[\w-]+/gi;
 
-function programFor(source: string, { tools, thread: { settings } }: ToolContext): Program {
+function programFor(source: string, { tools, thread }: ToolContext): Program {
   const callable = [...tools.values()].filter(({ name }) => name !== "code");
   const aliases = callable.flatMap(({ name, aliases }) => (aliases?.tool ?? []).map((alias) => [alias, name] as const));
   const names = callable.map(({ name }) => [name, name] as const);
-  const { codeCalls: calls, codeSeconds: seconds, codeMemory: mebibytes, codeOutput: characters } = settings;
+  const { codeCalls: calls, codeSeconds: seconds, codeMemory: mebibytes, codeOutput: characters } = thread.settings;
   return {
     source,
     tools: callable.map(({ name }) => name),
     spellings: new Map([...aliases, ...names].map(([written, name]) => [spelling(written), name])),
     limits: { calls, seconds, mebibytes, characters },
+    alone: isAlone(thread),
     flags: new Int32Array(new SharedArrayBuffer(8)),
   };
 }
@@ -123,9 +125,10 @@ export class Runner {
     this.running++;
     let reusable = false;
     try {
-      const outcome = await converse(worker, programFor(source, context), context);
+      const program = programFor(source, context);
+      const outcome = await converse(worker, program, context);
       reusable = outcome.reusable;
-      return report({ source, ...outcome }, context.budget);
+      return report(program, outcome, context.budget);
     } finally {
       this.running--;
       if (reusable && !this.idle) this.idle = worker;

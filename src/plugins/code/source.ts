@@ -7,7 +7,9 @@ const FENCE = /^(\s*)```\w*(\r?\n[\s\S]*\n)```\s*$/;
 const DASHED_CALL = /\btools\.(\w+-[\w-]+)(?=\()/g;
 const FREE = "$free$";
 
-const OTHER_TOOLS = "To change a file call edit, and to run one call bash.";
+/** A call as notes spell it out, which a model with no other tool may copy as it stands. */
+const QUOTED_USE = /^\s*(?:use\s*)?(\{\s*"tool"\s*:.*\})\s*$/s;
+
 const NO_MODULES =
   "There are no modules, files, processes or network here; call tools.read, tools.bash and the others.";
 const HOST_NAMES = /^(require|import|module|exports|fs|path|os|process|child_process|fetch|Bun|Deno|Buffer|__dirname)$/;
@@ -43,15 +45,17 @@ function syntaxFault(error: unknown, source: string): Fault {
   return { phase: "syntax", message, line, hint };
 }
 
-function unknownName(name: string, { tools }: Program, known: readonly string[]): Omit<Fault, "phase"> {
+function unknownName(name: string, { tools, alone }: Program, known: readonly string[]): Omit<Fault, "phase"> {
+  const prefix = alone ? "tools." : "";
+  const otherTools = `To change a file call ${prefix}edit, and to run one call ${prefix}bash.`;
   const message = `${name} is not defined`;
   if (tools.includes(name)) return { message, hint: `Write tools.${name}.` };
-  if (HOST_NAMES.test(name)) return { message, hint: `${NO_MODULES} ${OTHER_TOOLS}` };
+  if (HOST_NAMES.test(name)) return { message, hint: `${NO_MODULES} ${otherTools}` };
   if (/^set(Timeout|Interval)$/.test(name)) return { message, hint: "There are no timers; run sleep with tools.bash." };
   const [likely = ""] = nearest(name, known);
   return {
     message,
-    hint: isLike(name, likely) ? `Declare it, or did you mean ${likely}?` : `Declare it. ${OTHER_TOOLS}`,
+    hint: isLike(name, likely) ? `Declare it, or did you mean ${likely}?` : `Declare it. ${otherTools}`,
   };
 }
 
@@ -117,7 +121,10 @@ function prepareAsWritten(program: Program, globals: ReadonlySet<string>): Prepa
   if (program.source.length > MOST_CHARACTERS) {
     return { phase: "syntax", message: `the source has more than ${MOST_CHARACTERS} characters` };
   }
-  const source = program.source.replace(FENCE, "$1$2").replace(/^#!.*/, "");
+  const source = program.source
+    .replace(FENCE, "$1$2")
+    .replace(QUOTED_USE, "return (await tools.use($1)).text")
+    .replace(/^#!.*/, "");
   const code = `(async function () {${source}\n})`;
   let stripped: string;
   try {

@@ -6,6 +6,7 @@ import { namesTool, parseRules } from "../../policy/rules.ts";
 import type { Args } from "../../protocol/entries.ts";
 import { unmarked } from "../../sdk/outside.ts";
 import { isRecord } from "../../store/settings-file.ts";
+import { disk } from "../../workspace/disk.ts";
 import { absolutePath, shortPath } from "../../workspace/files.ts";
 
 interface Row {
@@ -18,6 +19,8 @@ interface Row {
 }
 
 const BASH: Row = { name: "Bash", fields: { background: "run_in_background" }, rule: "bash" };
+const READ: Row = { name: "Read", fields: { path: "file_path" }, rule: "read" };
+const GREP: Row = { name: "Grep", rule: "read" };
 const GLOB: Row = { name: "Glob", fields: { glob: "pattern" }, rule: "read" };
 const FETCH: Row = { name: "WebFetch", rule: "fetch" };
 const WRITE: Row = { name: "Write", fields: { path: "file_path" }, rule: "edit" };
@@ -32,8 +35,8 @@ const ROWS = new Map<string, Row>([
   ["unsandboxed", BASH],
   ["edit", EDIT],
   ["write", WRITE],
-  ["read", { name: "Read", fields: { path: "file_path" }, rule: "read" }],
-  ["search", { name: "Grep", rule: "read" }],
+  ["read", READ],
+  ["search", GREP],
   ["fetch", FETCH],
   // So that a hook which guards addresses sees where a redirect leads.
   ["fetch_hop", FETCH],
@@ -98,11 +101,26 @@ function usesOfChange(change: Args, index: number, cwd: string): Use[] {
   return to ? [removal, part(WRITE, { path: to, content }, (own) => ({ to: own.path }))] : [removal];
 }
 
+/** A `collect` is a Read of each file that it names, and a Grep of each folder. */
+function usesOfCollect({ paths, query = "", glob }: Args, cwd: string): Use[] {
+  const places: string[] = Array.isArray(paths) && paths.length > 0 ? paths : ["."];
+  return places.map((path, index) => {
+    const isFolder = disk.kind(absolutePath(cwd, path)) === "folder";
+    const use = useOf(isFolder ? GREP : READ, isFolder ? { pattern: query, path, glob } : { path }, cwd);
+    const amend: Use["amend"] = (whole, updated) => {
+      const { path: moved = path, pattern = whole.query, glob = whole.glob } = use.amend(whole, updated);
+      return { ...whole, query: pattern, glob, paths: ((whole.paths as unknown[]) ?? []).toSpliced(index, 1, moved) };
+    };
+    return { ...use, amend };
+  });
+}
+
 export function usesOf(tool: string, args: Args, cwd: string): Use[] {
   // The call that it makes meets the hooks itself.
   if (tool === "use" && args.args) return [];
   if (tool === "patch" && Array.isArray(args.changes))
     return args.changes.flatMap((change, index) => usesOfChange(change, index, cwd));
+  if (tool === "collect") return usesOfCollect(args, cwd);
   if (tool === "search" && !args.pattern) return [useOf(GLOB, { path: args.path, glob: args.glob ?? "**" }, cwd)];
   return [useOf(ROWS.get(tool) ?? { name: tool }, args, cwd)];
 }
