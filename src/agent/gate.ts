@@ -21,7 +21,7 @@ interface Origin {
   byUser?: boolean;
 }
 
-type Outcome = ToolOutput & { status: ResultStatus; ms?: number };
+type Outcome = ToolOutput & { status: ResultStatus; ms?: number; lazy?: boolean };
 
 const CANCELLED: Outcome = { status: "cancelled", text: "Not run: it was interrupted." };
 
@@ -123,11 +123,17 @@ async function pass(proposed: CallContext, verdict: Verdict, origin: Origin): Pr
   const { context, remark } = approval;
   const { changes } = context;
   ref.title = oneLine(context.tool.title(context.args), 200);
-  await context.thread.append({ kind: "intent", data: { call: ref, args: context.args, changes } }, { sync: changes });
+  // A program may make thousands of reads. Its own result follows them, and a crash before that loses nothing by them.
+  const lazy =
+    !!ref.parent && !changes && context.effects.length > 0 && context.effects.every(({ kind }) => kind === "read");
+  await context.thread.append(
+    { kind: "intent", data: { call: ref, args: context.args, changes } },
+    { sync: changes, lazy },
+  );
   const started = performance.now();
   const outcome = await execute(context);
   const text = remark ? `${remark}\n${outcome.text}` : outcome.text;
-  return { ...outcome, text, ms: Math.round(performance.now() - started) };
+  return { ...outcome, text, lazy, ms: Math.round(performance.now() - started) };
 }
 
 async function execute(context: CallContext): Promise<Outcome> {
@@ -149,7 +155,7 @@ async function execute(context: CallContext): Promise<Outcome> {
 }
 
 async function record(call: CallRef, outcome: Outcome, { turn: { thread }, budget }: Origin): Promise<CallResult> {
-  const { status, data, images, artifact, ms = 0 } = outcome;
+  const { status, data, images, artifact, lazy, ms = 0 } = outcome;
   const text = cleanText(outcome.text) || (status === "ok" ? "Done, with no output." : "(no output)");
   const result = {
     call,
@@ -160,7 +166,7 @@ async function record(call: CallRef, outcome: Outcome, { turn: { thread }, budge
     ...(artifact ? { text, artifact } : bound(text, budget, thread.artifacts)),
   };
   // The entry, not `result`: the thread may have taken a key out of it.
-  const stored = (await thread.append({ kind: "result", data: result })).data as CallResult;
+  const stored = (await thread.append({ kind: "result", data: result }, { lazy })).data as CallResult;
   return call.parent && outcome.exact && !stored.artifact
     ? { ...stored, exact: thread.redacted(outcome.exact) }
     : stored;

@@ -20,8 +20,11 @@ export interface Thread {
   readonly artifacts: Artifacts;
   /** The environment for commands: Hearth's own, less the keys of models. */
   readonly env: Readonly<Record<string, string | undefined>>;
-  /** Stores an entry and tells every face. Only during a turn or a command; `sync` waits for the disk. */
-  append(draft: Draft, options?: { sync?: boolean }): Promise<Entry>;
+  /**
+   * Stores an entry and tells every face. Only during a turn or a command. `sync` waits for the disk; a `lazy` entry
+   * is written only with a later one, which must follow.
+   */
+  append(draft: Draft, options?: { sync?: boolean; lazy?: boolean }): Promise<Entry>;
   /** Every entry, of every branch. */
   history(): Promise<Entry[]>;
   /** Makes that entry of any branch the end of the conversation; null is its start. The mode and grants stay as they are. */

@@ -12,6 +12,8 @@ import { type AppendOptions, LEASE_MS, type Store } from "../store/store.ts";
 import { keyVariables, redact, withoutKeys } from "./keys.ts";
 import type { Services } from "./services.ts";
 
+const MOST_HELD_BACK = 200;
+
 /** A thread's entries in memory, kept in step with the store. */
 export class OpenThread implements Thread {
   readonly id: string;
@@ -23,6 +25,8 @@ export class OpenThread implements Thread {
   trusted: TrustedFiles = new Map();
   private readonly store: Store;
   private appended: Promise<unknown> = Promise.resolve();
+  /** The newest entries, which were appended as `lazy` and are not in the store yet. */
+  private unsaved: Entry[] = [];
   private lease?: { users: number; taken: Promise<void>; renewal: Timer };
   private caughtUp?: Promise<void>;
   private keyNames: string[] = [];
@@ -65,7 +69,11 @@ export class OpenThread implements Thread {
     await this.load();
     const { entries } = this;
     // With a single branch, all that was stored up to now is in memory already.
-    if (entries.at(-1)?.seq !== entries.length) return this.store.entries(this.id, after);
+    if (entries.at(-1)?.seq !== entries.length) {
+      const { unsaved } = this;
+      const stored = await this.store.entries(this.id, after);
+      return [...stored, ...unsaved.filter(({ seq }) => seq > (stored.at(-1)?.seq ?? after))];
+    }
     return [...entries.slice(after), ...(await this.store.entries(this.id, Math.max(after, entries.length)))];
   }
 
@@ -137,7 +145,12 @@ export class OpenThread implements Thread {
   /** `branch` is what the entry follows, when that is not the live branch. */
   append(
     draft: Draft,
-    { id = shortId(10), branch, ...options }: AppendOptions & { id?: string; branch?: Entry[] } = {},
+    {
+      id = shortId(10),
+      branch,
+      lazy,
+      ...options
+    }: AppendOptions & { id?: string; branch?: Entry[]; lazy?: boolean } = {},
   ): Promise<Entry> {
     const stored = this.appended.then(async () => {
       const before = branch ?? this.entries;
@@ -148,7 +161,8 @@ export class OpenThread implements Thread {
         time: Date.now(),
       };
       const entry: Entry = { ...position, ...this.redacted(draft) };
-      await this.store.append(this.id, entry, options);
+      if (lazy && this.unsaved.length < MOST_HELD_BACK) this.unsaved.push(entry);
+      else await this.save(entry, options);
       this.entries = before;
       this.entries.push(entry);
       if (entry.kind === "mode") this.mode = entry.data.mode;
@@ -157,6 +171,22 @@ export class OpenThread implements Thread {
     });
     this.appended = stored.catch(() => {});
     return stored;
+  }
+
+  /** If the write fails, what was held back is lost here too, so that the thread goes on from what is stored. */
+  private async save(entry: Entry, options: AppendOptions): Promise<void> {
+    const earlier = this.unsaved;
+    try {
+      await this.store.append(this.id, entry, { ...options, earlier });
+    } catch (error) {
+      if (earlier.length > 0) {
+        this.entries = this.entries.slice(0, -earlier.length);
+        this.publish({ type: "branch", entries: [...this.entries] });
+      }
+      throw error;
+    } finally {
+      this.unsaved = [];
+    }
   }
 
   emit(delta: Delta): void {

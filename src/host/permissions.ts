@@ -15,6 +15,8 @@ const listOf = (value: string | string[] = []): string[] => [value].flat();
 /** What a thread may do unasked: the settings' rules, and what the user has granted for the thread or its folder. */
 export class Permissions {
   private places?: Pick<Situation, "home" | "ownFolders" | "temp">;
+  /** Every call asks for them, and a branch only grows, so only its new entries are looked through. */
+  private grants?: { entries: readonly unknown[]; length: number; rules: string[] };
   /** A child that turns `auto` off for itself. Any other follows its parent. */
   private readonly staysStrict: boolean;
 
@@ -27,7 +29,11 @@ export class Permissions {
   }
 
   private get granted(): string[] {
-    return latest(this.thread.entries, "grants")?.rules ?? [];
+    const { entries } = this.thread;
+    const known = this.grants?.entries === entries ? this.grants : { length: 0, rules: [] };
+    const rules = latest(entries.slice(known.length), "grants")?.rules ?? known.rules;
+    this.grants = { entries, length: entries.length, rules };
+    return rules;
   }
 
   /** Gives one turn its situation. The plugins are asked once a turn what they run. */

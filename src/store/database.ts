@@ -33,9 +33,10 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
+  -- What a nested call gave is in its parent's result, if the model saw it at all.
   CREATE VIEW texts AS
     SELECT row, thread, substr(data ->> 'text', 1, 262144) AS text FROM entries
-    WHERE kind IN ('user', 'assistant', 'result');
+    WHERE kind IN ('user', 'assistant') OR (kind = 'result' AND data ->> '$.call.parent' IS NULL);
   CREATE VIRTUAL TABLE search USING fts5(text, content = texts, content_rowid = row, columnsize = 0);
   CREATE TRIGGER index_entry AFTER INSERT ON entries BEGIN
     INSERT INTO search (rowid, text) SELECT row, text FROM texts WHERE row = new.row AND text != '';

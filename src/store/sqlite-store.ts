@@ -189,15 +189,17 @@ export class SqliteStore implements Store {
     return this.select(`INDEXED BY entries_of_note WHERE thread = ? AND (${ofNote}) ORDER BY seq`, thread);
   }
 
-  async append(thread: string, entry: Entry, { sync, delivers }: AppendOptions = {}): Promise<void> {
-    const { seq, id, parent, time, kind, data } = entry;
+  async append(thread: string, entry: Entry, { sync, delivers, earlier = [] }: AppendOptions = {}): Promise<void> {
+    const { time, kind } = entry;
     const insert = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
     this.write(
       () => {
         if (this.leaseOf(thread)?.holder !== this.holder) {
           throw new HearthError("lease_lost", `Another Hearth has taken over or deleted thread ${thread}.`);
         }
-        this.run(insert, thread, seq, id, parent, time, kind, JSON.stringify(data));
+        for (const { seq, id, parent, time, kind, data } of [...earlier, entry]) {
+          this.run(insert, thread, seq, id, parent, time, kind, JSON.stringify(data));
+        }
         if (delivers) this.run("UPDATE inbox SET data = NULL WHERE thread = ? AND key = ?", thread, delivers);
         if (kind === "user" || kind === "end") this.run("UPDATE threads SET updated = ? WHERE id = ?", time, thread);
       },

@@ -7,6 +7,8 @@ export interface AppendOptions {
   sync?: boolean;
   /** The key of the input that this entry delivers; both happen or neither does. */
   delivers?: string;
+  /** Entries that were held back, and are written with this one, ahead of it. */
+  earlier?: readonly Entry[];
 }
 
 /** Where threads are kept. It is asynchronous, so that it can be on another machine. */

@@ -20,9 +20,12 @@ function writeAll(descriptor: number, text: string): void {
   }
 }
 
+let toTerminal: boolean | undefined;
+
 /** To standard output: exactly as it is for a file or pipe, and with controls spelled out for a terminal. */
 export function write(text: string): void {
-  writeAll(1, isatty(1) ? printable(text) : text);
+  toTerminal ??= isatty(1);
+  writeAll(1, toTerminal ? printable(text) : text);
 }
 
 export function print(line: string): void {
