@@ -52,6 +52,9 @@ describe.concurrent("code", () => {
       ["return {a: tools.read('a.txt')}", /^{"a":{"text":"alpha"/],
       ["const all = []; ['a.txt'].forEach(async p => all.push((await tools.read(p)).text)); return all", '["alpha"]'],
       ["const r = tools.read('a.txt');\nreturn r.text", /line 2.*Put await before/s],
+      ["if (!tools.read('a.txt').length) return 'empty'", /Put await before/],
+      ["for (const line of tools.read('a.txt')) print(line)", /Put await before/],
+      ["return tools.read('a.txt').then(({text}) => text).finally(() => {})", "alpha"],
       ["tools.read('none'); return 1", /line 1: tools.read failed/],
     ]);
   });
@@ -61,6 +64,8 @@ describe.concurrent("code", () => {
     const cwd = await check([
       [`${first}let a = ;`, /^Syntax error at line 2.*No calls were made/s],
       [`${first}tools.raed({})`, /^Unknown name at line 2: there is no tool named raed.*Tools: read,/s],
+      [`${first}tools['raed']({})`, /^Unknown name at line 2: there is no tool named raed/],
+      [`${first}const {read: get, raed} = tools`, /^Unknown name at line 2: there is no tool named raed/],
       [`${first}const files = [];\nfile.length`, /line 3: file is not defined.*did you mean files/s],
       [`${first}require('fs')`, /require is not defined.*no modules/s],
       [`${first}import fs from 'fs'`, /^Syntax error at line 2.*no modules/s],
@@ -73,6 +78,10 @@ describe.concurrent("code", () => {
     await check([
       [typed, /^Error while running at line 9: TypeError.*\n {2}9 \| o.a.b;/],
       [
+        "const {read} = tools;\nawait tools['ra' + 'ed']()",
+        /^Error while running at line 2: there is no.*\nTools: read,/s,
+      ],
+      [
         "console.log('start');\nawait tools.write({path: 'c', content: ''});\nawait tools.read('none');\nconsole.log('end')",
         /^start\nError while running at line 3.*2 calls made, whose effects stand: write c \(ok\); read none \(error\)/s,
       ],
@@ -84,6 +93,7 @@ describe.concurrent("code", () => {
     const cwd = await check(
       [
         ["return tools.read.constructor('return typeof process + typeof Bun')()", "undefinedundefined"],
+        ["return globalThis.process.env", /no modules/],
         ["await import('node:fs')", /no modules/],
         ["}); import {m} from './m.ts' with {type: 'macro'}; m(); (function () {", /Macros are disabled/],
       ],
@@ -97,6 +107,7 @@ describe.concurrent("code", () => {
       [
         ["for (;;) try { for (;;); } catch {}", /more than 1 s of computing/],
         ["const all = []; for (;;) all.push(new Uint8Array(1e6))", /more than 64 MiB of memory/],
+        ["let s = 'x'; for (;;) s += s", /more than 64 MiB of memory/],
         ["function f() { f() } f()", /endless recursion/],
         ["return 'x'.repeat(2e6)", /more than 1048576 characters/],
         ["for (;;) try { await tools.read('a.txt') } catch {}", /more than 200 tool calls.*200 calls made/s],

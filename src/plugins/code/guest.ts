@@ -1,7 +1,7 @@
 /** What the worker hands to the guest. Only text and numbers cross. */
 export interface Outside {
-  /** Starts a call and returns its id. */
-  call(tool: string, json: string): number;
+  /** Starts a call and returns its id, or else why not, as JSON of `Uncaught`. */
+  call(tool: string, json: string): number | string;
   print(text: string): void;
 }
 
@@ -54,13 +54,20 @@ export function guest(call: Outside["call"], print: Outside["print"], toolNames:
       hint: "Put await before the call: (await tools.read({path})).text.",
     });
   }
-  const tripwire = { get: forgotAwait };
-  const tripwires = { text: tripwire, data: tripwire, truncated: tripwire, [Symbol.toPrimitive]: tripwire };
+  /** The prototype of a call's promise: it has what any promise has, and all else is taken for a part of the result. */
+  const tripwire = new Proxy(Object.create(Promise.prototype), {
+    get(target, name, receiver) {
+      const isUse =
+        typeof name === "string" ? name !== "toJSON" : name === Symbol.toPrimitive || name === Symbol.iterator;
+      return isUse && !(name in target) ? forgotAwait() : Reflect.get(target, name, receiver);
+    },
+  });
 
   function callTool(name: string, args: unknown[]): Promise<unknown> {
     // Made now, while the stack still holds the line of the call.
     const error = new Error();
     const id = call(name, JSON.stringify(args));
+    if (typeof id === "string") throw Object.assign(error, JSON.parse(id));
     const promise = new Promise((resolve, reject) => {
       waiting.set(id, (json) => {
         const { status, ...result } = JSON.parse(json);
@@ -70,7 +77,7 @@ export function guest(call: Outside["call"], print: Outside["print"], toolNames:
         reject(Object.assign(error, result, { message, status, hint }));
       });
     });
-    return Object.defineProperties(promise, tripwires);
+    return Object.setPrototypeOf(promise, tripwire);
   }
 
   const bind =

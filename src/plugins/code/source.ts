@@ -13,6 +13,7 @@ const QUOTED_USE = /^\s*(?:use\s*)?(\{\s*"tool"\s*:.*\})\s*$/s;
 const NO_MODULES =
   "There are no modules, files, processes or network here; call tools.read, tools.bash and the others.";
 const HOST_NAMES = /^(require|import|module|exports|fs|path|os|process|child_process|fetch|Bun|Deno|Buffer|__dirname)$/;
+const HOST_GLOBAL = /\bglobalThis\W+(require|process|fetch|Bun|Deno)\b/;
 
 export interface Prepared {
   /** An expression whose value is the program as an async function. */
@@ -63,6 +64,13 @@ export function unknownTool(name: string, { tools }: Program): Omit<Fault, "phas
   return { message: `there is no tool named ${name}`, hint: `Tools: ${nearest(name, tools).slice(0, 12).join(", ")}.` };
 }
 
+/** The tools that are called as `tools["name"](...)`, or taken out as in `const { name } = tools`. */
+function toolsByOtherWays(marked: string): string[] {
+  const quoted = [...marked.matchAll(/\$free\$tools\["([\w-]+)"\]\(/g)].map(([, name = ""]) => name);
+  const lists = [...marked.matchAll(/\{([\w\s,:]+)\} = \$free\$tools[;,]/g)].map(([, names = ""]) => names);
+  return [...quoted, ...lists.flatMap((names) => names.replace(/:\s*\w+/g, "").match(WORD) ?? [])];
+}
+
 /** The transpiler's `define` replaces a name only where no scope declares it, which marks the free names for us. */
 function checkNames(code: string, program: Program, globals: ReadonlySet<string>): Fault | undefined {
   const words = new Set(code.match(WORD));
@@ -77,6 +85,9 @@ function checkNames(code: string, program: Program, globals: ReadonlySet<string>
     const line = code.split("\n").findIndex((one) => use.test(one) && !one.trimStart().startsWith("//")) + 1;
     return { phase: "names", ...problem, line: line || undefined };
   };
+  for (const name of toolsByOtherWays(marked)) {
+    if (!program.spellings.has(spelling(name))) return fault(unknownTool(name, program), name);
+  }
   for (const [, before, name = "", member] of uses) {
     if (name === "tools") {
       const missing = member && !before && !program.spellings.has(spelling(member));
@@ -139,10 +150,11 @@ function prepareAsWritten(program: Program, globals: ReadonlySet<string>): Prepa
 }
 
 /** For errors that only running finds. */
-export function hintFor(message: string): string | undefined {
+export function hintFor(message: string, source: string): string {
   if (/call stack/.test(message)) return "Look for endless recursion.";
-  if (/load module|(require|process|module|exports) is not defined/.test(message)) return NO_MODULES;
+  if (/load module|(require|process|module|exports) is not defined/.test(message) || HOST_GLOBAL.test(source))
+    return NO_MODULES;
   if (/^TypeError: (cannot read|not a function|value is not iterable)/.test(message))
     return "await tools.NAME({...}) gives {text, data, truncated}.";
-  return undefined;
+  return "Mend the program, and run only what is left to do.";
 }

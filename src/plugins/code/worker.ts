@@ -30,6 +30,7 @@ class Run {
   private underWay = 0;
   private printed = "";
   private characters = 0;
+  private argumentChars = 0;
   private deadline = Number.POSITIVE_INFINITY;
   private msLeft: number;
   /** The limit that was passed. The program cannot catch its way past it. */
@@ -64,7 +65,7 @@ class Run {
 
   private install(): void {
     const { vm } = this;
-    const call = vm.newFunction("call", (name, json) => vm.newNumber(this.call(String(name), String(json))));
+    const call = vm.newFunction("call", (name, json) => vm.hostToHandle(this.call(String(name), String(json))));
     const print = vm.newFunction("print", (text) => {
       this.print(String(text));
       return vm.undefined;
@@ -123,17 +124,17 @@ class Run {
     return Boolean(this.halted || Atomics.load(this.program.flags, STOP));
   }
 
-  private call(name: string, json: string): number {
+  private call(name: string, json: string): number | string {
     const { limits, spellings } = this.program;
     const known = this.program.tools.includes(name) ? name : spellings.get(spelling(name));
     // A qualified name that was put together while running may be of a tool that the gate can still fetch.
     const tool = known ?? (name.includes("__") ? name : undefined);
-    if (!tool) {
-      const { message, hint } = unknownTool(name, this.program);
-      throw new Error(`${message}. ${hint}`);
-    }
+    if (!tool) return JSON.stringify(unknownTool(name, this.program));
+    // Arguments are stored with their calls, so they stay in Hearth's memory.
+    this.argumentChars += json.length;
+    if (this.argumentChars > limits.mebibytes * 2 ** 20) this.halted ??= limitFault("mebibytes", limits);
     if (this.calls >= limits.calls) this.halted ??= limitFault("calls", limits);
-    if (this.halted) throw new Error(this.halted.message);
+    if (this.halted) return JSON.stringify(this.halted);
     this.underWay++;
     send({ type: "call", id: ++this.calls, tool, json });
     return this.calls;
@@ -149,8 +150,9 @@ class Run {
   private async explain({ message, stack, hint }: Uncaught = { message: "" }, prepared: Prepared): Promise<Fault> {
     const at = new RegExp(`\\b${FILE}:(\\d+)`).exec(stack ?? "")?.[1];
     const line = (at && (await prepared.sourceLine(Number(at)))) || undefined;
-    if (/^InternalError: .*out of memory/.test(message)) this.halted ??= limitFault("mebibytes", this.program.limits);
-    return { ...(this.halted ?? { phase: "run", message, hint: hint ?? hintFor(message) }), line };
+    if (/^InternalError: .*(out of memory|string too long)/.test(message))
+      this.halted ??= limitFault("mebibytes", this.program.limits);
+    return { ...(this.halted ?? { phase: "run", message, hint: hint ?? hintFor(message, this.program.source) }), line };
   }
 }
 
