@@ -12,8 +12,8 @@ export interface ModelRequest {
   system: string;
   tools: ToolSpec[];
   messages: Message[];
-  /** `none` asks for plain text while the tools, and so the cached prefix, stay in place. */
-  toolChoice?: "none";
+  /** `none` asks for plain text, and a name for that tool, while the tools, and so the cached prefix, stay in place. */
+  toolChoice?: "none" | { name: string };
   maxTokens?: number;
   think?: ThinkLevel;
   /** In the engine's own names. What is missing is left to the engine. */
@@ -58,6 +58,8 @@ export interface ModelInfo extends ModelChoice {
   vision?: boolean;
   /** False: tools are described in the system text and calls are read from the answer. */
   nativeTools: boolean;
+  /** The engine holds a reply to the tool that `toolChoice` names, and renders the prompt as without it. */
+  forcesTool?: boolean;
   /** How many requests the engine serves at once. Undefined: it schedules them itself. */
   slots?: number;
   /** Known to have layers whose state cannot be taken back to an earlier token. */

@@ -21,6 +21,7 @@ export interface Offer {
   trainedWindow?: number;
   slots?: number;
   tools?: boolean;
+  forcesTool?: boolean;
   vision?: boolean;
   thinks?: boolean;
   template?: string;

@@ -43,6 +43,7 @@ export function infoOf(choice: Choice, settings: Settings, known: Known = {}): M
     ...windowOf(choice, settings, known),
     vision: offer.vision,
     nativeTools: settings.toolCalls === "auto" ? offer.tools !== false : settings.toolCalls === "native",
+    forcesTool: offer.forcesTool,
     slots: offer.slots,
   };
 }

@@ -5,7 +5,9 @@ const SELF_HOSTED = /^(?:vllm|sglang)$/;
 
 function listed(model: Fields): Offer {
   const window = model.max_model_len ?? model.context_length ?? model.context_window ?? fieldsOf(model.meta).n_ctx;
-  return { id: textOf(model.id), window: amountOf(window), loaded: SELF_HOSTED.test(textOf(model.owned_by)) };
+  const owner = textOf(model.owned_by);
+  const forcesTool = owner === "vllm" || undefined;
+  return { id: textOf(model.id), window: amountOf(window), loaded: SELF_HOSTED.test(owner), forcesTool };
 }
 
 /** Any other Chat Completions server. It may be a gateway to a paid API, unless it says that it is vLLM or SGLang. */

@@ -1,8 +1,9 @@
 import { ModelError } from "../agent/model.ts";
 import { engineError } from "../models/errors.ts";
-import { bodyUpTo, type Endpoint, send } from "../models/http.ts";
+import { bodyUpTo, type Endpoint, isLoopback, send } from "../models/http.ts";
 import { type Fields, fieldsOf, parseJson } from "../models/loose-json.ts";
 import { HearthError } from "../protocol/errors.ts";
+import { MANAGED } from "../store/settings-table.ts";
 
 /** A server's address without `/v1`, and its key if the user gave it one. */
 export interface Site extends Endpoint {
@@ -28,6 +29,16 @@ const ANSWER_LIMIT = 16 * 1024 * 1024;
 
 export function rootUrl(url: string): string {
   return url.replace(/(?:\/v1)?(?:\/chat\/completions)?\/*$/, "");
+}
+
+/** Engines with the same answer draw on the same memory. */
+export function machineOf(baseUrl: string): string {
+  return baseUrl === MANAGED || isLoopback(baseUrl) ? "here" : (URL.parse(baseUrl)?.hostname ?? baseUrl);
+}
+
+export function sameEngine(one: string, other: string): boolean {
+  const port = (url: string): string => URL.parse(url)?.port ?? url;
+  return machineOf(one) === machineOf(other) && port(one) === port(other);
 }
 
 export function siteAt(url: string, apiKeyEnv?: string): Site {

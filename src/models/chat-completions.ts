@@ -57,6 +57,9 @@ function encodeMessages({ system, messages }: ModelRequest): Fields[] {
   return encoded;
 }
 
+const encodeChoice = ({ toolChoice }: ModelRequest): unknown =>
+  typeof toolChoice === "object" ? { type: "function", function: toolChoice } : toolChoice;
+
 /** The text of a string, a typed part, or a list of either. */
 function flatten(value: unknown): string {
   if (Array.isArray(value)) return value.map(flatten).join("");
@@ -113,7 +116,7 @@ export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dial
         json_schema: { name: "answer", schema: request.schema },
       },
       max_tokens: request.maxTokens,
-      tool_choice: request.tools.length ? request.toolChoice : undefined,
+      tool_choice: request.tools.length ? encodeChoice(request) : undefined,
       tools: functionTools(request.tools),
       messages: encodeMessages(request),
     }),

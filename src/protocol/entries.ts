@@ -200,6 +200,15 @@ export interface EntryKinds {
   answer: Answer & { question: string };
   /** What became of a plan. The `text` of an `edited` one is the user's, and approved. Nobody judged a `proposed` one. */
   plan: { text: string; state: "proposed" | "approved" | "edited" | "rejected"; note?: string };
+  /** A decision on the next step, made before it. Only a `steered` one reached the model. */
+  route: {
+    outcome: "steered" | "unsure" | "failed" | "free";
+    choice?: string;
+    confidence?: number;
+    detail?: string;
+    ms: number;
+    usage: Usage;
+  };
   /** All the rules that are granted for this thread from here on. */
   grants: { rules: string[] };
   /** Written before a call runs, and synced to disk first when it `changes` anything. */

@@ -134,6 +134,9 @@ function show(view: View, entry: Entry): void {
     case "compaction":
       view.usage = addUsage(view.usage, entry.data.usage);
       break;
+    case "route":
+      view.usage = addUsage(view.usage, entry.data.usage);
+      return;
     case "end":
       Object.assign(view, { running: false, questions: [], draft: { text: "", reasoning: "" } });
       break;

@@ -154,7 +154,8 @@ export class SqliteStore implements Store {
   async usage(thread: string): Promise<{ steps: number; usage: Usage }> {
     const sql = `
       WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT threads.id FROM threads JOIN family ON parent = family.id)
-      SELECT kind, data -> 'usage' AS usage FROM entries WHERE thread IN family AND kind IN ('assistant', 'compaction')`;
+      SELECT kind, data -> 'usage' AS usage FROM entries
+      WHERE thread IN family AND kind IN ('assistant', 'compaction', 'route')`;
     const rows = this.all<{ kind: string; usage: string | null }>(sql, thread);
     const usage = rows.reduce((total, row) => addUsage(total, row.usage ? JSON.parse(row.usage) : undefined), NO_USAGE);
     return { steps: rows.filter(({ kind }) => kind === "assistant").length, usage };

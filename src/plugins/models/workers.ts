@@ -1,8 +1,7 @@
 import type { ModelInfo } from "../../agent/model.ts";
-import { isLoopback } from "../../models/http.ts";
+import { machineOf, sameEngine } from "../../engines/probe.ts";
 import type { Storage } from "../../sdk/plugin.ts";
 import { isAlive } from "../../store/lock.ts";
-import { MANAGED } from "../../store/settings-table.ts";
 
 export interface Work extends Pick<ModelInfo, "baseUrl" | "id"> {
   /** As its loader gives it. */
@@ -24,15 +23,7 @@ const RENEW_MS = 60_000;
 
 const minutes = (): number => Math.floor(Date.now() / 60_000);
 
-/** Engines with the same answer draw on the same memory. */
-function machineOf(baseUrl: string): string {
-  return baseUrl === MANAGED || isLoopback(baseUrl) ? "here" : (URL.parse(baseUrl)?.hostname ?? baseUrl);
-}
-
-export function onEngine(worker: Worker, baseUrl: string): boolean {
-  const port = (url: string): string => URL.parse(url)?.port ?? url;
-  return machineOf(worker.baseUrl) === machineOf(baseUrl) && port(worker.baseUrl) === port(baseUrl);
-}
+export const onEngine = (worker: Worker, baseUrl: string): boolean => sameEngine(worker.baseUrl, baseUrl);
 
 /** Who works with which model, shared by all running copies. */
 export class Workers {
