@@ -8,7 +8,7 @@ import { type Engine, llamaProgram, startOllama } from "../support/engines.ts";
 import { tap, turn } from "../support/engines-turn.ts";
 import { fakeGguf } from "../support/gguf-fixture.ts";
 import { hubServer, releaseServer } from "../support/hub-server.ts";
-import { groupOf, withServer } from "../support/managed.ts";
+import { groupOf, promptReads, serverLog, withServer } from "../support/managed.ts";
 import { until } from "../support/program.ts";
 import { say, writePuppet } from "../support/puppet.ts";
 import { puppetModelfile, TASK } from "../support/puppet-task.ts";
@@ -75,9 +75,16 @@ test.each([1, 2])("with %d slots, a 4,000-token thread resumes after a restart f
     process.kill(-group, "SIGKILL");
     await until(() => groupOf(group).length === 0);
     await place.run(["models", "load", "first"]);
-    const { text, usage } = (await turn(place, say(reply), ["--resume", receipt.thread])).receipt;
-    expect(text).toBe(reply);
-    return usage.input - usage.cached;
+    const [started, earlier] = [performance.now(), promptReads(place.home).length];
+    {
+      await using ui = terminal(place, ["--resume", receipt.thread], { patienceMs: 200_000 });
+      await ui.waitFor("the warm-up", () => promptReads(place.home).length > earlier);
+      console.log(`${reply} The engine held the thread after ${Math.round(performance.now() - started)} ms.`);
+    }
+    expect((await turn(place, say(reply), ["--resume", receipt.thread])).receipt.text).toBe(reply);
+    return promptReads(place.home)
+      .slice(earlier)
+      .reduce((sum, tokens) => sum + tokens);
   };
   const restored = await resume("Restored.");
   place.env.HEARTH_CACHE_DISK = "0";
@@ -104,8 +111,7 @@ test("a hybrid model whose template rewrites each turn resumes from what the ter
     await ui.waitFor("the turn to be saved", () => sizes()[0] > first);
   }
   await place.run(["models", "stop"]);
-  const log = () => readFileSync(join(place.home, "llama.cpp/server/server.log"), "utf8");
-  const reads = () => [...log().matchAll(/prompt eval time = .*? (\d+) tokens/g)].map(([, tokens]) => Number(tokens));
+  const reads = () => promptReads(place.home);
   await place.run(["models", "load", file]);
   for (const warmUps of [1, 2]) {
     await using ui = terminal(place, ["-c", ...flags], { patienceMs: 200_000 });
@@ -114,7 +120,7 @@ test("a hybrid model whose template rewrites each turn resumes from what the ter
   const [{ usage }] = (await turn(place, "And now?", ["-c", ...flags])).all("assistant");
   expect(usage.input).toBeGreaterThan(1000);
   expect(reads().filter((tokens) => tokens > 30)).toEqual([]);
-  expect(log().match(/spawning server instance with name/g)).toHaveLength(1);
+  expect(serverLog(place.home).match(/spawning server instance with name/g)).toHaveLength(1);
 });
 
 test("a model that llama.cpp cannot load gets its reason, and leaves no process", async () => {

@@ -52,3 +52,9 @@ export async function withFakeServer(...names: string[]) {
   for (const name of names) await fakeGguf(join(models, `${name}.gguf`));
   return withServer(script(join(scratch(), "llama-server"), FAKE_SERVER), models);
 }
+
+export const serverLog = (home: string): string => readFileSync(join(home, "llama.cpp/server/server.log"), "utf8");
+
+/** How many tokens the engine read for each request that it has finished. */
+export const promptReads = (home: string): number[] =>
+  [...serverLog(home).matchAll(/prompt eval time = .*? (\d+) tokens/g)].map(([, tokens]) => Number(tokens));
