@@ -146,17 +146,21 @@ function choice({ title, text, options }: Choice, reply: Reply): Content {
 }
 
 function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
-  const inEditor = async (): Promise<void> => {
-    const edited = await ui.display.lend(() => runEditor(text, "plan.md"));
+  const approve = (edited: string): Promise<void> => {
     if (!edited.trim()) throw new HearthError("usage", "The plan is empty, so nothing was approved.");
-    if (edited.trim() !== text) await reply("once", { args: { text: edited } });
+    return reply("once", { args: { text: edited } });
+  };
+  const inEditor = async (): Promise<void> => {
+    const edited = await ui.display.lend(() => runEditor(`${text}\n`, "plan.md"));
+    if (edited.trim() !== text) await approve(edited);
   };
   return {
     title: safeLine(title),
     preview: MarkdownStream.of(text),
     options: [
       { label: safeLine(yes), key: "yes", choose: () => reply("once") },
-      { label: "Edit, then build", key: "edit", choose: inEditor },
+      { label: "Edit, then build", key: "edit", field: { placeholder: "Your plan", text }, choose: approve },
+      { label: "Edit in $EDITOR, then build", choose: inEditor },
       { label: safeLine(no), key: "no", choose: () => reply("no") },
       {
         label: "No, with a note",
