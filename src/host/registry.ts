@@ -125,7 +125,7 @@ export function register(plugins: readonly Plugin[], store: Store, paths: Paths,
       for (const command of found.flat()) if (!commands.has(command.name)) commands.set(command.name, command);
       return commands;
     },
-    tabs: byName((contribution) => contribution.tabs),
+    tabs: new Map([...byName((contribution) => contribution.tabs)].sort(([, a], [, b]) => +!!a.last - +!!b.last)),
     methods: Object.assign({}, ...contributions.map((contribution) => contribution.methods)),
   };
 }

@@ -85,6 +85,8 @@ export interface Subcommand extends SubcommandRow {
 
 export interface Tab {
   name: string;
+  /** It goes after the others, wherever its plugin stands. */
+  last?: boolean;
   read(thread: Thread): Promise<Table>;
 }
 

@@ -5,6 +5,7 @@ import { attend } from "../../../test/support/host.ts";
 import { call, modelServer } from "../../../test/support/model-server.ts";
 import { project, until } from "../../../test/support/program.ts";
 import { expectLegal, expectOnlyGrows, lastText } from "../../../test/support/requests.ts";
+import { KEY, READY, terminal } from "../../../test/support/terminal.ts";
 import { compactionPlugin } from "../compaction/index.ts";
 import { filesPlugin } from "../files/index.ts";
 import { todoPlugin } from "../todo/index.ts";
@@ -126,4 +127,17 @@ test("headless plan mode prints the plan, changes nothing and exits 0, even with
     code: 0,
   });
   expect([readdirSync(place.cwd), server.requests.length]).toEqual([[], 2]);
+});
+
+test("the terminal shows the plan, and takes an edit in place", async () => {
+  using server = modelServer([call("ExitPlanMode", { plan: PLAN }), "Built."]);
+  await using ui = terminal(project({}, [server.url]), ["--mode", "plan", "Make a.txt"], { columns: 40 });
+  expect(await ui.sees(READY)).toMatch(/Build this plan\?.*1\. Write a\.txt.*y {2}Yes, build it/s);
+  ui.press("e");
+  await ui.sees("› 1. Write a.txt.");
+  ui.paste(" Twice.");
+  await ui.sees("Say so. Twice.");
+  ui.press(KEY.enter);
+  await ui.sees(/Built\..*build · scripted/s);
+  expect(lastText(server.requests[1])).toContain(`${PLAN} Twice.`);
 });

@@ -67,7 +67,7 @@ export const routingPlugin: Plugin = {
     routerTimeout: { ...upTo(600), default: 8, summary: "the seconds that a decision may take" },
   },
   setup: () => ({
-    tabs: [{ name: "Routing", read: decisions }],
+    tabs: [{ name: "Routing", last: true, read: decisions }],
     request(context, next) {
       if (context.turn.thread.settings.routing === "off" || context.purpose !== "step") return next(context);
       return (async function* (): AsyncIterable<Chunk> {

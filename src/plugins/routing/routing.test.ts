@@ -9,6 +9,7 @@ import { freePort } from "../../engines/launch.ts";
 import { codePlugin } from "../code/index.ts";
 import { filesPlugin } from "../files/index.ts";
 import { queuePlugin } from "../queue/index.ts";
+import { todoPlugin } from "../todo/index.ts";
 import { routingPlugin } from "./index.ts";
 
 const READ = call("read", { path: "a.txt" });
@@ -87,6 +88,17 @@ test.each([
   expect(user.ends()).toMatchObject([{ status: "done", text: "Done." }]);
   expect([notesIn(main.requests[2]), (await tab(user)).length]).toEqual([[], asked]);
   expect(notices(user)).toEqual([expect.stringContaining(told)]);
+});
+
+test("off, it asks nobody, and its tab is not the one that the inspector opens on", async () => {
+  using main = modelServer(["Done."]);
+  using decider = front(() => undefined);
+  await using user = await attend([filesPlugin, routingPlugin, todoPlugin], main.url, {
+    options: { routerUrl: decider.url },
+  });
+  await user.exchange("Hello");
+  expect([main.requests.length, decider.seen]).toEqual([1, []]);
+  expect(await user.host.call("inspector.tabs", {})).toEqual(["Plans", "Routing"]);
 });
 
 test("an interrupt ends a decision at once, and is no failure of routing", async () => {
