@@ -36,7 +36,7 @@ export function withServer(llamaServer: string | undefined, models: string) {
       existsSync(state) && JSON.parse(readFileSync(state, "utf8")),
     async json(...args: string[]) {
       const { stdout, stderr, code } = await place.run([...args, "--json"]);
-      return { data: stdout && JSON.parse(stdout.trim().split("\n").at(-1)), stderr, code };
+      return { data: stdout && JSON.parse(stdout.trim().split("\n").at(-1) ?? ""), stderr, code };
     },
     async [Symbol.asyncDispose]() {
       const kept = findKept(folder);
