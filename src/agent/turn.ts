@@ -140,6 +140,8 @@ export interface Kit {
   tools: ReadonlyMap<string, Tool>;
   /** Brings `tools` up to date. Names that are about to be called let a plugin fetch tools that it does not know yet. */
   findTools(names?: readonly string[], byUser?: boolean): Promise<ReadonlyMap<string, Tool>>;
+  /** Whether the plugins leave the model a tool of that name, be it known yet or not. */
+  limit(): Promise<(tool: string) => boolean>;
   wrappers: { [Place in Exclude<keyof Wrappers, "process" | "toolbox">]: readonly Wrappers[Place][] };
   /** Starts a program under the supervisor, inside the `process` wrappers. */
   launch(request: Launch): Promise<Supervised>;

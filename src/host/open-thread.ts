@@ -134,7 +134,8 @@ export class OpenThread implements Thread {
       if (known > 0) for (const entry of added) this.publish({ type: "entry", entry });
     }
     if (added.length > 0) this.mode = latest(this.entries, "mode")?.mode ?? "build";
-    this.keyNames = keyVariables(this.settings, latest(this.entries, "model")?.apiKeyEnv);
+    const own = keyVariables(this.settings, latest(this.entries, "model")?.apiKeyEnv);
+    this.keyNames = [...own, ...(this.parent?.keyNames ?? [])];
   }
 
   /** The value with any model key taken out of its texts. */

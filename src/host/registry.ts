@@ -77,7 +77,7 @@ export function register(plugins: readonly Plugin[], store: Store, paths: Paths,
     const limits = await Promise.all(contributions.map((contribution) => contribution.limitTools?.(thread)));
     return (tool) => limits.every((may) => !may || may(tool));
   };
-  const shared: Omit<Kit, "tools" | "findTools"> = {
+  const shared: Omit<Kit, "tools" | "findTools" | "limit"> = {
     wrappers: {
       message: around("message"),
       prompt: around("prompt"),
@@ -110,7 +110,7 @@ export function register(plugins: readonly Plugin[], store: Store, paths: Paths,
         kit.tools = byUser ? found : new Map([...found].filter(([name]) => may(name)));
         return kit.tools;
       };
-      const kit: Kit = { ...shared, tools, findTools };
+      const kit: Kit = { ...shared, tools, findTools, limit: () => limitOn(thread) };
       return kit;
     },
     connect: compose(

@@ -97,3 +97,13 @@ export function gitReaches(
   ];
   return [...new Set(names)].flatMap((name) => (name && wanted(join(top, name)) ? join(top, name) : []));
 }
+
+/** Variables that add settings above all of git's files. */
+export function gitOverrides(settings: Record<string, string>, env: Env): Env {
+  const earlier = Number(env.GIT_CONFIG_COUNT) || 0;
+  const pairs = Object.entries(settings).flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${earlier + index}`, key],
+    [`GIT_CONFIG_VALUE_${earlier + index}`, value],
+  ]);
+  return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(earlier + pairs.length / 2) };
+}

@@ -133,7 +133,8 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
     const asJson = flags.json && !over;
     const progress =
       asJson && !(event.type === "entry" && event.entry.kind === "notice") ? undefined : progressOf(event);
-    if (progress) report(progress);
+    // Any other thread is a child of this one.
+    if (progress) report(thread && event.thread !== thread ? `  │ ${progress}` : progress);
     if (asJson) output(JSON.stringify(event));
   });
 

@@ -23,6 +23,7 @@ export const EVENTS = {
   PostToolUse: { seconds: 600, blocks: true },
   PostToolUseFailure: { seconds: 600, blocks: true },
   Stop: { seconds: 600, blocks: true },
+  SubagentStop: { seconds: 600, blocks: true },
   PreCompact: { seconds: 600, blocks: true },
   PostCompact: { seconds: 600 },
   Notification: { seconds: 600 },

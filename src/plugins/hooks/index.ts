@@ -78,6 +78,10 @@ function setup({ bundles, folder, host }: PluginContext): Contribution {
     async checks(settings, { trusted }) {
       return (await listing()).checks(await find({ settings, trusted }));
     },
+    async closed({ id }) {
+      await threads.get(id)?.end();
+      threads.delete(id);
+    },
     async forget(thread) {
       threads.get(thread)?.leave();
       threads.delete(thread);

@@ -96,7 +96,8 @@ export class ThreadHooks {
     for (let round = 0; ; round++) {
       await next(turn);
       const fields = { stop_hook_active: round > 0, last_assistant_message: turn.tally.text };
-      const answers = await this.runner.fire({ event: "Stop", fields }, turn.signal);
+      const event = this.thread.parent ? "SubagentStop" : "Stop";
+      const answers = await this.runner.fire({ event, fields }, turn.signal);
       const stop = stopAmong(answers);
       if (stop) return this.runner.notify("info", stop.message);
       const [objector] = answers.filter(({ decision, context }) => decision === "deny" || context);

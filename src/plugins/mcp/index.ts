@@ -55,7 +55,7 @@ export const mcpPlugin: Plugin = {
       subcommands: subcommands(pool),
       async open(thread) {
         await Promise.all(thread.settings.mcpConfig?.map(namedByFlag) ?? []);
-        newestIn.set(thread.cwd, thread);
+        if (!thread.parent) newestIn.set(thread.cwd, thread);
       },
       async findCommands(cwd) {
         const thread = newestIn.get(cwd);

@@ -17,6 +17,9 @@ function names(words: string, { name }: Server): boolean {
   });
 }
 
+/** A child is held to its parent's mode too. */
+const modeOf = ({ mode, parent }: ToolSearch["thread"]): string => (mode === "build" && parent ? modeOf(parent) : mode);
+
 function lacks(tools: Tools, name: string): boolean {
   const tool = findTool(name, tools);
   return !tool || Boolean(tool.unopened);
@@ -44,7 +47,8 @@ export async function withServers(
   const due = servers.filter((server) =>
     unknown.some((name) => names(name, server) && (!server.catalogue || name.includes("__"))),
   );
-  const mayStart = thread.mode === "build";
+  const mode = modeOf(thread);
+  const mayStart = mode === "build";
   const start = (server: Server): Promise<unknown> =>
     server.connect(signal).catch((error: unknown) => {
       signal.throwIfAborted();
@@ -53,7 +57,7 @@ export async function withServers(
   if (mayStart) await Promise.all(due.filter(({ failure }) => !failure).map(start));
   const tools = due.length > 0 ? gather(others, servers) : cached;
   for (const server of servers) {
-    const held = !mayStart && !server.catalogue && `MCP server ${server.name} is not started in ${thread.mode} mode.`;
+    const held = !mayStart && !server.catalogue && `MCP server ${server.name} is not started in ${mode} mode.`;
     const reason = server.failure?.message ?? held;
     if (!reason) continue;
     for (const name of asked) if (names(name, server) && lacks(tools, name)) tools.set(name, signpost(name, reason));

@@ -1,6 +1,8 @@
 import type { Chunk } from "../../agent/model.ts";
 import { pause } from "../../agent/pause.ts";
+import type { Thread } from "../../agent/thread.ts";
 import type { RequestContext } from "../../agent/turn.ts";
+import { latest } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Plugin, Storage } from "../../sdk/plugin.ts";
 import { isAlive } from "../../store/lock.ts";
@@ -12,6 +14,9 @@ type Change = (tickets: Ticket[], now: number) => Ticket[];
 type Queue = (change: Change) => Promise<Ticket[]>;
 
 const POLL_MS = 25;
+
+/** The threads whose child has used the engine since they last did. */
+const displaced = new WeakSet<Thread>();
 
 function queueOf(storage: Storage, baseUrl: string): Queue {
   const engine = (URL.parse(baseUrl)?.host ?? baseUrl).replace(/^(?:localhost|\[::1\]|0\.0\.0\.0)(?=:|$)/, "127.0.0.1");
@@ -39,16 +44,20 @@ function setting(thread: string, state: Ticket["state"], ms: number): Change {
 
 async function* inTurn(queue: Queue, slots: number, context: RequestContext, next: Next): AsyncIterable<Chunk> {
   const { thread } = context.turn;
+  // A parent waits for its child, so the slot that is kept for it is the child's.
+  const isNotLent = (ticket: Ticket): boolean => ticket.thread !== thread.parent?.id || ticket.state !== "resting";
   let renewal: Timer | undefined;
   let comesBack = context.purpose === "aside";
   try {
     for (let polls = 0; ; polls++) {
-      const tickets = await queue((live, now) => claim(live, thread.id, process.pid, slots, now));
+      const tickets = await queue((live, now) => claim(live.filter(isNotLent), thread.id, process.pid, slots, now));
       if (tickets.some((ticket) => ticket.thread === thread.id && ticket.state === "running")) break;
       if (polls === 0) thread.emit({ type: "activity", activity: { phase: "queued" } });
       await pause(POLL_MS, context.signal);
     }
     renewal = setInterval(() => queue(setting(thread.id, "running", TICKET_MS)).catch(() => {}), TICKET_MS / 3);
+    if (thread.parent) displaced.add(thread.parent);
+    if (displaced.delete(thread)) await (await import("./give-back.ts")).giveSlotBack(context);
     for await (const chunk of next(context)) {
       if (chunk.type === "end" && chunk.calls.length > 0) comesBack = true;
       yield chunk;
@@ -85,6 +94,10 @@ export const queuePlugin: Plugin = {
       const { slots, baseUrl } = context.turn.model.info;
       if (!slots) return next(context);
       return (context.purpose === "warm" ? inSpareTime : inTurn)(queueOf(storage, baseUrl), slots, context, next);
+    },
+    async closed({ id, entries }) {
+      const model = latest(entries, "model");
+      if (model) await queueOf(storage, model.baseUrl)(without(id));
     },
   }),
 };

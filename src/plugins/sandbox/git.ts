@@ -86,13 +86,3 @@ export function gitSettings(workspace: string, top: string, home: string, env: E
     needed: [usual("attributes"), ...paths(users, "core.hookspath", "core.attributesfile", "commit.template")],
   };
 }
-
-/** Variables that add settings above all of git's files. */
-export function gitOverrides(settings: Record<string, string>, env: Env): Env {
-  const earlier = Number(env.GIT_CONFIG_COUNT) || 0;
-  const pairs = Object.entries(settings).flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${earlier + index}`, key],
-    [`GIT_CONFIG_VALUE_${earlier + index}`, value],
-  ]);
-  return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(earlier + pairs.length / 2) };
-}

@@ -41,6 +41,10 @@ export const savedCachePlugin: Plugin = {
         await (await slots)?.settled();
         await (await import("./slots.ts")).forgetThread(depot, storage, thread);
       },
+      async closed({ id, parent }) {
+        // A child has one turn, so its slot is the first to be taken and is not worth a file.
+        if (parent && slots) await (await import("./slots.ts")).forgetThread(depot, storage, id);
+      },
       close: async () => (await slots)?.settled(),
     };
   },

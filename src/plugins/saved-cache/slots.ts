@@ -54,7 +54,8 @@ export async function forgetThread(depot: Depot, storage: Storage, thread: strin
     await storage.update<Seatings>(KEY, (all = {}) => {
       for (const seating of Object.values(all)) {
         seating.parked = seating.parked.filter((other) => other !== thread);
-        for (const seat of seating.seats) if (seat.thread === thread) Object.assign(seat, { thread: "", tokens: 0 });
+        for (const seat of seating.seats)
+          if (seat.thread === thread) Object.assign(seat, { thread: "", tokens: 0, used: 0 });
       }
       return all;
     });
@@ -167,7 +168,7 @@ export class Slots {
   }
 
   turnEnded(turn: Turn): void {
-    if (savesAfterTurn(turn)) this.saveSoon(turn);
+    if (savesAfterTurn(turn) && !turn.thread.parent) this.saveSoon(turn);
   }
 
   /** Saves the thread's slot in the background, so that the answer does not wait for the disk. */

@@ -20,6 +20,7 @@ export const shellPlugin: Plugin = {
       tools: [bashTool(jobs), jobTool(jobs), unsandboxedTool(jobs)],
       commands: [jobsCommand(jobs)],
       checks: checkBash,
+      closed: ({ id }) => jobs.forget(id),
       forget: (thread) => jobs.forget(thread),
       close: () => jobs.close(),
     };

@@ -1,3 +1,4 @@
+import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import type { Command, Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import type { Checkpoints } from "./checkpoints.ts";
@@ -22,6 +23,14 @@ function setup(context: PluginContext): Contribution {
     return loaded;
   };
   const recorders = new WeakMap<Turn, Recorder>();
+  const calling = new WeakMap<Thread, Turn | undefined>();
+
+  /** What a child changes in its parent's folder belongs to the parent's turn. */
+  function ownerOf(turn: Turn): Turn {
+    const { parent, cwd } = turn.thread;
+    const above = parent?.cwd === cwd && calling.get(parent);
+    return above ? ownerOf(above) : turn;
+  }
 
   async function recorderOf(turn: Turn): Promise<Recorder> {
     const [{ Recorder }, checkpoints] = await Promise.all([import("./recorder.ts"), load()]);
@@ -38,17 +47,18 @@ function setup(context: PluginContext): Contribution {
       }),
     ),
     async call(call, next) {
+      calling.set(call.thread, call.ref.byUser ? undefined : call.turn);
       // What the user runs is their own edit, and no turn's to undo.
       if (call.ref.byUser) return next(call);
       // The calls that a delegate makes come through here themselves.
       if (!call.changes || call.effects.every(({ kind }) => kind === "read" || kind === "delegate")) return next(call);
-      return (await recorderOf(call.turn)).around(call, () => next(call));
+      return (await recorderOf(ownerOf(call.turn))).around(call, () => next(call));
     },
     async process(launch, next) {
-      if (!launch.call) await recorders.get(launch.turn)?.watchProgram();
+      if (!launch.call) await recorders.get(ownerOf(launch.turn))?.watchProgram();
       return next(launch);
     },
-    step: (turn, next) => next(turn).finally(() => recorders.get(turn)?.rest()),
+    step: (turn, next) => next(turn).finally(() => recorders.get(ownerOf(turn))?.rest()),
     turn: (turn, next) => next(turn).finally(() => recorders.get(turn)?.end()),
     checks: async () => [(await load()).check()],
     forget: async (thread) => (await load()).forget(thread),

@@ -22,6 +22,11 @@ export const COMMANDS: Command[] = [
   { name: "search", hint: "WORDS", summary: "Find a thread by what was said in it", run: lazy(threads, "search") },
   { name: "rename", hint: "TITLE", summary: "Give this thread a title", run: lazy(threads, "rename") },
   { name: "fork", summary: "Go on in a copy of this thread", run: lazy(threads, "fork") },
+  {
+    name: "tasks",
+    summary: "List this thread's subagents, and watch one",
+    run: lazy(() => import("./tasks.ts"), "tasks"),
+  },
   { name: "mode", hint: `[${MODES.join("|")}]`, summary: "Allow all tools, read-only ones, or none", run: setMode },
   {
     name: "context",

@@ -175,10 +175,13 @@ function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice
 export function questionPanel(ui: Ui, { id, kind, data }: Entry<"question" | "choice">): Question {
   const { host, thread } = ui.session;
   const reply: Reply = (decision, more) => host.call("thread.answer", { thread, question: id, decision, ...more });
+  const asker = data.from ? [prose(style.accent(`From the subagent “${safeLine(data.from.title)}”`))] : [];
+  const panel = (content: Content, cancel: Asking["cancel"]): Question =>
+    new Question(ui, { ...content, preview: [...asker, ...content.preview], cancel });
   if (kind === "choice") {
     const content = data.plan ? plan(ui, data, reply) : choice(data, reply);
-    return new Question(ui, { ...content, cancel: ["closes", () => reply("no")] });
+    return panel(content, ["closes", () => reply("no")]);
   }
   const content = data.form ? form(data.reason, data.form, reply) : approval(ui, data, reply);
-  return new Question(ui, { ...content, cancel: ["interrupts", () => ui.interrupt()] });
+  return panel(content, ["interrupts", () => ui.interrupt()]);
 }

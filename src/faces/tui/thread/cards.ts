@@ -49,6 +49,8 @@ function tail(output: string, width: number, byUser?: boolean, whole = true): st
 }
 
 function body({ call, output, result, resolution }: Card, width: number): string[] {
+  if (!result && call.tool === "task")
+    return [...tail(output, width).slice(-OUTPUT_LINES), style.faint(fit("/tasks opens it", width))];
   if (!result) return tail(output, width, call.byUser).slice(call.byUser ? -OWN_OUTPUT_LINES : -OUTPUT_LINES);
   if (resolution) {
     const note = resolution.note ? `: ${safeLine(resolution.note)}` : "";
