@@ -43,7 +43,7 @@ export class FileCache {
   /** How many times a file was read in this round. */
   reads = 0;
   private round = 0;
-  private swept = false;
+  private wasFull = false;
   private readonly files = new Map<string, Known>();
   /** The one that was used longest ago comes first. */
   private readonly texts = new Map<Known, Content>();
@@ -57,23 +57,21 @@ export class FileCache {
   begin(): void {
     this.round++;
     this.reads = 0;
-    this.swept = false;
+    this.wasFull = false;
   }
 
-  all(): Iterable<Known> {
-    return this.files.values();
+  /** If the round was short of room, the files that it had no use for give way to the next. */
+  end(): void {
+    if (this.wasFull) for (const known of this.files.values()) if (known.round !== this.round) this.drop(known);
   }
 
   /** What is known of the file, if that still holds. */
   recall(real: string): Known | undefined {
     const known = this.files.get(real);
-    return known && this.check(known) ? known : undefined;
-  }
-
-  check(known: Known): boolean {
-    if (known.round === this.round || unchanged(known, statsOf(known.real))) known.round = this.round;
-    else this.drop(known);
-    return known.round === this.round;
+    if (!known || known.round === this.round) return known;
+    if (!unchanged(known, statsOf(real))) return void this.drop(known);
+    known.round = this.round;
+    return known;
   }
 
   /** Reads a file for its sketch. Undefined when it cannot be read. */
@@ -121,22 +119,12 @@ export class FileCache {
   }
 
   private keep(known: Known, bytes: Buffer): void {
-    if (this.isFull() && !this.swept) this.sweep();
+    this.wasFull ||= this.files.size >= this.limits.files || this.sketchBytes >= this.limits.sketchBytes;
     if (this.files.size >= this.limits.files) return;
     this.files.set(known.real, known);
     if (known.problem || known.size > this.limits.scannedBytes || this.sketchBytes >= this.limits.sketchBytes) return;
     known.sketch = sketchOf(encodingOf(bytes).name === "utf-8" ? bytes : Buffer.from(textOf(bytes)));
     this.sketchBytes += known.sketch.byteLength;
-  }
-
-  private isFull(): boolean {
-    return this.files.size >= this.limits.files || this.sketchBytes >= this.limits.sketchBytes;
-  }
-
-  /** Makes room at the cost of the files that this round has had no use for. */
-  private sweep(): void {
-    this.swept = true;
-    for (const known of this.files.values()) if (known.round !== this.round) this.drop(known);
   }
 
   private hold(known: Known, content: Content): Content {

@@ -19,7 +19,10 @@ interface Request {
 /** With no query to rank by, files come as they were named or listed. */
 async function inOrder(limit: number, { members, mayRead, signal }: Scan): Promise<Ranking> {
   const best: Member[] = [];
-  await paced(members, signal, (member) => !mayRead(member) || best.push(member) <= limit);
+  for await (const batch of members) {
+    await paced(batch, signal, (member) => !mayRead(member) || best.push(member) <= limit);
+    if (best.length > limit) break;
+  }
   return { best: best.slice(0, limit), more: best.length > limit, large: [] };
 }
 
@@ -43,19 +46,10 @@ export class Collector {
     const query = request.query?.trim() ? parseQuery(request.query) : undefined;
     if (!query && !glob && paths.length === 0) throw new HearthError("usage", "Give a query, paths or a glob.");
     const { places, missing } = await placesOf(paths, context);
-    const folders = query ? places.flatMap(({ real, isFolder }) => (isFolder ? `${real}/` : [])) : [];
-    const inFolders = (real: string): boolean => folders.some((folder) => real.startsWith(folder));
     cache.begin();
-    // ripgrep lists the files on one core while the known ones are checked on another.
-    const [members] = await Promise.all([
-      membersOf(places, glob, context),
-      paced(folders.length > 0 ? cache.all() : [], signal, (known) => {
-        if (inFolders(known.real)) cache.check(known);
-      }),
-    ]);
-    const scan = { cache, members, mayRead: screenFor(context), signal };
+    const scan = { cache, members: membersOf(places, glob, context), mayRead: screenFor(context), signal };
     const most = limit > 0 ? limit : query ? USUAL_LIMIT.query : Math.max(paths.length, USUAL_LIMIT.paths);
     const ranking = await (query ? rank(query, most, scan) : inOrder(most, scan));
-    return present({ ...ranking, query, missing }, cache, context);
+    return present({ ...ranking, query, missing }, cache, context).finally(() => cache.end());
   }
 }

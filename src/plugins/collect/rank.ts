@@ -1,7 +1,7 @@
 import { attempt } from "../../workspace/disk.ts";
 import { type FileCache, LIMITS } from "./cache.ts";
 import { paced } from "./pace.ts";
-import { bonus, type Query, weigh } from "./query.ts";
+import { bonus, type Query, type Term, weigh } from "./query.ts";
 import type { Member } from "./scope.ts";
 import { mayHold } from "./sketch.ts";
 
@@ -13,7 +13,7 @@ const USUAL_BYTES = 4000;
 
 export interface Scan {
   cache: FileCache;
-  members: Member[];
+  members: AsyncIterable<Member[]>;
   mayRead(member: Member): boolean;
   signal: AbortSignal;
 }
@@ -45,22 +45,29 @@ async function sift(
 ): Promise<Candidate[]> {
   const candidates: Candidate[] = [];
   const holders = terms.map(() => 0);
-  await paced(members, signal, (member) => {
+  const anyWord = new RegExp(terms.map(({ word }) => RegExp.escape(word)).join("|"), "i");
+  let total = 0;
+  const visit = (member: Member): void => {
+    total++;
     const { real, place } = member;
     const known = cache.recall(real) ?? (mayRead(member) ? cache.learn(real) : undefined);
     if (!known || known.problem === "binary") return;
     if (known.size > LIMITS.scannedBytes && place.isFolder) return void (mayRead(member) && large.push(member));
-    const path = real.slice(place.isFolder ? place.real.length : real.lastIndexOf("/")).toLowerCase();
-    let [inText, inPath] = [0, 0];
-    terms.forEach(({ word, probes }, index) => {
+    const inner = real.slice(place.isFolder ? place.real.length : real.lastIndexOf("/"));
+    const path = anyWord.test(inner) ? inner.toLowerCase() : "";
+    let inText = 0;
+    let inPath = 0;
+    for (let index = 0; index < terms.length; index++) {
+      const { word, probes } = terms[index] as Term;
       if (path.includes(word)) inPath |= 1 << index;
-      if (known.sketch && !mayHold(known.sketch, probes)) return;
+      if (known.sketch && !mayHold(known.sketch, probes)) continue;
       inText |= 1 << index;
       (holders[index] as number)++;
-    });
+    }
     if (inText || inPath) candidates.push({ member, size: known.size, inText, inPath });
-  });
-  for (const [index, term] of terms.entries()) term.weight = Math.log(1 + members.length / (holders[index] || 1));
+  };
+  for await (const batch of members) await paced(batch, signal, visit);
+  for (const [index, term] of terms.entries()) term.weight = Math.log(1 + total / (holders[index] || 1));
   return candidates;
 }
 

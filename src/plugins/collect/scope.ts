@@ -37,22 +37,30 @@ export async function placesOf(paths: string[], context: ToolContext): Promise<{
   return { places, missing };
 }
 
-/** The files that `search` would look at, each once and in order. They have yet to pass `screenFor`. */
-export async function membersOf(places: Place[], glob: string, { thread, signal }: ToolContext): Promise<Member[]> {
-  const members: Member[] = [];
+/**
+ * The files that `search` would look at, each once and in order. They have yet to pass `screenFor`. They come in
+ * batches, so that ripgrep lists on one core while they are looked at on another.
+ */
+export async function* membersOf(places: Place[], glob: string, context: ToolContext): AsyncGenerator<Member[]> {
+  const named = new Set(places.flatMap(({ real, isFolder }) => (isFolder ? [] : real)));
+  const given = new Set<string>();
+  const isNew = (real: string): boolean => places.length === 1 || (!given.has(real) && !!given.add(real));
+  let total = 0;
   for (const place of places) {
-    if (!place.isFolder) members.push({ real: place.real, place });
-    const wanted = glob ? globFilter(glob, [place.real, thread.cwd]) : undefined;
-    for await (const batch of place.isFolder ? listInBatches(place.real, signal) : []) {
-      for (const real of batch) if (!wanted || wanted(real)) members.push({ real, place });
-      if (members.length > LIMITS.files) {
+    if (!place.isFolder) {
+      if (isNew(place.real)) yield [{ real: place.real, place }];
+      continue;
+    }
+    const wanted = glob ? globFilter(glob, [place.real, context.thread.cwd]) : () => true;
+    for await (const batch of listInBatches(place.real, context.signal)) {
+      const files = batch.filter((real) => wanted(real) && !named.has(real) && isNew(real));
+      total += files.length;
+      if (total > LIMITS.files) {
         throw new HearthError("limit", `There are over ${LIMITS.files} files to look at. Narrow paths or glob.`);
       }
+      yield files.map((real) => ({ real, place }));
     }
   }
-  if (places.length === 1) return members;
-  const same = Map.groupBy(members, ({ real }) => real);
-  return [...same.values()].flatMap((ways) => ways.find(({ place }) => !place.isFolder) ?? ways.slice(0, 1));
 }
 
 /** Whether a file may be read. One that the call does not name is judged by both paths to it, as `search` does. */
