@@ -58,18 +58,25 @@ const programs = scenario({
   metrics: {
     first: { label: "The first program, ms" },
     start: { label: "A later program, start to end, ms", target: { atMost: 10 } },
-    calls: { label: "Added by 1,000 reads, each awaited in turn, ms", target: { atMost: 200 } },
+    calls: { label: "Added by 1,000 reads in turn, the first of a process, ms", target: { atMost: 200 } },
+    laterCalls: { label: "Added by a later 1,000, ms", target: { atMost: 200 } },
   },
   async measure(harness) {
     const reads = `let read = 0;
       for (let n = 0; n < ${CALLS}; n++) read += (await tools.read({path: "src/part" + n + ".js"})).text.includes("-" + n + "-");
       return read`;
-    const calls = [...range(STARTS + 1).map((number) => program(`return ${number}`)), program(reads)];
-    const { results } = await play(harness, sourceFiles(CALLS), calls, { HEARTH_CODE_CALLS: `${CALLS}` });
-    check(results.at(-1)?.text === `${CALLS}`, "the program did not read every file");
+    const empty = range(STARTS + 1).map((number) => program(`return ${number}`));
+    const long = range(4).map((number) => program(`${reads} + " in round ${number}"`));
+    const { results } = await play(harness, sourceFiles(CALLS), [...empty, ...long], { HEARTH_CODE_CALLS: `${CALLS}` });
+    const read = results.splice(empty.length);
+    check(
+      read.every(({ text }) => text.startsWith(`${CALLS} `)),
+      "a program did not read every file",
+    );
     const [first, ...times] = results.map(({ ms }) => ms);
-    const start = median(times.slice(0, -1));
-    return { first, start, calls: (times.at(-1) ?? Number.NaN) - start };
+    const start = median(times);
+    const [calls, ...later] = read.map(({ ms }) => ms - start);
+    return { first, start, calls, laterCalls: median(later) };
   },
 });
 
