@@ -12,6 +12,12 @@ import { openParams } from "./open.ts";
 import { outcomeText, print, report } from "./print.ts";
 
 const INTERRUPTED = new HearthError("interrupted", "Interrupted.");
+const HELD_MS = 10;
+
+const isNestedCall = (event: Event): boolean =>
+  event.type === "entry" &&
+  (event.entry.kind === "intent" || event.entry.kind === "result") &&
+  !!event.entry.data.call.parent;
 
 /** The line of progress that an event is worth on standard error, if any. */
 function progressOf(event: Event): string | undefined {
@@ -129,13 +135,24 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
       if (!over) interrupt();
     }
   };
-  host.subscribe((event) => {
+  const held: Event[] = [];
+  const flush = (): void => {
+    const events = held.splice(0);
     const asJson = flags.json && !over;
-    const progress =
-      asJson && !(event.type === "entry" && event.entry.kind === "notice") ? undefined : progressOf(event);
-    // Any other thread is a child of this one.
-    if (progress) report(thread && event.thread !== thread ? `  │ ${progress}` : progress);
-    if (asJson) output(JSON.stringify(event));
+    const spoken = asJson ? events.filter((event) => event.type === "entry" && event.entry.kind === "notice") : events;
+    const lines = spoken.flatMap((event) => {
+      const progress = progressOf(event);
+      // Any other thread is a child of this one.
+      return !progress ? [] : thread && event.thread !== thread ? `  │ ${progress}` : progress;
+    });
+    if (lines.length > 0) report(lines.join("\n"));
+    if (asJson && events.length > 0) output(events.map((event) => JSON.stringify(event)).join("\n"));
+  };
+  // A write wakes the reader, which costs as much as a quick call, so the calls of a program are printed together.
+  host.subscribe((event) => {
+    held.push(event);
+    if (!isNestedCall(event)) flush();
+    else if (held.length === 1) setTimeout(flush, HELD_MS);
   });
 
   const run = async (): Promise<TurnSummary> => {
@@ -147,6 +164,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
     return converse(host, opened.info, text, images);
   };
   const summary = await run().catch((error: unknown) => failedWith(toFailure(error)));
+  flush();
   over = true;
   const receipt = receiptOf(summary, thread);
   if (flags.json || summary.text) output(flags.json ? receipt : summary.text);
