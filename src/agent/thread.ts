@@ -4,6 +4,9 @@ import type { Artifacts } from "../store/artifacts.ts";
 import type { TrustedFiles } from "../store/project-files.ts";
 import type { Settings } from "../store/settings-table.ts";
 
+/** Whether it is a child in another folder than its parent's, so that nothing there is needed once it is closed. */
+export const worksApart = ({ parent, cwd }: Thread): boolean => !!parent && parent.cwd !== cwd;
+
 /** An open thread, as the loop and plugins see it. The host supplies it, and with it all I/O. */
 export interface Thread {
   readonly id: string;

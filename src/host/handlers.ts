@@ -50,7 +50,8 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
     "thread.close": async ({ thread }) => {
       const open = (await sessions.get(thread)).thread;
       await sessions.close(open.id);
-      await Promise.allSettled(registry.contributions.map((contribution) => contribution.closed?.(open)));
+      // In order, as jobs must have ended before their sandbox does. One that fails keeps no other from it.
+      for (const contribution of registry.contributions) await contribution.closed?.(open).catch(() => {});
     },
     "thread.connect": async ({ thread }) => (await sessions.get(thread)).connect(),
     "thread.send": async ({ thread, key = shortId(12), text, images, delivery = "steer" }) => {

@@ -48,6 +48,9 @@ const APPLY = ["apply", "--whitespace=nowarn"];
 export const holdsWork = ({ files, commits, leftovers }: Work): boolean =>
   files.length + commits + leftovers.length > 0;
 
+/** In a line of an index's listing. */
+const nameIn = (line: string): string => line.slice(line.indexOf("\t") + 1);
+
 const changed = (git: Git, from: string, to: string): Promise<string[]> =>
   git.list([...DIFF, "-z", "--name-only", from, to]);
 
@@ -89,7 +92,6 @@ async function snapshot(worktree: Worktree, env: Env, disposable?: RegExp): Prom
       list("--others", "--exclude-standard"),
       list("--others", "--exclude-standard", "--ignored"),
     ]);
-    const nameIn = (line: string): string => line.slice(line.indexOf("\t") + 1);
     const submodules = staged.filter((line) => line.startsWith("160000")).map(nameIn);
     const leftovers = [
       ...submodules.filter((folder) => disk.list(join(worktree.path, folder)).length > 0),
@@ -120,13 +122,13 @@ export function planMerge(worktree: Worktree, work: Work, target: Git): Promise<
     const from = await treeWith(target, index, work.files);
     const differing = new Set(await changed(target, from, work.tree));
     if (differing.size === 0) return { work, from, to: from, files: [] };
-    const input = await patch(target, work.base, work.tree);
+    // What both sides did alike is left out, as git cannot remove a file twice.
+    const alike = work.files.filter((file) => !differing.has(file));
+    const base = await withIndex(target, worktree, work.base, (other) => treeWith(target, other, alike));
+    const input = await patch(target, base, work.tree);
     await target.text([...APPLY, "--cached", "--3way"], { index, input }).catch(async () => {
       const unmerged = await target.list(["ls-files", "-z", "--unmerged"], { index });
-      const both =
-        unmerged.length > 0
-          ? unmerged.map((line) => line.slice(line.indexOf("\t") + 1))
-          : await changed(target, work.base, from);
+      const both = unmerged.length > 0 ? unmerged.map(nameIn) : await changed(target, base, from);
       const files = [...new Set(both)].slice(0, 20).join(", ");
       throw new HearthError(
         "conflict",

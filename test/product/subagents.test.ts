@@ -1,8 +1,10 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createHost } from "../../src/host/host.ts";
 import { withMods } from "../../src/plugins/mods/index.ts";
+import { isAlive } from "../../src/store/lock.ts";
+import { attempt } from "../../src/workspace/disk.ts";
 import { agentHome } from "../support/agents.ts";
 import { attend } from "../support/host.ts";
 import { call, promptTokens } from "../support/model-server.ts";
@@ -86,6 +88,28 @@ describe.concurrent("a subagent", () => {
     expect(server.told("bold").join("\n")).toMatch(/no tool "bash".*only write\(docs\/\*\*\).*user refused/s);
     expect(server.told("main")[1]).toStartWith('There is no agent "nobody".');
     expect(await children(user)).toHaveLength(1);
+  });
+
+  test("works as an agent that a plugin brings, with that agent's tools alone", async () => {
+    const root = scratch({ "critic.md": "---\nname: critic\ntools: Read, Grep\nmodel: sonnet\n---\nFind faults." });
+    const bundle = { name: "kit", root, data: root, agents: [join(root, "critic.md")], hooks: {} };
+    const kit = { name: "kit", setup: () => ({ findBundles: async () => [bundle] }) };
+    using server = family({ main: [call("Task", { prompt: "review", subagent_type: "kit:critic" })] });
+    await using user = await attend([...PLUGINS, kit], server.url);
+    await user.exchange("main");
+    const [{ messages, tools }] = server.of("review");
+    expect(messages[1].content).toContain("Find faults.");
+    expect(tools.map((tool) => tool.function.name)).toEqual(["read", "search", "code", "use"]);
+  });
+
+  test("takes its background jobs with it", async () => {
+    const job = call("bash", { command: "echo $$ > pid; exec sleep 60", background: true });
+    const pid = () => Number(attempt(() => readFileSync(join(user.cwd, "pid"), "utf8")));
+    const started = () => until(pid).then(() => "Started.");
+    using server = family({ main: [task({ prompt: "starter", write: true })], starter: [job, started] });
+    await using user = await attend(PLUGINS, server.url, YES);
+    await user.exchange("main");
+    expect(isAlive(pid())).toBeFalse();
   });
 
   test("is held to a mode that the parent takes on later, and cannot be given what a read-only parent lacks", async () => {

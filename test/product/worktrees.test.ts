@@ -107,6 +107,8 @@ describe.concurrent("worktrees", () => {
     await expect(worktrees.planMerge(worktree)).rejects.toThrow("both sides changed a.txt.");
     expect([read("a.txt"), git(cwd, "status", "--short")]).toEqual(["mine\n", " M a.txt\n"]);
     expect((await worktrees.work(worktree)).files).toEqual(["0.txt", "a.txt"]);
+    for (const folder of [cwd, worktree.path]) rmSync(join(folder, "a.txt"));
+    expect((await worktrees.planMerge(worktree)).files).toEqual(["0.txt"]);
   });
 
   test("commits, removals, modes and bytes are merged, and an ignored file keeps the worktree", async () => {

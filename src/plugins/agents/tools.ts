@@ -29,6 +29,7 @@ const COMES_WITH = new Map(
   Object.entries({
     patch: ["edit", "write"],
     collect: ["read", "search"],
+    worktree: ["task", "edit", "write"],
     job: ["bash"],
     network: ["bash"],
     unsandboxed: ["bash"],

@@ -41,6 +41,7 @@ const ROWS = new Map<string, Row>([
   // So that a hook which guards addresses sees where a redirect leads.
   ["fetch_hop", FETCH],
   ["web_search", { name: "WebSearch" }],
+  ["task", { name: "Task", fields: { agent: "subagent_type", title: "description" } }],
   ["skill", { name: "Skill", fields: { name: "skill" } }],
 ]);
 

@@ -1,5 +1,5 @@
 import { noteOn } from "../../agent/prompt.ts";
-import type { Thread } from "../../agent/thread.ts";
+import { type Thread, worksApart } from "../../agent/thread.ts";
 import { fits } from "../../agent/tokens.ts";
 import { spell } from "../../policy/shell/patterns.ts";
 import type { Note } from "../../protocol/entries.ts";
@@ -92,6 +92,7 @@ export const mcpPlugin: Plugin = {
       async checks(given, project) {
         return (await import("./status.ts")).checks(pool, { ...project, settings: given, env: context.env });
       },
+      closed: async (thread) => (worksApart(thread) ? pool.leave(thread.cwd) : undefined),
       close: () => pool.close(),
     };
   },

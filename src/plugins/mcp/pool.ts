@@ -59,6 +59,13 @@ export class Pool {
     );
   }
 
+  /** Stops and forgets the servers of a workspace that is no longer used. */
+  async leave(cwd: string): Promise<void> {
+    const there = [...this.servers].filter(([, server]) => server.scope.cwd === cwd);
+    for (const [key] of there) this.servers.delete(key);
+    await Promise.all(there.map(([, server]) => server.stop()));
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.servers.values()].map((server) => server.stop()));
   }

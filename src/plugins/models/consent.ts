@@ -14,11 +14,12 @@ async function confirm(
   harm: string,
   options: string[],
 ): Promise<string> {
-  const text = `Another Hearth is working with ${namesOf(hurt)}, and ${harm}.`;
+  const who = hurt.every(({ pid }) => pid === process.pid) ? "thread" : "Hearth";
+  const text = `Another ${who} is working with ${namesOf(hurt)}, and ${harm}.`;
   if (!dialog.choose) throw new Stop("refused", `${text} Nobody can be asked, so wait until it has finished.`);
   const answer = await dialog.choose({ title, text, options: [NO, ...options] });
   if (answer === undefined || answer === NO)
-    throw new Stop("refused", "Left as it is, since another Hearth is working.");
+    throw new Stop("refused", `Left as it is, since another ${who} is working.`);
   return answer;
 }
 

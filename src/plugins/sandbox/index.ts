@@ -1,5 +1,6 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Thread } from "../../agent/thread.ts";
+import { type Thread, worksApart } from "../../agent/thread.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/settings-table.ts";
 import { networkTool } from "./network-tool.ts";
@@ -15,6 +16,8 @@ declare module "../../store/settings-table.ts" {
 function setup({ folder }: PluginContext): Contribution {
   const sandboxes = new Map<string, Sandbox>();
   let probed: ReturnType<typeof probe> | undefined;
+
+  const folderFor = ({ cwd }: Thread): string => join(folder, Bun.SHA256.hash(cwd, "hex").slice(0, 16));
 
   async function builder({ settings, env, cwd }: Thread): Promise<Builder | undefined> {
     if (settings.sandbox === "off") return undefined;
@@ -33,8 +36,7 @@ function setup({ folder }: PluginContext): Contribution {
       const build = launch.call?.byPerson ? undefined : await builder(thread);
       if (!build) return next(launch);
       const { Sandbox } = await import("./sandbox.ts");
-      const name = Bun.SHA256.hash(thread.cwd, "hex").slice(0, 16);
-      const sandbox = sandboxes.get(thread.cwd) ?? new Sandbox(build, join(folder, name));
+      const sandbox = sandboxes.get(thread.cwd) ?? new Sandbox(build, folderFor(thread));
       sandboxes.set(thread.cwd, sandbox);
       return sandbox.start(launch, next);
     },
@@ -60,6 +62,14 @@ function setup({ folder }: PluginContext): Contribution {
       const found = await probe(process.env);
       if ("build" in found) return [{ name, status: "ok", detail: found.name }];
       return [{ name, status: "warning", detail: `${found.detail}, ${loss}`, fix: found.fix }];
+    },
+
+    async closed(thread) {
+      const sandbox = worksApart(thread) && sandboxes.get(thread.cwd);
+      if (!sandbox) return;
+      sandboxes.delete(thread.cwd);
+      await sandbox.close();
+      await rm(folderFor(thread), { recursive: true, force: true });
     },
 
     async close() {

@@ -16,8 +16,8 @@ import { answerOf } from "./report.ts";
 import { type TaskInput, titleOf } from "./tools.ts";
 import { handOver, worktreesAround } from "./worktrees.ts";
 
-/** Settings that say what the parent is there for. A child has its task instead. */
-const PARENTS_OWN = ["owner", "memory", "style", "goal", "verify"];
+/** A child neither owns its parent's memory folder nor speaks in its style. */
+const PARENTS_OWN = ["owner", "memory", "style"];
 /** Other programs' built-in agents, which models name unprompted. Here they mean no agent, unless one has the name. */
 const GENERIC_AGENT = /^(?:general(?:[-_ ]purpose)?|explorer?|plan|default|worker)$/i;
 
@@ -38,7 +38,10 @@ export class Tasks {
     const { host } = this.context;
     const children = (await host.call("thread.list", { parent })).sort((a, b) => b.created - a.created);
     const families = children.map(async ({ id: thread, title, created }): Promise<TaskRow[]> => {
-      const [last] = (await host.call("thread.read", { thread, last: 1 })).entries;
+      // A hook may leave a notice after the end.
+      const last = (await host.call("thread.read", { thread, last: 20 })).entries.findLast(
+        ({ kind }) => kind !== "notice",
+      );
       const state = last?.kind === "end" ? last.data.status : this.leashes.has(thread) ? "running" : "unfinished";
       return [{ thread, title, created, depth, state }, ...(await this.list(thread, depth + 1))];
     });
