@@ -1,9 +1,11 @@
 import { version } from "../package.json";
 import { runCli } from "./faces/cli/index.ts";
 import { createHost, describeSettings } from "./host/host.ts";
+import { accessPlugin } from "./plugins/access/index.ts";
 import { agentsPlugin } from "./plugins/agents/index.ts";
 import { askPlugin } from "./plugins/ask/index.ts";
 import { checkPlugin } from "./plugins/check/index.ts";
+import { clientToolsPlugin } from "./plugins/client-tools/index.ts";
 import { codePlugin } from "./plugins/code/index.ts";
 import { collectPlugin } from "./plugins/collect/index.ts";
 import { compactionPlugin } from "./plugins/compaction/index.ts";
@@ -53,6 +55,7 @@ const plugins = [
   codePlugin,
   usePlugin,
   subagentsPlugin,
+  clientToolsPlugin,
   goalPlugin,
   planPlugin,
   undoPlugin,
@@ -80,6 +83,7 @@ const plugins = [
   todoPlugin,
   collectPlugin,
   composerPlugin,
+  accessPlugin,
   mcpPlugin,
   skillsPlugin,
   marketplacePlugin,
@@ -101,5 +105,11 @@ const code = await runCli(process.argv.slice(2), {
     return { host: await hostWith([...plugins, plugin], mods, { ...process.env, HEARTH_HOME: home }), cwd, request };
   },
   tui: async (host, start) => (await import("./faces/tui/index.ts")).runTui(host, start),
+  faces: {
+    serve: async () => (await import("./faces/server/index.ts")).runServer,
+    rpc: async () => (await import("./faces/rpc/index.ts")).runRpc,
+    acp: async () => (await import("./faces/acp/index.ts")).runAcp,
+    "mcp serve": async () => (await import("./faces/mcp/index.ts")).runMcpServer,
+  },
 });
 process.exit(code);

@@ -46,6 +46,10 @@ export async function approve(
   const lasting = grants.length > 0 && proposed.effects.every((effect) => effect.kind === "network" && !effect.request);
   const answer = await turn.ask({ call: ref, args, reason, preview, grants, offersAuto, lasting }, signal);
   const said = answer.note ? ` The user says: ${answer.note}` : "";
+  if (answer.decision === "expired") {
+    turn.tally.refused++;
+    return refused("Refused: nobody approved this call in time. Do not work around it.", "Nobody answered in time.");
+  }
   if (answer.decision === "no" || answer.decision === "cancelled") {
     return refused(
       `The user refused this call.${said || " Do not try it another way."}`,

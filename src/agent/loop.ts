@@ -7,20 +7,30 @@ import { buildRequest, visible } from "./conversation.ts";
 import { runCalls } from "./gate.ts";
 import { generate, type Written } from "./generate.ts";
 import type { RawCall } from "./model.ts";
+import type { Resumption } from "./recovery.ts";
 import { compose, type StepOutcome, type Turn } from "./turn.ts";
 
 /** Steps until the model answers without a call and no message is waiting to steer it. */
-export function runTurn(turn: Turn): Promise<void> {
+export function runTurn(turn: Turn, left?: Resumption["left"]): Promise<void> {
   const nextStep = compose(turn.kit.wrappers.step, step);
+  const leftOver = left ? [left] : [];
   return compose(turn.kit.wrappers.turn, async (current) => {
     const { thread, tally, signal } = current;
     while (tally.steps < thread.settings.maxSteps) {
-      const { more } = await nextStep(current);
+      const rest = leftOver.pop();
+      const { more } = await (rest ? finishStep(current, rest) : nextStep(current));
       signal.throwIfAborted();
       if (!(await current.takeInput(more))) return;
     }
     throw new Stop("max_steps", `Stopped after ${count(tally.steps, "step")}; --max-steps sets the limit.`);
   })(turn);
+}
+
+/** Does what is left of a step that another process began. */
+async function finishStep(turn: Turn, left: NonNullable<Resumption["left"]>): Promise<{ more: boolean }> {
+  turn.tally.text = left.text;
+  await runCalls(turn, left.calls);
+  return left;
 }
 
 /** One model request, and the calls that its reply makes. */

@@ -4,12 +4,12 @@ import type { Tool } from "./tool.ts";
 
 const schemas = new WeakMap<Tool, JsonSchema>();
 
+export const jsonSchemaOf = (input: z.ZodMiniType): JsonSchema =>
+  z.toJSONSchema(input, { io: "input", unrepresentable: "any" }) as JsonSchema;
+
 /** The tool's whole input schema. */
 export function schemaOf(tool: Tool): JsonSchema {
-  const schema =
-    tool.schema ??
-    schemas.get(tool) ??
-    (z.toJSONSchema(tool.input, { io: "input", unrepresentable: "any" }) as JsonSchema);
+  const schema = tool.schema ?? schemas.get(tool) ?? jsonSchemaOf(tool.input);
   schemas.set(tool, schema);
   return schema;
 }

@@ -1,4 +1,4 @@
-import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
+import type { Host, ParamsOf, ResultOf } from "../protocol/methods.ts";
 
 /** What the command line hands to an interactive face. */
 export interface TuiStart {
@@ -11,4 +11,16 @@ export interface TuiStart {
   banner?: string;
   /** Whether the thread outlives this run. */
   resumable: boolean;
+  /** Why the thread cannot be handed to a server, if it cannot. */
+  undetachable?: string;
 }
+
+/** What the command line hands to a face that serves other programs. Its flags are the host's options already. */
+export interface FaceStart {
+  /** The thread that the flags ask for. */
+  open: ParamsOf<"thread.open">;
+  version: string;
+}
+
+/** Runs until its client or a signal ends it, and gives the exit code. */
+export type Face = (host: Host, start: FaceStart) => Promise<number>;

@@ -2,12 +2,19 @@ import { HearthError } from "../protocol/errors.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
+import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 import { newThread, realFolder, type Sessions } from "./sessions.ts";
 import { Subcommands } from "./subcommands.ts";
 
-export type Handlers = { [Name in keyof typeof coreMethods]: (params: ParamsOf<Name>) => Promise<ResultOf<Name>> };
+export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreMethods> = {
+  [Name in Names]: (params: ParamsOf<Name>) => Promise<ResultOf<Name>>;
+};
+
+/** These are about the host among its peers, and the host adds them itself. */
+export type HostMethod =
+  "thread.open" | "thread.close" | "thread.detach" | `host.${"methods" | "list" | "configure" | "moved"}`;
 
 const PAGE_BYTES = 1024 * 1024;
 
@@ -28,7 +35,7 @@ function named<Item>(items: ReadonlyMap<string, Item>, name: string, what: strin
   throw new HearthError("usage", `There is no ${what}${name}.${likely ? ` Did you mean ${likely}?` : ""}`);
 }
 
-export function coreHandlers(services: Services, sessions: Sessions): Handlers {
+export function coreHandlers(services: Services, sessions: Sessions): Omit<Handlers, HostMethod> {
   const { store, artifacts, settings, registry } = services;
   const subcommands = new Subcommands(services);
   const behindCommands = async (thread: string): Promise<Session> => {
@@ -43,16 +50,10 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
     for (const child of await store.listThreads({ parent: id })) await remove(child.id);
     await Promise.all(registry.contributions.map((contribution) => contribution.forget?.(id)));
     artifacts.remove(id);
+    await forgetOpening(store, id);
     await store.deleteThread(id);
   };
   return {
-    "thread.open": (params) => sessions.open(params),
-    "thread.close": async ({ thread }) => {
-      const open = (await sessions.get(thread)).thread;
-      await sessions.close(open.id);
-      // In order, as jobs must have ended before their sandbox does. One that fails keeps no other from it.
-      for (const contribution of registry.contributions) await contribution.closed?.(open).catch(() => {});
-    },
     "thread.connect": async ({ thread }) => (await sessions.get(thread)).connect(),
     "thread.send": async ({ thread, key = shortId(12), text, images, delivery = "steer" }) => {
       await (await behindCommands(thread)).send({ key, text, images, delivery });
@@ -70,6 +71,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
     },
     "thread.recall": ({ cwd, limit = 100 }) => store.recentMessages(realFolder(cwd), limit),
     "thread.interrupt": async ({ thread }) => (await sessions.get(thread)).interrupt(),
+    "thread.wait": async ({ thread }) => sessions.peek(thread)?.wait(),
     "thread.answer": async ({ thread, question, ...answer }) =>
       (await sessions.get(thread)).questions.answer(question, answer),
     "thread.mode": async ({ thread, mode }) => (await sessions.get(thread)).setMode(mode),
@@ -81,7 +83,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Handlers {
       const entries = await (last
         ? store.tail(info.id, last)
         : (open?.history(after) ?? store.entries(info.id, after)));
-      return { info, inbox, entries, statuses: open && [...open.statuses.values()] };
+      return { info, inbox, entries };
     },
     "thread.list": async ({ cwd, parent, limit }) =>
       store.listThreads({ cwd: cwd && realFolder(cwd), parent: parent && (await store.findThread(parent)).id, limit }),

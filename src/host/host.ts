@@ -1,16 +1,26 @@
 import { join } from "node:path";
+import * as z from "zod/mini";
+import { jsonSchemaOf } from "../agent/tool-spec.ts";
 import { HearthError } from "../protocol/errors.ts";
-import type { Event } from "../protocol/events.ts";
 import { coreMethods, type Host, type SettingRow } from "../protocol/methods.ts";
 import type { Plugin, PluginMethod } from "../sdk/plugin.ts";
 import { ArtifactFolder } from "../store/artifacts.ts";
 import { type Env, findPaths } from "../store/paths.ts";
 import { SettingsSources } from "../store/settings.ts";
 import { SqliteStore } from "../store/sqlite-store.ts";
-import { coreHandlers, type Handlers } from "./handlers.ts";
+import { Feed } from "./feed.ts";
+import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
+import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
+import { Router } from "./router.ts";
 import type { Services } from "./services.ts";
 import { Sessions } from "./sessions.ts";
+
+const FOLLOWING = z.object({
+  thread: z.string(),
+  after: z.optional(z.int().check(z.nonnegative())),
+  entry: z.optional(z.string()),
+});
 
 /** The settings that a host with these plugins would have. */
 export function describeSettings(plugins: readonly Plugin[], env: Env): SettingRow[] {
@@ -21,7 +31,14 @@ export function describeSettings(plugins: readonly Plugin[], env: Env): SettingR
 export function createHost(plugins: readonly Plugin[], env: Env, partial = false): Host {
   const paths = findPaths(env);
   const store = new SqliteStore(join(paths.data, "threads.db"));
-  const listeners = new Set<(event: Event) => void>();
+  const feed = new Feed(
+    {
+      entries: (thread, after) => sessions.peek(thread)?.thread.history(after) ?? store.entries(thread, after),
+      newest: async (thread) => (await store.tail(thread, 1))[0],
+      inbox: async (thread) => (await store.inputs(thread)).filter(({ delivery }) => delivery !== "note"),
+    },
+    (thread) => router.unused(thread),
+  );
   const methods = new Map<string, PluginMethod>();
 
   const host: Host = {
@@ -29,16 +46,20 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       const method = methods.get(name);
       if (!method) throw new HearthError("unknown_method", `There is no method ${name}.`);
       const parsed = method.params.safeParse(params);
-      if (parsed.success) return (await method.run(parsed.data)) as never;
+      if (parsed.success) return (await router.call(name, parsed.data, method.run)) as never;
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
       throw new HearthError("usage", `${name}: missing or invalid ${wrong}.`);
     },
-    subscribe(listener) {
-      listeners.add(listener);
-      return () => listeners.delete(listener);
+    subscribe: (listener) => feed.subscribe(listener),
+    async follow(thread, listener, from = {}) {
+      const parsed = FOLLOWING.safeParse({ thread, ...from });
+      if (!parsed.success) throw new HearthError("usage", "follow: missing or invalid thread, after or entry.");
+      return router.follow(thread, listener, from);
     },
     async close() {
+      router.close();
       await sessions.closeAll();
+      await peers.close();
       await Promise.allSettled(services.registry.contributions.map((contribution) => contribution.close?.()));
       await store.close();
     },
@@ -56,13 +77,41 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
         (await Promise.all(services.registry.contributions.map((each) => each.findSettings?.(...given) ?? []))).flat(),
     }),
     registry: register(plugins, store, paths, env, host),
-    publish: (event) => {
-      for (const listener of listeners) listener(event);
-    },
+    feed,
+    role: { options: {} },
+    taken: (thread) => router.taken(thread),
   };
   const sessions = new Sessions(services);
+  const peers = new Peers(services, host);
+  const router = new Router(services, sessions, peers);
+  const own: Handlers<HostMethod> = {
+    "thread.open": (params) => router.open(params),
+    "thread.close": async ({ thread }) => {
+      const { id } = await store.findThread(thread);
+      router.leave(id);
+      await sessions.dismiss(id);
+    },
+    "thread.detach": ({ thread }) => router.detach(thread),
+    "host.moved": ({ thread }) => router.moved(thread),
+    "host.list": () =>
+      Promise.all(peers.all().map(async (record) => ({ ...record, threads: await store.heldBy(record.id) }))),
+    "host.methods": async ({ schemas }) =>
+      [...methods].map(([name, { summary, reach, params }]) => ({
+        name,
+        summary,
+        reach,
+        params: schemas ? jsonSchemaOf(params) : undefined,
+      })),
+    async "host.configure"({ options = {}, url }) {
+      await services.settings.load(paths.home, options);
+      services.role = { options, url };
+      if (!url) return;
+      peers.announce(url);
+      await router.recover();
+    },
+  };
   for (const [name, method] of Object.entries(services.registry.methods)) methods.set(name, method);
-  for (const [name, run] of Object.entries(coreHandlers(services, sessions))) {
+  for (const [name, run] of Object.entries({ ...coreHandlers(services, sessions), ...own })) {
     methods.set(name, { ...coreMethods[name as keyof Handlers], run } as PluginMethod);
   }
   return host;

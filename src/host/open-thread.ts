@@ -1,7 +1,7 @@
 import type { Thread } from "../agent/thread.ts";
 import { type Draft, type Entry, latest, liveBranch, type Mode, type ThreadInfo } from "../protocol/entries.ts";
-import { HearthError } from "../protocol/errors.ts";
-import type { Delta, Event, Status } from "../protocol/events.ts";
+import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
+import type { Delta, Event } from "../protocol/events.ts";
 import type { Artifacts } from "../store/artifacts.ts";
 import { shortId } from "../store/ids.ts";
 import type { Env } from "../store/paths.ts";
@@ -19,7 +19,6 @@ export class OpenThread implements Thread {
   readonly id: string;
   readonly cwd: string;
   readonly artifacts: Artifacts;
-  readonly statuses = new Map<string, Status>();
   entries: Entry[] = [];
   mode: Mode = "build";
   trusted: TrustedFiles = new Map();
@@ -30,6 +29,8 @@ export class OpenThread implements Thread {
   private lease?: { users: number; taken: Promise<void>; renewal: Timer };
   private caughtUp?: Promise<void>;
   private keyNames: string[] = [];
+  /** Another host goes on with the thread, so nothing that still runs here may write or be seen. */
+  private fenced = false;
 
   constructor(
     info: ThreadInfo,
@@ -93,9 +94,9 @@ export class OpenThread implements Thread {
   async hold<Result>(work: () => Promise<Result>): Promise<Result> {
     this.lease ??= {
       users: 0,
-      taken: this.store.lease(this.id).then(() => this.catchUp()),
+      taken: this.takeLease(),
       // A renewal that fails shows at the next append.
-      renewal: setInterval(() => this.store.lease(this.id).catch(() => {}), LEASE_MS / 4),
+      renewal: setInterval(() => this.store.renew(this.id).catch(() => {}), LEASE_MS / 4),
     };
     const lease = this.lease;
     lease.users++;
@@ -107,9 +108,28 @@ export class OpenThread implements Thread {
         clearInterval(lease.renewal);
         this.lease = undefined;
         // A lease that cannot be released lapses.
-        await this.store.release(this.id).catch(() => {});
+        if (!this.fenced) await this.store.release(this.id).catch(() => {});
       }
     }
+  }
+
+  private async takeLease(): Promise<void> {
+    if (this.fenced) throw new HeldElsewhere("busy", `Thread ${this.id} has gone to another Hearth.`);
+    const { services } = this;
+    if (!(await this.store.lease(this.id, !!services.role.url && !this.parent))) await services.taken(this.id);
+    await this.catchUp();
+  }
+
+  /** Writes no more from now on, if that is `safe` once the appends that have begun are done. */
+  fence(safe: () => boolean): Promise<boolean> {
+    const fenced = this.appended.then(async () => {
+      if (!safe()) return false;
+      this.fenced = true;
+      await this.store.release(this.id);
+      return true;
+    });
+    this.appended = fenced.catch(() => {});
+    return fenced;
   }
 
   /** Reads the entries, unless that has been done. It is put off so that a long thread opens as fast as a new one. */
@@ -117,7 +137,7 @@ export class OpenThread implements Thread {
     return this.caughtUp ?? this.catchUp();
   }
 
-  private catchUp(): Promise<void> {
+  catchUp(): Promise<void> {
     const read = (): Promise<void> => this.readAdded();
     this.caughtUp = this.caughtUp?.then(read, read) ?? read();
     return this.caughtUp;
@@ -126,13 +146,9 @@ export class OpenThread implements Thread {
   private async readAdded(): Promise<void> {
     const known = this.entries.at(-1)?.seq ?? 0;
     const added = await this.store.entries(this.id, known);
-    if (known > 0 && added.some((entry) => entry.kind === "rewind")) {
-      this.entries = liveBranch(await this.history());
-      this.publish({ type: "branch", entries: this.entries });
-    } else if (added.length > 0) {
-      this.entries = liveBranch([...this.entries, ...added]);
-      if (known > 0) for (const entry of added) this.publish({ type: "entry", entry });
-    }
+    const rewound = known > 0 && added.some((entry) => entry.kind === "rewind");
+    if (added.length > 0)
+      this.entries = liveBranch(rewound ? await this.store.entries(this.id) : [...this.entries, ...added]);
     if (added.length > 0) this.mode = latest(this.entries, "mode")?.mode ?? "build";
     const own = keyVariables(this.settings, latest(this.entries, "model")?.apiKeyEnv);
     this.keyNames = [...own, ...(this.parent?.keyNames ?? [])];
@@ -154,6 +170,7 @@ export class OpenThread implements Thread {
     }: AppendOptions & { id?: string; branch?: Entry[]; lazy?: boolean } = {},
   ): Promise<Entry> {
     const stored = this.appended.then(async () => {
+      if (this.fenced) throw new HearthError("lease_lost", `Thread ${this.id} has gone to another Hearth.`);
       const before = branch ?? this.entries;
       const position = {
         id,
@@ -191,12 +208,11 @@ export class OpenThread implements Thread {
   }
 
   emit(delta: Delta): void {
-    if (delta.type === "status") this.statuses.set(delta.status.topic, delta.status);
     this.publish(delta.type === "output" ? this.redacted(delta) : delta);
   }
 
   private publish(event: Delta | { type: "entry"; entry: Entry }): void {
-    this.services.publish({ ...event, thread: this.id } as Event);
+    if (!this.fenced) this.services.feed.publish({ ...event, thread: this.id } as Event);
   }
 
   async post(text: string): Promise<void> {

@@ -22,6 +22,9 @@ export class Questions {
     const id = shortId(10);
     this.open.set(id, { question, settle });
     signal.addEventListener("abort", cancel);
+    const seconds = this.thread.settings.approvalTimeout;
+    const expire = (): unknown => this.open.delete(id) && settle({ decision: "expired" });
+    const expiry = seconds ? setTimeout(expire, seconds * 1000) : undefined;
     try {
       await this.thread.append(question, { id });
       if (signal.aborted) cancel();
@@ -30,6 +33,7 @@ export class Questions {
       await this.thread.append({ kind: "answer", data: { question: id, ...answer } });
       return answer;
     } finally {
+      clearTimeout(expiry);
       this.open.delete(id);
       signal.removeEventListener("abort", cancel);
     }

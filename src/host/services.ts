@@ -1,8 +1,9 @@
-import type { Event } from "../protocol/events.ts";
 import type { ArtifactFolder } from "../store/artifacts.ts";
 import type { Env, Paths } from "../store/paths.ts";
 import type { SettingsSources } from "../store/settings.ts";
+import type { Values } from "../store/settings-file.ts";
 import type { Store } from "../store/store.ts";
+import type { Feed } from "./feed.ts";
 import type { Registry } from "./registry.ts";
 
 /** What the parts of one host share. */
@@ -13,5 +14,9 @@ export interface Services {
   artifacts: ArtifactFolder;
   settings: SettingsSources;
   registry: Registry;
-  publish(event: Event): void;
+  feed: Feed;
+  /** What `host.configure` has set. */
+  role: { options: Values; url?: string };
+  /** This host has taken a thread's lease from another, or for the first time. */
+  taken(thread: string): Promise<void>;
 }

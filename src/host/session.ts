@@ -4,7 +4,7 @@ import { runCalls } from "../agent/gate.ts";
 import { reportWindow, runTurn } from "../agent/loop.ts";
 import type { Model } from "../agent/model.ts";
 import { modeNotes, preface } from "../agent/prompt.ts";
-import { closingEntries } from "../agent/recovery.ts";
+import { closingEntries, isCalling, type Resumption, resumption } from "../agent/recovery.ts";
 import type { CallResult } from "../agent/tool.ts";
 import type { Turn } from "../agent/turn.ts";
 import {
@@ -19,7 +19,7 @@ import {
 } from "../protocol/entries.ts";
 import { HearthError, Stop, toFailure } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
-import type { ResultOf } from "../protocol/methods.ts";
+import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { count } from "../protocol/text.ts";
 import type { Command, CommandContext, CommandResult } from "../sdk/plugin.ts";
 import { shortId } from "../store/ids.ts";
@@ -27,6 +27,7 @@ import type { Values } from "../store/settings-file.ts";
 import { Inbox } from "./inbox.ts";
 import { choiceOf, MODEL_SETTINGS, ModelLink, NO_MODEL } from "./model-link.ts";
 import type { OpenThread } from "./open-thread.ts";
+import { keepOpening } from "./openings.ts";
 import { Permissions } from "./permissions.ts";
 import { type Question, Questions } from "./questions.ts";
 import type { Services } from "./services.ts";
@@ -34,6 +35,8 @@ import type { Services } from "./services.ts";
 type Ending = Pick<TurnSummary, "status" | "error">;
 
 const INTERRUPTED = { code: "interrupted", message: "Interrupted." };
+
+const FENCE_CHECK_MS = 100;
 
 function endingOf(error: unknown, signal: AbortSignal): Ending {
   if (signal.aborted) return { status: "interrupted", error: INTERRUPTED };
@@ -66,10 +69,21 @@ export class Session {
     this.link = new ModelLink(thread, services, (signal) => this.dialog(signal), parent?.link);
   }
 
-  /** Closes a turn that a crash left open, and takes on the mode that the settings name. */
-  async open(landmarks: readonly Entry[]): Promise<void> {
+  get working(): boolean {
+    return this.pending > 0;
+  }
+
+  /** How another host would open the thread as it is now. */
+  get opening(): ParamsOf<"thread.open"> {
+    const { thread, attended } = this;
+    return { thread: thread.id, cwd: thread.cwd, attended, options: this.services.settings.lasting(thread.options) };
+  }
+
+  /** Closes a turn that a crash left open, or with `resume` goes on with it, and takes on the settings' mode. */
+  async open(landmarks: readonly Entry[], resume = false): Promise<void> {
     const { thread } = this;
     const { store } = this.services;
+    if (resume) return thread.hold(async () => this.drain(true));
     const [last] = await store.tail(thread.id, 1);
     const mode = latest(landmarks, "mode")?.mode ?? "build";
     const atRest = (last?.kind ?? "end") === "end" && landmarks.every(({ kind }) => kind !== "result");
@@ -142,10 +156,17 @@ export class Session {
       // Looking for the model overlaps with waiting for the disk. The turn reports it if none is found.
       if (this.pending === 0) this.link.get(this.epoch.signal).catch(() => {});
       await this.inbox.add(input);
-      this.enqueue(async (signal) => {
-        while (!signal.aborted && (await this.inbox.messages()).length > 0) await this.takeTurn(signal);
-      }).catch((error: unknown) => this.thread.emit({ type: "failure", error: toFailure(error) }));
+      this.drain();
     });
+  }
+
+  private drain(resume = false): void {
+    this.enqueue(async (signal) => {
+      const cutOff = resume && resumption(this.thread.entries);
+      if (cutOff) await this.takeTurn(signal, cutOff);
+      else if (resume) await this.recover();
+      while (!signal.aborted && (await this.inbox.messages()).length > 0) await this.takeTurn(signal);
+    }, !resume).catch((error: unknown) => this.thread.emit({ type: "failure", error: toFailure(error) }));
   }
 
   async command(command: Command, text: string): CommandResult {
@@ -175,18 +196,39 @@ export class Session {
     await this.work;
   }
 
+  async wait(): Promise<void> {
+    while (this.working) await this.work;
+  }
+
+  /**
+   * Stops writing once no call runs, which leaves a turn where another host can go on with it.
+   * A call that runs for longer than `patienceMs` is left with an unknown outcome.
+   */
+  async fence(patienceMs = Number.POSITIVE_INFINITY): Promise<void> {
+    const { thread } = this;
+    const { signal } = this.epoch;
+    const end = performance.now() + patienceMs;
+    while (!(await thread.fence(() => performance.now() >= end || !this.working || !isCalling(thread.entries)))) {
+      // The next call starts as soon as a result is stored, so only an event is early enough.
+      const { promise, resolve } = Promise.withResolvers<unknown>();
+      const stop = this.services.feed.subscribe((event) => void (event.thread === thread.id && resolve(event)));
+      await Promise.race([promise, Bun.sleep(FENCE_CHECK_MS)]).finally(stop);
+      if (signal.aborted) throw new HearthError(INTERRUPTED.code, INTERRUPTED.message);
+    }
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all([this.stopIdling(), this.interrupt()]);
   }
 
-  private enqueue<Result>(task: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  private enqueue<Result>(task: (signal: AbortSignal) => Promise<Result>, recovers = true): Promise<Result> {
     const { signal } = this.epoch;
     const earlier = Promise.all([this.work, this.stopIdling()]);
     this.pending++;
     const done = this.thread.hold(async () => {
       await earlier;
-      await this.recover();
+      if (recovers) await this.recover();
       return task(signal);
     });
     this.work = Promise.allSettled([earlier, done]).then(() => {
@@ -200,13 +242,15 @@ export class Session {
     for (const draft of closingEntries(this.thread.entries)) await this.thread.append(draft);
   }
 
-  private async takeTurn(signal: AbortSignal): Promise<void> {
+  private async takeTurn(signal: AbortSignal, cutOff?: Resumption): Promise<void> {
     const { thread, inbox, link } = this;
-    const tally = { text: "", steps: 0, refused: 0, usage: NO_USAGE };
+    const tally = { text: "", steps: cutOff?.tally.steps ?? 0, refused: 0, usage: cutOff?.tally.usage ?? NO_USAGE };
+    for (const draft of cutOff?.drafts ?? []) await thread.append(draft);
     let ending: Ending = { status: "done" };
     let turn: Turn | undefined;
     try {
       await thread.recordOptions();
+      await keepOpening(this.services, this);
       const model = await link.get(signal);
       await link.record(model);
       turn = { ...(await this.turnWith(model, signal)), tally };
@@ -215,16 +259,18 @@ export class Session {
       ending = endingOf(error, signal);
     }
     // The message joins the thread even when no model was found, so that it is kept with the reason.
-    const inputs = await inbox.forTurn();
-    if (inputs.length === 0) return;
+    const inputs = cutOff ? [] : await inbox.forTurn();
+    if (inputs.length === 0 && !cutOff) return;
     const refusal = await inbox.deliver(inputs, turn ?? this.bareTurn(signal), turn?.model.info.window);
     if (refusal && ending.status === "done") ending = endingOf(refusal, signal);
     if (turn && ending.status === "done") {
-      await runTurn(turn).catch((error: unknown) => {
+      await runTurn(turn, cutOff?.left).catch((error: unknown) => {
         ending = endingOf(error, signal);
       });
       await link.record(turn.model);
     }
+    // The calls that were left over have no result if no model was found.
+    if (cutOff) for (const draft of closingEntries(thread.entries).slice(0, -1)) await thread.append(draft);
     if (ending.status === "failed") link.drop();
     if (ending.status === "done" && tally.refused > 0) {
       const message = `Refused ${count(tally.refused, "call")} because nobody could be asked.`;

@@ -5,8 +5,10 @@ import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import { cleanText, oneLine } from "../protocol/text.ts";
 import { unresolved } from "../protocol/unresolved.ts";
 import { shortId } from "../store/ids.ts";
+import type { Values } from "../store/settings-file.ts";
 import { disk } from "../workspace/disk.ts";
 import { OpenThread } from "./open-thread.ts";
+import { keepOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
 
@@ -19,9 +21,21 @@ export function newThread(cwd: string): ThreadInfo {
   return { id: shortId(10), title: "", cwd, created: Date.now(), updated: Date.now() };
 }
 
+const MOST_OPEN = 1000;
+/** How long a server that is ending waits for the calls that run. */
+const SHUTDOWN_PATIENCE_MS = 3000;
+
+function describe({ thread }: Session, info: ThreadInfo, untrusted: Opened["untrusted"]): Opened {
+  const { mode, settings, entries } = thread;
+  return { info, mode, settings: { ...settings }, untrusted, unresolved: unresolved(entries) };
+}
+
 /** The threads that this host has open. */
 export class Sessions {
   private readonly byId = new Map<string, Session>();
+  private readonly releases = new WeakMap<Session, () => void>();
+  /** Two clients may open one thread at once, and must get one session. */
+  private readonly opening = new Map<string, Promise<unknown>>();
 
   constructor(private readonly services: Services) {}
 
@@ -36,13 +50,49 @@ export class Sessions {
     return session;
   }
 
+  /** The stored thread that is meant, unless a new one is. */
+  async find({ cwd, thread, latest }: ParamsOf<"thread.open">): Promise<ThreadInfo | undefined> {
+    if (thread !== undefined) return this.services.store.findThread(thread);
+    return latest ? this.latestIn(realFolder(cwd)) : undefined;
+  }
+
   async open(params: ParamsOf<"thread.open">): Promise<Opened> {
-    const { cwd, thread, move, latest, title = "", options: given = {} } = params;
+    const found = await this.find(params);
+    await this.makeRoom();
+    if (!found) return this.start(params);
+    const next = (): Promise<Opened> => {
+      const session = this.byId.get(found.id);
+      const joins = session && !session.parent && (session.working || params.join || !params.options);
+      return joins ? this.join(session, found, params) : this.start(params, found);
+    };
+    const opened = this.opening.get(found.id)?.then(next, next) ?? next();
+    this.opening.set(found.id, opened);
+    return opened.finally(() => this.opening.get(found.id) === opened && this.opening.delete(found.id));
+  }
+
+  /** Nothing that a client asks for is silently left out, and nothing changes under a turn that runs. */
+  private async join(session: Session, info: ThreadInfo, params: ParamsOf<"thread.open">): Promise<Opened> {
+    const { thread } = session;
+    const { settings: sources } = this.services;
+    const asked = await sources.load(thread.settingsFolder, sources.stacked(thread.options, params.options ?? {}));
+    const present: Values = { ...thread.settings, mode: thread.mode };
+    const differs = Object.entries(asked.settings).find(
+      ([key, value]) => key in (params.options ?? {}) && !Bun.deepEquals(value, present[key]),
+    );
+    const other = params.move && realFolder(params.cwd) !== thread.cwd ? "folder" : differs?.[0];
+    if (other) {
+      const advice = `Leave that out to follow it, or: hearth threads fork ${info.id}`;
+      throw new HearthError("busy", `Thread ${info.id} is at work with another ${other} setting. ${advice}`);
+    }
+    await thread.load();
+    return describe(session, info, asked.untrusted);
+  }
+
+  private async start(params: ParamsOf<"thread.open">, found?: ThreadInfo): Promise<Opened> {
+    const { cwd, move, title = "", options: given = {} } = params;
     const { services } = this;
     const { store } = services;
-    const folder = realFolder(cwd);
-    const found =
-      thread === undefined ? (latest ? await this.latestIn(folder) : undefined) : await store.findThread(thread);
+    const folder = found && !move ? found.cwd : realFolder(cwd);
     if (found && params.parent) throw new HearthError("usage", "Only a new thread can be given a parent.");
     if (found && this.byId.get(found.id)?.parent)
       throw new HearthError("busy", `Thread ${found.id} is at work for thread ${found.parent}.`);
@@ -54,7 +104,9 @@ export class Sessions {
     const landmarks = found ? await store.landmarks(found.id) : [];
     // The parent's mode holds as it is now, not as it was at its start.
     const { mode: _, ...inherited } = parent?.thread.options ?? {};
-    const options = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
+    const own = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
+    const defaults = found ? services.settings.lasting(services.role.options) : services.role.options;
+    const options = parent ? own : services.settings.stacked(defaults, own);
     const settingsFolder = parent?.thread.settingsFolder ?? (move ? info.cwd : await this.firstFolder(info));
     const { settings, trusted, untrusted } = await services.settings.load(settingsFolder, options);
     if (!found) await store.createThread(info);
@@ -70,22 +122,30 @@ export class Sessions {
       );
     session.attended = attended;
     Object.assign(session.thread, { settings, trusted, options });
+    const release = this.releases.get(session) ?? (await services.feed.use(info.id));
     try {
       for (const contribution of services.registry.contributions) await contribution.open?.(session.thread);
+      await keepOpening(services, session);
+      await session.open(landmarks, params.resume);
     } catch (error) {
+      if (!this.releases.has(session)) release();
       if (!found) await store.changeThread(info.id, { title: "" }).then(() => store.dropIfUnused(info.id));
       throw error;
     }
-    await session.open(landmarks);
     if (found && info.cwd !== found.cwd) await store.changeThread(info.id, { cwd: info.cwd });
     this.byId.set(info.id, session);
-    return {
-      info,
-      mode: session.thread.mode,
-      settings: { ...settings },
-      untrusted,
-      unresolved: unresolved(session.thread.entries),
-    };
+    this.releases.set(session, release);
+    return describe(session, info, untrusted);
+  }
+
+  /** A server lets go of the threads that have rested longest. A call opens one again. */
+  private async makeRoom(): Promise<void> {
+    if (!this.services.role.url || this.byId.size < MOST_OPEN) return;
+    const resting = [...this.byId.values()].filter((session) => !session.working && !session.parent);
+    const since = ({ thread }: Session): number => thread.entries.at(-1)?.time ?? 0;
+    const oldest = resting.sort((a, b) => since(a) - since(b)).slice(0, MOST_OPEN / 10);
+    if (oldest.length === 0) throw new HearthError("too_many", `${MOST_OPEN} threads are at work.`);
+    for (const session of oldest) if (!session.working) await this.dismiss(session.thread.id);
   }
 
   private async firstFolder({ cwd, parent }: ThreadInfo): Promise<string> {
@@ -98,18 +158,38 @@ export class Sessions {
     return info;
   }
 
-  async close(id: string): Promise<void> {
+  /** With `keepsLease`, the lease stays on record, for the next server to find. */
+  async close(id: string, keepsLease = false): Promise<void> {
     const session = this.byId.get(id);
     if (!session) return;
+    const { store } = this.services;
     this.byId.delete(id);
     await session.close();
     const children = [...this.byId.values()].filter((other) => other.parent === session);
     await Promise.all(children.map((child) => this.close(child.thread.id)));
-    // An unused thread is never listed, so one that cannot be dropped does no harm.
-    await this.services.store.dropIfUnused(id).catch(() => {});
+    this.releases.get(session)?.();
+    if (keepsLease) return;
+    // An unused thread is never listed, and a lease lapses, so neither does harm if it stays.
+    await store.release(id, true).catch(() => {});
+    if (!this.services.role.url) await store.dropIfUnused(id).catch(() => {});
+  }
+
+  /** Closes a thread while the host goes on, so the plugins end what they run for it. */
+  async dismiss(id: string): Promise<void> {
+    const session = this.byId.get(id);
+    if (!session) return;
+    await this.close(id);
+    // In order, as jobs must have ended before their sandbox does. One that fails keeps no other from it.
+    for (const contribution of this.services.registry.contributions)
+      await contribution.closed?.(session.thread).catch(() => {});
   }
 
   async closeAll(): Promise<void> {
-    await Promise.all([...this.byId.keys()].map((id) => this.close(id)));
+    const end = async (session: Session): Promise<void> => {
+      const left = !!this.services.role.url && session.working && !session.parent;
+      if (left) await session.fence(SHUTDOWN_PATIENCE_MS).catch(() => {});
+      await this.close(session.thread.id, left);
+    };
+    await Promise.all([...this.byId.values()].map(end));
   }
 }

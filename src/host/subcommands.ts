@@ -37,7 +37,7 @@ export class Subcommands {
     const command = this.all().find((row) => row.group === group && row.verb === verb);
     if (!command) throw new HearthError("usage", `There is no command "${[group, verb].join(" ").trim()}".`);
     const { settings, trusted } = await this.services.settings.load(realFolder(cwd), options);
-    const emit = (delta: Delta): void => this.services.publish({ ...delta, thread: id });
+    const emit = (delta: Delta): void => this.services.feed.publish({ ...delta, thread: id });
     const stop = new AbortController();
     this.running.set(id, { stop });
     const choose: Dialog["choose"] = (choice) =>

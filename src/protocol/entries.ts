@@ -116,7 +116,8 @@ export const DECISIONS = ["once", "thread", "always", "auto", "no"] as const;
 export type Decision = (typeof DECISIONS)[number];
 
 export interface Answer {
-  decision: Decision | "cancelled";
+  /** `expired`: nobody answered within `approvalTimeout`. */
+  decision: Decision | "cancelled" | "expired";
   /** Told to the model. */
   note?: string;
   /** Run the call with these arguments instead. */

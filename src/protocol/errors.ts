@@ -17,6 +17,9 @@ export class HearthError extends Error {
 /** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */
 export class Stop extends HearthError {}
 
+/** Another process has the thread's lease. Nothing has been done. */
+export class HeldElsewhere extends HearthError {}
+
 /** Uncaught errors that have been reported, and that Hearth can outlive. */
 export const claimed = new WeakSet<Error>();
 

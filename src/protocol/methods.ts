@@ -3,13 +3,15 @@ import {
   DECISIONS,
   type Entry,
   type EntryKinds,
+  type JsonSchema,
   MODES,
   type Mode,
   type ModelChoice,
   type ThreadInfo,
   type Usage,
 } from "./entries.ts";
-import type { Event, Input, Status, WindowUse } from "./events.ts";
+import type { Event, Input, WindowUse } from "./events.ts";
+import type { Position } from "./following.ts";
 import type { Form } from "./form.ts";
 import type { UnknownCall } from "./unresolved.ts";
 
@@ -17,6 +19,8 @@ import type { UnknownCall } from "./unresolved.ts";
 export interface Method<Params = unknown, Result = unknown> {
   summary: string;
   params: z.ZodMiniType<Params>;
+  /** `read`: it changes nothing, so a read-only token may call it. `local`: it is never served over the network. */
+  reach?: "read" | "local";
   result?: Result;
 }
 
@@ -25,7 +29,27 @@ export function method<Result = void>() {
   return <Shape extends z.core.$ZodShape>(
     summary: string,
     shape: Shape,
-  ): Method<z.output<z.ZodMiniObject<Shape>>, Result> => ({ summary, params: z.object(shape) });
+    reach?: Method["reach"],
+  ): Method<z.output<z.ZodMiniObject<Shape>>, Result> => ({ summary, params: z.object(shape), reach });
+}
+
+/** A method as programs are told of it. */
+export interface MethodRow extends Pick<Method, "summary" | "reach"> {
+  name: string;
+  /** Only when schemas were asked for. */
+  params?: JsonSchema;
+}
+
+/** What a running Hearth says of itself to the others on its machine. */
+export interface Presence {
+  id: string;
+  pid: number;
+  version: string;
+  started: number;
+  /** It answers JSON-RPC lines here. */
+  socket: string;
+  /** Where it serves HTTP, if it does. */
+  url?: string;
 }
 
 export interface SettingRow {
@@ -137,6 +161,8 @@ export interface Opened {
   settings: Record<string, unknown>;
   /** For `/resolve`. */
   unresolved: UnknownCall[];
+  /** Another process has the thread, and these are its settings. */
+  joined?: boolean;
 }
 
 const thread = z.string();
@@ -148,7 +174,7 @@ const options = z.optional(z.record(z.string(), z.unknown()));
 /** The host's own methods. Wherever a thread is named, a unique prefix of its id is enough. */
 export const coreMethods = {
   "thread.open": method<Opened>()(
-    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused. A new one with a `parent`, which must be open, starts from its options and model, never has more rights, and asks its questions there.",
+    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused. A new one with a `parent`, which must be open, starts from its options and model, never has more rights, and asks its questions there. A thread that is at work, here or in another Hearth, is joined as it is, and so is any open one with `join` or without `options`; options that differ are then refused. With `resume`, a turn that was cut off goes on.",
     {
       cwd: z.string(),
       thread: z.optional(thread),
@@ -158,6 +184,8 @@ export const coreMethods = {
       title: z.optional(text),
       attended: z.boolean(),
       options,
+      join: z.optional(z.boolean()),
+      resume: z.optional(z.boolean()),
     },
   ),
   "thread.close": method()("Stop what a thread and its children run, and let go of them. They stay in the store.", {
@@ -191,9 +219,19 @@ export const coreMethods = {
     thread,
     entry: z.string(),
   }),
-  "thread.usage": method<ThreadUsage[]>()("What the newest threads have used.", { limit }),
-  "thread.recall": method<string[]>()("The messages last sent in a folder, newest first.", { cwd: z.string(), limit }),
+  "thread.usage": method<ThreadUsage[]>()("What the newest threads have used.", { limit }, "read"),
+  "thread.recall": method<string[]>()(
+    "The messages last sent in a folder, newest first.",
+    { cwd: z.string(), limit },
+    "read",
+  ),
   "thread.interrupt": method()("Stop the running turn. Returns once it has ended.", { thread }),
+  "thread.wait": method()("Returns once nothing runs in the thread and no message waits to.", { thread }, "read"),
+  "thread.detach": method<{ url: string }>()(
+    "Hand the thread to this machine's server, which is started if none runs. A call that is running ends first.",
+    { thread },
+    "local",
+  ),
   "thread.answer": method()("Answer a question, named by its entry's id.", {
     thread,
     question: z.string(),
@@ -206,32 +244,39 @@ export const coreMethods = {
     "What fills the model's window, part by part, and its largest items.",
     { thread },
   ),
-  "thread.read": method<{ info: ThreadInfo; entries: Entry[]; inbox: Input[]; statuses?: Status[] }>()(
+  "thread.read": method<{ info: ThreadInfo; entries: Entry[]; inbox: Input[] }>()(
     "A thread's entries: those after a sequence number, or the `last` few.",
     {
       thread,
       after: z.optional(z.int()),
       last: limit,
     },
+    "read",
   ),
-  "thread.list": method<ThreadInfo[]>()("Threads, newest first: the children of `parent`, or those with none.", {
-    cwd: z.optional(z.string()),
-    parent: z.optional(thread),
-    limit,
-  }),
-  "thread.search": method<SearchHit[]>()("Threads that hold all the words, newest first.", { text, limit }),
+  "thread.list": method<ThreadInfo[]>()(
+    "Threads, newest first: the children of `parent`, or those with none.",
+    {
+      cwd: z.optional(z.string()),
+      parent: z.optional(thread),
+      limit,
+    },
+    "read",
+  ),
+  "thread.search": method<SearchHit[]>()("Threads that hold all the words, newest first.", { text, limit }, "read"),
   "thread.fork": method<ThreadInfo>()("Copy a thread, to go on with it separately.", { thread }),
   "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
   "artifact.read": method<{ text: string; next?: number }>()(
     "A page of a call's whole output from a byte offset; `next` is the offset of the next page.",
     { thread, name: z.string(), offset: z.optional(z.int()) },
+    "read",
   ),
   "command.list": method<{ name: string; hint?: string; summary: string }[]>()(
     "The slash commands of plugins and, for a folder, of Markdown files.",
     { cwd: z.optional(z.string()) },
+    "read",
   ),
   "command.run": method<CommandOutcome>()("Run a plugin's slash command.", { thread, name: z.string(), text }),
-  "subcommand.list": method<SubcommandRow[]>()("What plugins add to the command line.", {}),
+  "subcommand.list": method<SubcommandRow[]>()("What plugins add to the command line.", {}, "read"),
   "subcommand.run": method<SubcommandOutcome>()(
     "Run one of those. Its progress, warnings and choices are events whose `thread` is `id`.",
     {
@@ -250,11 +295,15 @@ export const coreMethods = {
     option: z.optional(text),
   }),
   "subcommand.interrupt": method()("Stop a subcommand.", { id: z.string() }),
-  "inspector.tabs": method<string[]>()("The names of the inspector's tabs.", {}),
+  "inspector.tabs": method<string[]>()("The names of the inspector's tabs.", {}, "read"),
   "inspector.read": method<Table>()("One tab, as it is now.", { thread, tab: z.string() }),
-  "permissions.list": method<Permission[]>()("The rules in force for a thread, and where each comes from.", { thread }),
+  "permissions.list": method<Permission[]>()(
+    "The rules in force for a thread, and where each comes from.",
+    { thread },
+    "read",
+  ),
   "permissions.revoke": method()("Take back a grant, or `auto`.", { thread, rule: z.string() }),
-  "settings.describe": method<SettingRow[]>()("Every setting, with its flag and variable.", {}),
+  "settings.describe": method<SettingRow[]>()("Every setting, with its flag and variable.", {}, "read"),
   "settings.list": method<SettingValue[]>()("The values in force in a folder, and where each comes from.", {
     cwd: z.string(),
     options,
@@ -273,6 +322,18 @@ export const coreMethods = {
     "Trust a folder's own settings, hooks and servers until they change: the one file that the user was `shown`, or all.",
     { cwd: z.string(), shown: z.optional(z.object({ file: z.string(), text })) },
   ),
+  "host.methods": method<MethodRow[]>()("Every method.", { schemas: z.optional(z.boolean()) }, "read"),
+  "host.list": method<(Presence & { threads: { thread: string; working: boolean }[] })[]>()(
+    "The Hearths that run on this machine, and the threads that each holds.",
+    {},
+    "read",
+  ),
+  "host.configure": method()(
+    "Give every thread that is opened here these options, under its own. With a `url`, this host is a server: it takes up the runs that the last one left, and leaves its own to the next.",
+    { options, url: z.optional(z.string()) },
+    "local",
+  ),
+  "host.moved": method()("Another Hearth has taken the thread's lease.", { thread }, "local"),
   "host.doctor": method<Check[]>()("Check the set-up.", { cwd: z.string(), options }),
 };
 
@@ -290,6 +351,11 @@ export interface Host {
   call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>>;
   /** Live events of every open thread. Returns the way to unsubscribe. */
   subscribe(listener: (event: Event) => void): () => void;
+  /**
+   * Gives the listener a thread's entries after `from`, then how things stand, then its live events, with no gap and no
+   * entry twice, whichever process runs it. Resolves, with the way to stop, once it is up to date.
+   */
+  follow(thread: string, listener: (event: Event) => void, from?: Position): Promise<() => void>;
   /** Interrupts what runs and ends all that was started. */
   close(): Promise<void>;
 }

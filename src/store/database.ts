@@ -48,6 +48,7 @@ export const MIGRATIONS: readonly string[] = [
   `
   ALTER TABLE threads ADD COLUMN parent TEXT;
   CREATE INDEX threads_by_parent ON threads (parent) WHERE parent IS NOT NULL;
+  ALTER TABLE leases ADD COLUMN served INTEGER NOT NULL DEFAULT 0;
   `,
 ];
 

@@ -18,6 +18,8 @@ export interface Setting<Value = unknown> {
   flagOnly?: boolean;
   /** It belongs to the thread, which keeps it when it is resumed. */
   sticky?: boolean;
+  /** It is acted on as the thread is opened, and must not be again when another process takes the thread over. */
+  once?: boolean;
   /** The lists of all sources are joined, so that no source can drop another's rule. */
   addsUp?: boolean;
   /** A reason to refuse a value that has the right form. */
@@ -138,6 +140,8 @@ export interface Settings {
   allow: string[];
   ask: string[];
   deny: string[];
+  /** In seconds. */
+  approvalTimeout?: number;
   maxSteps: number;
   systemPrompt?: string;
 }
@@ -211,12 +215,18 @@ export const coreSettings: SettingsTable = {
     default: "auto",
     summary: "use the engine's tool calling or a text protocol; auto asks the engine",
   },
-  mode: { ...kinds.choice(MODES), flag: true, summary: "allow all tools, the read-only ones, or none" },
+  mode: { ...kinds.choice(MODES), flag: true, once: true, summary: "allow all tools, the read-only ones, or none" },
   approvals: {
     ...kinds.choice(["strict", "auto"]),
     default: "strict",
     flag: true,
     summary: "with auto, undoable edits and sandboxed commands do not ask",
+  },
+  approvalTimeout: {
+    ...kinds.amount(),
+    flag: true,
+    problem: (seconds) => (seconds > 2_000_000 ? "the most is 2,000,000." : undefined),
+    summary: "seconds after which a question that nobody has answered is a refusal; else it waits",
   },
   yes: { ...kinds.switch(), default: false, flagOnly: true, summary: "approve ordinary edits and commands" },
   trust: { ...kinds.switch(), default: false, flagOnly: true, summary: "use this project's own settings for this run" },

@@ -166,6 +166,11 @@ export class SettingsSources {
     });
   }
 
+  /** The settings that variables give, by key. */
+  fromVariables(): Values {
+    return Object.fromEntries(this.fromProcess({}).map(({ key, value }) => [key, value]));
+  }
+
   private fromProcess(options: Values): SettingValue[] {
     const variables = Object.entries(this.table).flatMap(([key, setting]) => {
       const source = variableOf(key);
@@ -234,6 +239,18 @@ export class SettingsSources {
     return Object.fromEntries(
       Object.entries(settings).filter(([key, value]) => this.table[key]?.sticky && value !== undefined),
     );
+  }
+
+  /** The options less those that hold `once`. */
+  lasting(options: Values): Values {
+    return Object.fromEntries(Object.entries(options).filter(([key]) => !this.table[key]?.once));
+  }
+
+  /** Options over others. Rules add up, so that no client drops one that its server was started with. */
+  stacked(under: Values, over: Values): Values {
+    const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key]);
+    const joined = added.map((key) => [key, [...new Set([under[key], over[key]].flat())]]);
+    return { ...under, ...over, ...Object.fromEntries(joined) };
   }
 
   /** Saves a key in the user's file or the project's. A list of names is the way to a key inside a setting. */

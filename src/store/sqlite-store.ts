@@ -1,6 +1,6 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
 import { addUsage, type Entry, NO_USAGE, type ThreadInfo, type Usage } from "../protocol/entries.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 import { oneLine } from "../protocol/text.ts";
@@ -8,10 +8,14 @@ import { openDatabase } from "./database.ts";
 import { shortId } from "./ids.ts";
 import { isAlive } from "./lock.ts";
 import { searchPlan, snippetOf } from "./search.ts";
-import { type AppendOptions, LEASE_MS, type Store } from "./store.ts";
+import { type AppendOptions, type Holder, LEASE_MS, type Store } from "./store.ts";
 
 type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
 type Lease = { holder: string; pid: number; expires: number };
+
+/** As a lease's expiry, and as its process. */
+const RESTING = 0;
+const GONE = 0;
 
 function toInfo({ id, title, cwd, created, updated, forked_from, parent }: ThreadRow): ThreadInfo {
   return {
@@ -27,7 +31,7 @@ function toInfo({ id, title, cwd, created, updated, forked_from, parent }: Threa
 
 /** The store in one SQLite file, which is opened on first use. */
 export class SqliteStore implements Store {
-  private readonly holder = shortId(12);
+  readonly holder = shortId(12);
   private opened?: Database;
 
   constructor(private readonly path: string) {}
@@ -75,13 +79,11 @@ export class SqliteStore implements Store {
     return this.all<Lease>("SELECT holder, pid, expires FROM leases WHERE thread = ?", thread)[0];
   }
 
-  private refuseIfHeldElsewhere(thread: string): void {
+  private otherHolder(thread: string): Holder | undefined {
     const lease = this.leaseOf(thread);
-    if (!lease || lease.holder === this.holder || lease.expires < Date.now() || !isAlive(lease.pid)) return;
-    throw new HearthError(
-      "busy",
-      `Thread ${thread} is running in another Hearth (process ${lease.pid}). Wait for it, or: hearth threads fork ${thread}`,
-    );
+    if (!lease || lease.holder === this.holder || lease.pid === GONE || !isAlive(lease.pid)) return undefined;
+    const state = lease.expires === RESTING ? "resting" : lease.expires < Date.now() ? "lapsed" : "working";
+    return { id: lease.holder, pid: lease.pid, state };
   }
 
   async createThread(info: ThreadInfo): Promise<void> {
@@ -195,7 +197,8 @@ export class SqliteStore implements Store {
     const insert = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
     this.write(
       () => {
-        if (this.leaseOf(thread)?.holder !== this.holder) {
+        const lease = this.leaseOf(thread);
+        if (lease?.holder !== this.holder || lease.expires === RESTING) {
           throw new HearthError("lease_lost", `Another Hearth has taken over or deleted thread ${thread}.`);
         }
         for (const { seq, id, parent, time, kind, data } of [...earlier, entry]) {
@@ -228,16 +231,50 @@ export class SqliteStore implements Store {
     this.run("UPDATE inbox SET data = NULL WHERE thread = ? AND key = ?", thread, key);
   }
 
-  async lease(thread: string): Promise<void> {
+  async lease(thread: string, served = false): Promise<boolean> {
     await this.findThread(thread);
-    this.write(() => {
-      this.refuseIfHeldElsewhere(thread);
-      this.run("REPLACE INTO leases VALUES (?, ?, ?, ?)", thread, this.holder, process.pid, Date.now() + LEASE_MS);
+    return this.write(() => {
+      const other = this.otherHolder(thread);
+      if (other?.state === "working") {
+        const advice = `Wait for it, or: hearth threads fork ${thread}`;
+        throw new HeldElsewhere(
+          "busy",
+          `Thread ${thread} is running in another Hearth (process ${other.pid}). ${advice}`,
+        );
+      }
+      const kept = this.leaseOf(thread)?.holder === this.holder;
+      const row = [thread, this.holder, process.pid, Date.now() + LEASE_MS, served];
+      this.run("REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", ...row);
+      return kept;
     });
   }
 
-  async release(thread: string): Promise<void> {
-    this.run("DELETE FROM leases WHERE thread = ? AND holder = ?", thread, this.holder);
+  async renew(thread: string): Promise<void> {
+    const sql = "UPDATE leases SET expires = ? WHERE thread = ? AND holder = ? AND expires != ?";
+    this.run(sql, Date.now() + LEASE_MS, thread, this.holder, RESTING);
+  }
+
+  async release(thread: string, leaving = false): Promise<void> {
+    const change = leaving ? "DELETE FROM leases" : `UPDATE leases SET expires = ${RESTING}`;
+    this.run(`${change} WHERE thread = ? AND holder = ?`, thread, this.holder);
+  }
+
+  async holderOf(thread: string): Promise<Holder | undefined> {
+    return this.otherHolder(thread);
+  }
+
+  async heldBy(holder: string): Promise<{ thread: string; working: boolean }[]> {
+    const rows = this.all<Lease & { thread: string }>("SELECT thread, expires FROM leases WHERE holder = ?", holder);
+    return rows.map(({ thread, expires }) => ({ thread, working: expires > Date.now() }));
+  }
+
+  async served(): Promise<string[]> {
+    const sql = "SELECT thread FROM leases WHERE served AND holder != ?";
+    return this.all<{ thread: string }>(sql, this.holder).map(({ thread }) => thread);
+  }
+
+  async lapseLeases(holder: string): Promise<void> {
+    this.run("UPDATE leases SET pid = ? WHERE holder = ?", GONE, holder);
   }
 
   private stateText(key: string): string | undefined {

@@ -11,8 +11,17 @@ export interface AppendOptions {
   earlier?: readonly Entry[];
 }
 
+export interface Holder {
+  id: string;
+  pid: number;
+  /** `lapsed`: it was at work, and has not renewed its lease. */
+  state: "working" | "resting" | "lapsed";
+}
+
 /** Where threads are kept. It is asynchronous, so that it can be on another machine. */
 export interface Store {
+  /** The name under which it takes leases. */
+  readonly holder: string;
   createThread(info: ThreadInfo): Promise<void>;
   /** Copies a thread's entries under a new identity. */
   forkThread(from: string, info: ThreadInfo): Promise<void>;
@@ -44,9 +53,23 @@ export interface Store {
   inputs(thread: string): Promise<Input[]>;
   removeInput(thread: string, key: string): Promise<void>;
 
-  /** Takes or renews the right to append, for `LEASE_MS`. Throws while another live process has it. */
-  lease(thread: string): Promise<void>;
-  release(thread: string): Promise<void>;
+  /**
+   * Takes the right to append, for `LEASE_MS`, and tells whether this store had it last. Throws while another live
+   * process works on the thread. A `served` thread is one whose run a later server takes up.
+   */
+  lease(thread: string, served?: boolean): Promise<boolean>;
+  /** Extends it, unless it has been lost. */
+  renew(thread: string): Promise<void>;
+  /** Gives the right up. This store stays on record as the holder, at rest, unless it is `leaving`. */
+  release(thread: string, leaving?: boolean): Promise<void>;
+  /** The other live process that had the thread last. */
+  holderOf(thread: string): Promise<Holder | undefined>;
+  /** The threads that a holder has, and whether it is at work on each. */
+  heldBy(holder: string): Promise<{ thread: string; working: boolean }[]>;
+  /** The threads that servers had last, other than this one. */
+  served(): Promise<string[]>;
+  /** That holder is known to be gone. */
+  lapseLeases(holder: string): Promise<void>;
 
   getState<Value>(key: string): Promise<Value | undefined>;
   /** Atomic across processes; undefined removes the value. */

@@ -69,7 +69,7 @@ async function turn({ cwd, env, home }, steps, { flags = ["--yes"], user = "", f
   });
   const own = (owner) => Bun.spawnSync(["chown", "-R", owner, cwd, home, env.HOME, env.TMPDIR]);
   if (user === "nobody") {
-    for (const path of [dirname(cwd), dirname(program())]) fs.chmodSync(path, 0o711);
+    for (const path of [dirname(cwd), dirname(program()), dirname(dirname(program()))]) fs.chmodSync(path, 0o711);
     own("65534:65534");
   }
   const argv = [...(user === "nobody" ? NOBODY : []), program(), "-p", "go", "--base-url", server.url, ...flags];

@@ -83,18 +83,20 @@ test("export writes Markdown and JSONL, and never over a file", async () => {
   expect(readFileSync(join(cwd, "taken.md"), "utf8")).toBe("mine");
 });
 
-test("a running thread cannot be run or deleted by another copy, and is free once its holder is killed", async () => {
+test("a running thread cannot be deleted or given other settings by another copy, and is free once its holder is killed", async () => {
   using server = modelServer([{ hang: true }, "after"]);
   const { run, start } = project({}, [server.url]);
   const holder = start(["-p", "first"]);
   await until(() => server.requests.length === 1);
   const [{ id }] = JSON.parse((await run(["threads", "--json"])).stdout);
-  for (const args of [
-    ["-c", "-p", "second"],
-    ["threads", "delete", id],
-  ]) {
-    expect(await run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(`process ${holder.pid}`) });
-  }
+  expect(await run(["threads", "delete", id])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`process ${holder.pid}`),
+  });
+  expect(await run(["-c", "-p", "second", "--deny", "bash"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("another deny setting"),
+  });
   holder.kill("SIGKILL");
   await holder.exited;
   expect((await run(["-c", "-p", "third"])).stdout).toBe("after\n");

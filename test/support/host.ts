@@ -1,4 +1,3 @@
-import { follow } from "../../src/client/follow.ts";
 import { createHost } from "../../src/host/host.ts";
 import type { Event } from "../../src/protocol/events.ts";
 import { emptyView, reduce } from "../../src/protocol/view.ts";
@@ -24,7 +23,7 @@ export async function attend(
   const thread = info.id;
   const view = emptyView(mode);
   const events: Event[] = [];
-  await follow(host, thread, (event) => {
+  await host.follow(thread, (event) => {
     events.push(event);
     reduce(view, event);
   });

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { scratch } from "./scratch.ts";
 
 const root = join(import.meta.dir, "../..");
-let compiled: string | undefined;
+let compiled = process.env.HEARTH_TEST_PROGRAM;
 
 /** The real compiled program, built once for a test run. */
 export function program(): string {

@@ -73,7 +73,7 @@ async function converse(
   let taken = false;
   host.subscribe((event) => {
     if (event.thread !== thread) return;
-    if (event.type === "inbox") stored = true;
+    if (event.type === "inbox") stored ||= event.inputs.some((input) => input.key === key);
     if (event.type === "failure") resolve(failedWith(event.error));
     // Idle with the message still in the inbox: the run was interrupted before its turn began.
     if (stored && event.type === "activity" && event.activity.phase === "idle")
@@ -117,6 +117,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
   const { flags, words } = line;
   let thread = "";
   let over = false;
+  let joined = false;
   let outputFailure: Failure | undefined;
   const beforeThread = Promise.withResolvers<never>();
   const interrupt = (): void => {
@@ -160,6 +161,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
     const images = (flags.image ?? []).map(readImage);
     const opened = await host.call("thread.open", openParams(line, cwd));
     thread = opened.info.id;
+    joined = !!opened.joined;
     reportOpening(opened);
     return converse(host, opened.info, text, images);
   };
@@ -175,5 +177,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
   }
   if (outputFailure) report(`hearth: ${outputFailure.message}${thread && ` The work is kept in thread ${thread}.`}`);
   else if (summary.error) report(`hearth: ${summary.error.message}`);
+  // Another client may have queued a message behind this one.
+  if (thread && !joined && !outputFailure) await host.call("thread.wait", { thread }).catch(() => {});
   return outputFailure ? 1 : exitCodeOfTurn(summary);
 }

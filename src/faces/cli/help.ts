@@ -1,4 +1,5 @@
 import type { Host } from "../../protocol/methods.ts";
+import { FACES } from "./faces.ts";
 import type { Flag } from "./flags.ts";
 import { columns } from "./print.ts";
 import { allSubcommands, usageOf } from "./subcommands.ts";
@@ -7,6 +8,7 @@ export async function helpText(host: Host, flags: readonly Flag[]): Promise<stri
   const commands = [
     ["hearth [PROMPT]", "the terminal UI, in this folder"],
     ["hearth -p PROMPT", "one turn with no UI"],
+    ...Object.entries(FACES).map(([name, summary]) => [`hearth ${name}`, summary]),
     ...(await allSubcommands(host)).map((command) => [usageOf(command), command.summary]),
   ];
   const flagRows = flags.map(({ name, short, hint, summary }) => [

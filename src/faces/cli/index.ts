@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
 import { isatty } from "node:tty";
-import type { TuiStart } from "../../client/start.ts";
+import type { Face, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
 import { exitCodeOf, failedWith, receiptOf } from "./exit.ts";
+import { FACES, type FaceName, faceNamed } from "./faces.ts";
 import { allFlags, type CommandLine, parseCommandLine } from "./flags.ts";
 import { openParams } from "./open.ts";
 import { print, report } from "./print.ts";
@@ -18,12 +19,13 @@ export interface Wiring {
   /** A host with a scripted model, a scratch project and a scratch home. */
   demo(paced: boolean, mods: ModChoice): Promise<{ host: Host; cwd: string; request: string }>;
   tui(host: Host, start: TuiStart): Promise<number>;
+  faces: Record<FaceName, () => Promise<Face>>;
 }
 
 const OWN_GROUPS = ["threads", "config", "doctor"];
 /** Nobody who types one of these means it for the model. */
 const COMMAND_LIKE =
-  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|serve|attach|rpc|acp|fleet|worker|version)$/;
+  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|attach|fleet|worker|version)$/;
 const DEMO_BANNER = "Demo: the model is scripted. The loop, the tools and the scratch project are real.";
 
 /** A host that has been built, and what went wrong on the way. */
@@ -54,6 +56,9 @@ async function converse({ wiring, host, warnings }: Started, cwd: string, line: 
     inline: !!flags.inline,
     banner,
     resumable: !flags.demo,
+    undetachable: flags.demo
+      ? "The demo ends with its terminal."
+      : flags.mod && "A server would run it without the mods of --mod.",
   });
 }
 
@@ -97,9 +102,16 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   const cwd = resolve(flags.cwd ?? ".");
   const [first = ""] = words;
   if (flags.print) return converse(started, cwd, line);
+  const face = faceNamed(words);
+  if (face) {
+    const open = openParams(line, cwd);
+    await host.call("host.configure", { options: open.options });
+    return (await wiring.faces[face]())(host, { open, version: wiring.version });
+  }
   const fromPlugins = first ? await host.call("subcommand.list", {}) : [];
   const groups = [...new Set([...OWN_GROUPS, ...fromPlugins.map(({ group }) => group)])];
   if (groups.includes(first)) return (await import("./subcommands.ts")).runSubcommand(host, cwd, line);
+  if (Object.hasOwn(FACES, first)) throw new HearthError("usage", `hearth ${first} takes only flags.`);
   if (COMMAND_LIKE.test(first)) {
     const advice = `The commands are ${groups.join(", ")}. To send it as a prompt, quote the whole sentence.`;
     throw new HearthError("usage", `There is no command "${first}". ${advice}`);

@@ -55,7 +55,7 @@ export class App implements Ui, Stage, Scene {
 
   constructor(
     private readonly host: Host,
-    private readonly start: TuiStart,
+    readonly start: TuiStart,
     readonly display: Display,
     readonly quit: (code: number) => void,
   ) {
@@ -132,7 +132,8 @@ export class App implements Ui, Stage, Scene {
       const looks = panel.place === "bottom" && onKey(input, { inspector: keys.inspector, output: keys.output });
       if (!looks) panel.input(input);
     } else if (pressed(input, "quit") && !composer.text) {
-      if (!this.session.busy || twice(`${keyLabel("quit")} again to interrupt and quit`)) this.quit(0);
+      if (!this.session.busy || this.session.elsewhere || twice(`${keyLabel("quit")} again to interrupt and quit`))
+        this.quit(0);
     } else if (!(scroller && scrollBy(scroller, input)) && !onKey(input, keys)) composer.input(input);
   }
 

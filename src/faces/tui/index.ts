@@ -12,19 +12,23 @@ const LEAVING_MS = 2000;
 function farewell({ outbox, session }: App, resumable: boolean, saved: boolean): string {
   const { draft } = outbox;
   const kept = saved && resumable;
+  const goesOn = session.elsewhere && session.view.running;
   const started = session.view.items.some(({ kind }) => kind === "user");
   return [
     draft &&
       (kept ? style.faint("Your draft is kept for the next start.") : `${style.faint("Not sent:")}\n${safe(draft)}`),
-    resumable && started && `${style.faint("Resume with")} hearth --resume ${session.thread}`,
+    resumable &&
+      started &&
+      `${style.faint(goesOn ? "It goes on. Follow it with" : "Resume with")} hearth --resume ${session.thread}`,
   ]
     .map((line) => (line ? `\n${line}\n` : ""))
     .join("");
 }
 
-/** Ends the running turn while it can still be shown, and keeps all that was not delivered as the draft. */
+/** Ends the running turn while it can still be shown, and keeps all that was not delivered as the draft. One that another process runs goes on. */
 async function leave(app: App): Promise<boolean> {
   await app.outbox.save();
+  if (app.session.elsewhere) return true;
   await app.interrupt();
   await app.outbox.save();
   return true;

@@ -1,3 +1,4 @@
+import type { TuiStart } from "../../client/start.ts";
 import type { TerminalSettings } from "../../plugins/composer/contract.ts";
 import type { Composer } from "./composer/composer.ts";
 import type { Panel } from "./panels/panel.ts";
@@ -8,6 +9,7 @@ import type { Transcript } from "./thread/transcript.ts";
 
 /** What a command can do with the UI. */
 export interface Ui {
+  readonly start: TuiStart;
   readonly session: Session;
   readonly transcript: Transcript;
   readonly composer: Composer;

@@ -35,9 +35,15 @@ export const settings: SettingsTable = {
   goal: {
     ...kinds.text("TEXT"),
     flagOnly: true,
+    once: true,
     summary: "work until this objective is met, or through the tasks of this Markdown file",
   },
-  verify: { ...kinds.text("COMMAND"), flagOnly: true, summary: "the goal is done when this command exits 0" },
+  verify: {
+    ...kinds.text("COMMAND"),
+    flagOnly: true,
+    once: true,
+    summary: "the goal is done when this command exits 0",
+  },
   verifyTimeout: { ...kinds.amount(), default: 600, summary: "the seconds that the --verify command may take" },
   goalTurns: {
     ...kinds.amount(0),

@@ -27,6 +27,7 @@ export const COMMANDS: Command[] = [
     summary: "List this thread's subagents, and watch one",
     run: lazy(() => import("./tasks.ts"), "tasks"),
   },
+  { name: "detach", summary: "Hand this thread to the server, and leave", run: lazy(threads, "detach") },
   { name: "mode", hint: `[${MODES.join("|")}]`, summary: "Allow all tools, read-only ones, or none", run: setMode },
   {
     name: "context",

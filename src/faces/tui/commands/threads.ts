@@ -57,3 +57,12 @@ export async function fork(ui: Ui): Promise<void> {
   await ui.open((await session.host.call("thread.fork", { thread: session.thread })).id);
   ui.toast("info", `This is the copy. /resume ${session.thread} leads back to the original.`);
 }
+
+export async function detach(ui: Ui): Promise<void> {
+  const { session, start } = ui;
+  if (start.undetachable) throw new HearthError("usage", `This thread cannot be detached. ${start.undetachable}`);
+  if (!session.elsewhere)
+    await session.track("/detach", session.host.call("thread.detach", { thread: session.thread }));
+  session.detached = true;
+  ui.quit(0);
+}

@@ -1,9 +1,9 @@
-import { follow } from "../../../client/follow.ts";
 import type { VersionMark } from "../../../plugins/versions/contract.ts";
 import type { Entry, Image, ThreadInfo, Todo } from "../../../protocol/entries.ts";
 import { liveBranch } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
+import { HOLDER_TOPIC } from "../../../protocol/following.ts";
 import type { CommandOutcome, Host, Opened } from "../../../protocol/methods.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import { emptyView, type Item, reduce, type View } from "../../../protocol/view.ts";
@@ -36,6 +36,8 @@ export class Session {
   versions: VersionMark[] = [];
   /** What a command left for the user to send, until a message is sent or the thread goes elsewhere. */
   offer: Pick<CommandOutcome, "draft" | "cancel"> | undefined;
+  /** It has been handed to a server. */
+  detached = false;
   private versionsDue = 0;
   private rewound = false;
   private loaded = false;
@@ -59,6 +61,11 @@ export class Session {
     return this.info.id;
   }
 
+  /** Whether another process runs the thread now. */
+  get elsewhere(): boolean {
+    return this.detached || !!this.view.statuses.get(HOLDER_TOPIC)?.label;
+  }
+
   /** Whether there is work that Esc would stop. */
   get busy(): boolean {
     return this.view.running || this.errands.length > 0 || this.view.activity.phase === "compacting";
@@ -75,7 +82,7 @@ export class Session {
 
   /** Resolves once the stored entries are in the view. The listener gets only what happens after that. */
   async follow(listener: (event: Event) => void): Promise<void> {
-    this.following = follow(this.host, this.thread, (event) => {
+    this.following = this.host.follow(this.thread, (event) => {
       if (!this.loaded && event.type === "entry") {
         if (event.entry.parent === null && this.view.seq > 0)
           reduce(this.view, { type: "branch", thread: this.thread, entries: [] });
@@ -93,7 +100,8 @@ export class Session {
   }
 
   mustBeIdle(): void {
-    if (this.busy) throw new HearthError("busy", `A turn is running; ${keyLabel("cancel")} interrupts it.`);
+    if (this.busy && !this.elsewhere)
+      throw new HearthError("busy", `A turn is running; ${keyLabel("cancel")} interrupts it.`);
   }
 
   leave(): void {

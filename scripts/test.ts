@@ -1,0 +1,12 @@
+// Runs the test files side by side, since they mostly wait for processes. They share one compiled program.
+import { availableParallelism } from "node:os";
+import { program } from "../test/support/program.ts";
+
+const FOLDERS = ["./test/product", "./src", "./scripts", "./eval"];
+
+const flags = ["--timeout=60000", `--parallel=${availableParallelism() + 1}`];
+const tests = Bun.spawn([process.execPath, "test", ...flags, ...FOLDERS, ...process.argv.slice(2)], {
+  env: { ...process.env, HEARTH_TEST_PROGRAM: program() },
+  stdio: ["ignore", "inherit", "inherit"],
+});
+process.exit(await tests.exited);

@@ -1,0 +1,81 @@
+import type { Event } from "../../protocol/events.ts";
+import { HOLDER_TOPIC } from "../../protocol/following.ts";
+import type { Holder } from "../../store/store.ts";
+import type { Services } from "../services.ts";
+import { inTime, type Peers } from "./peers.ts";
+import type { Peer } from "./socket.ts";
+
+/** Brings the events of threads that other hosts hold into this host's feed. */
+export class Relays {
+  private readonly running = new Map<string, { peer: Peer; stop(): void }>();
+  private readonly changing = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly peers: Peers,
+    /** The thread's holder has gone, or its lease has lapsed. */
+    private readonly onLost: (thread: string) => void,
+  ) {}
+
+  /** Listens to whoever holds the thread now, if anyone here wants its events. */
+  update(thread: string): Promise<void> {
+    const change = (): Promise<void> => this.change(thread);
+    const changed = (this.changing.get(thread)?.then(change, change) ?? change()).finally(() => {
+      if (this.changing.get(thread) === changed) this.changing.delete(thread);
+    });
+    this.changing.set(thread, changed);
+    return changed;
+  }
+
+  stop(thread: string): void {
+    this.running.get(thread)?.stop();
+  }
+
+  private async change(thread: string): Promise<void> {
+    const { store, feed } = this.services;
+    const holder = feed.positionOf(thread) && (await store.holderOf(thread));
+    const peer = holder && (await this.peers.connect(holder.id));
+    if (peer && this.running.get(thread)?.peer === peer) return;
+    this.stop(thread);
+    await feed.catchUp(thread);
+    // A holder that is suspended must not keep its thread from being read.
+    if (peer) await inTime(this.start(thread, holder, peer));
+  }
+
+  private start(thread: string, { pid }: Holder, peer: Peer): Promise<unknown> {
+    const { feed } = this.services;
+    let shown: string | undefined;
+    const show = (label?: string): void => {
+      if (label !== shown) feed.publish({ type: "status", thread, status: { topic: HOLDER_TOPIC, label } });
+      shown = label;
+    };
+    const isOn = (): boolean => this.running.get(thread) === relay;
+    const pass = (event: Event): void => {
+      if (!isOn() || (event.type === "status" && event.status.topic === HOLDER_TOPIC)) return;
+      feed.publish(event);
+      if (event.type === "activity")
+        show(/^(?:idle|warming)$/.test(event.activity.phase) ? undefined : `runs in process ${pid}`);
+    };
+    const watch = this.peers.watchLease(thread, peer);
+    const following = peer.follow(thread, pass, feed.positionOf(thread)).catch(() => {});
+    const relay = {
+      peer,
+      stop: (): void => {
+        this.running.delete(thread);
+        watch[Symbol.dispose]();
+        following.then((stop) => stop?.());
+        if (!shown) return;
+        show();
+        feed.publish({ type: "draft", thread, text: "", reasoning: "" });
+        feed.publish({ type: "activity", thread, activity: { phase: "idle" } });
+      },
+    };
+    this.running.set(thread, relay);
+    peer.closed.then(() => {
+      if (!isOn()) return;
+      relay.stop();
+      this.onLost(thread);
+    });
+    return following;
+  }
+}

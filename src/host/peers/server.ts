@@ -1,0 +1,50 @@
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { HearthError } from "../../protocol/errors.ts";
+import { oneLine } from "../../protocol/text.ts";
+import { awaitLock } from "../../store/lock.ts";
+import type { Services } from "../services.ts";
+import type { Peers } from "./peers.ts";
+import type { Peer } from "./socket.ts";
+
+const START_MS = 15_000;
+const POLL_MS = 10;
+
+type Server = { server: Peer; url: string };
+
+async function running(peers: Peers): Promise<Server | undefined> {
+  for (const { id, url } of peers.list()) {
+    const server = url && (await peers.reach(id));
+    if (server) return { server, url };
+  }
+  return undefined;
+}
+
+/** The server of this data folder. If none runs, one is started that outlives this process. */
+export async function serverOf(peers: Peers, { paths, env }: Services): Promise<Server> {
+  using _ = await awaitLock(join(paths.data, "serve.lock"));
+  const found = await running(peers);
+  if (found) return found;
+  const logFile = join(paths.data, "serve.log");
+  const log = openSync(logFile, "w", 0o600);
+  const self = [process.execPath, ...(Bun.isStandaloneExecutable ? [] : [...process.execArgv, Bun.main])];
+  const child = Bun.spawn([...self, "serve", "--host", "127.0.0.1", "--port", "0"], {
+    cwd: paths.home,
+    // The server has another folder, and a variable that holds a setting is meant for this run alone.
+    env: {
+      ...Object.fromEntries(Object.entries(env).filter(([name]) => !/^HEARTH_(?!TOKEN$|ENGINES$)/.test(name))),
+      ...(env.HEARTH_HOME && { HEARTH_HOME: paths.data }),
+    },
+    stdio: ["ignore", log, log],
+    detached: true,
+  });
+  closeSync(log);
+  child.unref();
+  for (const end = performance.now() + START_MS; child.exitCode === null && performance.now() < end; ) {
+    const started = await running(peers);
+    if (started) return started;
+    await Bun.sleep(POLL_MS);
+  }
+  child.kill();
+  throw new HearthError("no_server", `The server did not start. ${oneLine(readFileSync(logFile, "utf8"), 300)}`);
+}
