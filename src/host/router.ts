@@ -45,7 +45,7 @@ export class Router {
       const own = this.sessions.peek(id) ?? this.joined.get(id)?.opening.options;
       const peer = await this.holder(id, !!own);
       if (peer) return this.forward(peer, id, name, whole);
-      await this.reopen(id);
+      await this.reopen(id, this.joined.has(id) && (await this.hasWork(id)));
       return here(whole);
     });
   }

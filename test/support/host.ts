@@ -1,5 +1,6 @@
 import { createHost } from "../../src/host/host.ts";
 import type { Event } from "../../src/protocol/events.ts";
+import type { Host, ParamsOf } from "../../src/protocol/methods.ts";
 import { emptyView, reduce } from "../../src/protocol/view.ts";
 import type { Plugin } from "../../src/sdk/plugin.ts";
 import { isolatedEnv, until } from "./program.ts";
@@ -19,7 +20,12 @@ export async function attend(
   { cwd = scratch(), home = scratch(), ...open }: Options = {},
 ) {
   const host = createHost(plugins, isolatedEnv(home, [url]));
-  const { info, mode } = await host.call("thread.open", { cwd, attended: true, ...open });
+  return { ...(await sit(host, { cwd, ...open })), cwd, home };
+}
+
+/** Opens a thread on any host, and follows it. */
+export async function sit(host: Host, open: Partial<ParamsOf<"thread.open">> & { cwd: string }) {
+  const { info, mode } = await host.call("thread.open", { attended: true, ...open });
   const thread = info.id;
   const view = emptyView(mode);
   const events: Event[] = [];
@@ -33,8 +39,6 @@ export async function attend(
     thread,
     view,
     events,
-    cwd,
-    home,
     ends,
     send: (text: string, more = {}) => host.call("thread.send", { thread, text, ...more }),
     ended: (turns = 1) => until(() => ends().length >= turns && view.activity.phase === "idle"),
