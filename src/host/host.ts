@@ -8,6 +8,7 @@ import { ArtifactFolder } from "../store/artifacts.ts";
 import { type Env, findPaths } from "../store/paths.ts";
 import { SettingsSources } from "../store/settings.ts";
 import { SqliteStore } from "../store/sqlite-store.ts";
+import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
 import { Peers } from "./peers/peers.ts";
@@ -37,7 +38,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       newest: async (thread) => (await store.tail(thread, 1))[0],
       inbox: async (thread) => (await store.inputs(thread)).filter(({ delivery }) => delivery !== "note"),
     },
-    (thread) => router.unused(thread),
+    (thread) => custody.relays.stop(thread),
   );
   const methods = new Map<string, PluginMethod>();
 
@@ -57,7 +58,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       return router.follow(thread, listener, from);
     },
     async close() {
-      router.close();
+      custody.closed = true;
       await sessions.closeAll();
       await peers.close();
       await Promise.allSettled(services.registry.contributions.map((contribution) => contribution.close?.()));
@@ -79,20 +80,21 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
     registry: register(plugins, store, paths, env, host),
     feed,
     role: { options: {} },
-    taken: (thread) => router.taken(thread),
+    taken: (thread) => custody.taken(thread),
   };
   const sessions = new Sessions(services);
   const peers = new Peers(services, host);
-  const router = new Router(services, sessions, peers);
+  const custody = new Custody(services, sessions, peers);
+  const router = new Router(services, sessions, peers, custody);
   const own: Handlers<HostMethod> = {
     "thread.open": (params) => router.open(params),
     "thread.close": async ({ thread }) => {
       const { id } = await store.findThread(thread);
-      router.leave(id);
+      custody.leave(id);
       await sessions.dismiss(id);
     },
-    "thread.detach": ({ thread }) => router.detach(thread),
-    "host.moved": ({ thread }) => router.moved(thread),
+    "thread.detach": ({ thread }) => custody.detach(thread),
+    "host.moved": ({ thread }) => custody.moved(thread),
     "host.list": () =>
       Promise.all(peers.all().map(async (record) => ({ ...record, threads: await store.heldBy(record.id) }))),
     "host.methods": async ({ schemas }) =>
@@ -107,7 +109,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       services.role = { options, url };
       if (!url) return;
       peers.announce(url);
-      await router.recover();
+      await custody.recover();
     },
   };
   for (const [name, method] of Object.entries(services.registry.methods)) methods.set(name, method);

@@ -22,6 +22,8 @@ export class OpenThread implements Thread {
   entries: Entry[] = [];
   mode: Mode = "build";
   trusted: TrustedFiles = new Map();
+  /** Another process has given the thread another model. */
+  onOtherModel?: () => void;
   private readonly store: Store;
   private appended: Promise<unknown> = Promise.resolve();
   /** The newest entries, which were appended as `lazy` and are not in the store yet. */
@@ -146,6 +148,7 @@ export class OpenThread implements Thread {
   private async readAdded(): Promise<void> {
     const known = this.entries.at(-1)?.seq ?? 0;
     const added = await this.store.entries(this.id, known);
+    if (known > 0 && added.some((entry) => entry.kind === "model")) this.onOtherModel?.();
     const rewound = known > 0 && added.some((entry) => entry.kind === "rewind");
     if (added.length > 0)
       this.entries = liveBranch(rewound ? await this.store.entries(this.id) : [...this.entries, ...added]);

@@ -38,10 +38,11 @@ function rules(summary: string): Setting<string[]> {
 }
 
 export function settingsTable(plugins: readonly Plugin[]): Record<string, Setting> {
+  const restrains = (list: string[]): boolean => list.length > 0;
   const ruleSettings = {
     allow: rules("run without asking, as in 'bash(npm test *)'"),
-    ask: rules("always ask, even with --yes"),
-    deny: rules("never run, as in 'edit(vendor/**)'"),
+    ask: { ...rules("always ask, even with --yes"), restrains },
+    deny: { ...rules("never run, as in 'edit(vendor/**)'"), restrains },
   };
   return Object.assign({}, coreSettings, ruleSettings, ...plugins.map((plugin) => plugin.settings));
 }

@@ -67,6 +67,7 @@ export class Session {
     this.permissions = new Permissions(thread, services, parent?.permissions);
     this.questions = new Questions(thread, this.permissions);
     this.link = new ModelLink(thread, services, (signal) => this.dialog(signal), parent?.link);
+    thread.onOtherModel = () => this.link.drop();
   }
 
   get working(): boolean {
@@ -83,7 +84,7 @@ export class Session {
   async open(landmarks: readonly Entry[], resume = false): Promise<void> {
     const { thread } = this;
     const { store } = this.services;
-    if (resume) return thread.hold(async () => this.drain(true));
+    if (resume) return this.runWaiting(true);
     const [last] = await store.tail(thread.id, 1);
     const mode = latest(landmarks, "mode")?.mode ?? "build";
     const atRest = (last?.kind ?? "end") === "end" && landmarks.every(({ kind }) => kind !== "result");
@@ -158,6 +159,11 @@ export class Session {
       await this.inbox.add(input);
       this.drain();
     });
+  }
+
+  /** Runs the messages that another process left waiting, after going on with its turn or ending it. */
+  runWaiting(resume = false): Promise<void> {
+    return this.thread.hold(async () => this.drain(resume));
   }
 
   private drain(resume = false): void {

@@ -22,6 +22,8 @@ export interface Setting<Value = unknown> {
   once?: boolean;
   /** The lists of all sources are joined, so that no source can drop another's rule. */
   addsUp?: boolean;
+  /** Whether the value holds a thread back, and so goes with a turn to the process that takes it over. */
+  restrains?(value: Value): boolean;
   /** A reason to refuse a value that has the right form. */
   problem?(value: Value): string | undefined;
 }
@@ -219,6 +221,7 @@ export const coreSettings: SettingsTable = {
   approvals: {
     ...kinds.choice(["strict", "auto"]),
     default: "strict",
+    restrains: (value) => value === "strict",
     flag: true,
     summary: "with auto, undoable edits and sandboxed commands do not ask",
   },
@@ -228,7 +231,13 @@ export const coreSettings: SettingsTable = {
     problem: (seconds) => (seconds > 2_000_000 ? "the most is 2,000,000." : undefined),
     summary: "seconds after which a question that nobody has answered is a refusal; else it waits",
   },
-  yes: { ...kinds.switch(), default: false, flagOnly: true, summary: "approve ordinary edits and commands" },
+  yes: {
+    ...kinds.switch(),
+    default: false,
+    restrains: (yes) => !yes,
+    flagOnly: true,
+    summary: "approve ordinary edits and commands",
+  },
   trust: { ...kinds.switch(), default: false, flagOnly: true, summary: "use this project's own settings for this run" },
   maxSteps: { ...kinds.amount(), default: 1000, flag: true, summary: "the most model requests of one turn" },
   systemPrompt: { ...kinds.text("TEXT"), flag: true, summary: "extra instructions for the model" },

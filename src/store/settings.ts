@@ -246,6 +246,11 @@ export class SettingsSources {
     return Object.fromEntries(Object.entries(options).filter(([key]) => !this.table[key]?.once));
   }
 
+  /** Those of the values that hold a thread back. */
+  restraints(values: Values): Values {
+    return Object.fromEntries(Object.entries(values).filter(([key, value]) => this.table[key]?.restrains?.(value)));
+  }
+
   /** Options over others. Rules add up, so that no client drops one that its server was started with. */
   stacked(under: Values, over: Values): Values {
     const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key]);

@@ -19,7 +19,14 @@ async function two(url: string, options = {}) {
   const [one, other] = [rpcHost(place), rpcHost(place)];
   const first = await sit(one, { cwd: place.cwd, options });
   const second = (more = {}) => sit(other, { cwd: place.cwd, thread: first.thread, options: {}, ...more });
-  return { ...place, one, other, first, second, [Symbol.asyncDispose]: () => Promise.all([one.close(), other.close()]) };
+  return {
+    ...place,
+    one,
+    other,
+    first,
+    second,
+    [Symbol.asyncDispose]: () => Promise.all([one.close(), other.close()]),
+  };
 }
 
 test("a second Hearth sees the reply so far, and its steering, approval and interrupt reach the holder", async () => {
@@ -66,7 +73,9 @@ test("a client with no options of its own has its turns run by the terminal that
   await page.exchange("2");
   expect(page.view.items.find(({ kind }) => kind === "card").result.status).toBe("refused");
   const hosts = await page.host.call("host.list", {});
-  expect(hosts.find(({ pid }) => pid === both.one.child.pid).threads).toEqual([{ thread: page.thread, working: false }]);
+  expect(hosts.find(({ pid }) => pid === both.one.child.pid).threads).toEqual([
+    { thread: page.thread, working: false },
+  ]);
   await both.one.close();
   await page.exchange("3");
   expect(said(page).at(-1)).toBe("three");
@@ -93,7 +102,9 @@ test("when the holder is killed, one follower goes on with the turn, and no call
 });
 
 test("a call that the holder's death leaves in doubt is not run again, and neither are those behind it", async () => {
-  const calls = [call("bash", { command: "echo a >> log; echo up; sleep 60" }), append("b")].flatMap((reply) => reply.calls);
+  const calls = [call("bash", { command: "echo a >> log; echo up; sleep 60" }), append("b")].flatMap(
+    (reply) => reply.calls,
+  );
   using server = modelServer([{ calls }, "checked"]);
   await using both = await two(server.url, { yes: true, sandbox: "off" });
   await both.first.send("go");
@@ -103,6 +114,43 @@ test("a call that the holder's death leaves in doubt is not run again, and neith
   await second.ended();
   expect(second.view.items.flatMap(({ result }) => result?.status ?? [])).toEqual(["unknown", "cancelled"]);
   expect([log(both), said(second).at(-1)]).toEqual(["a\n", "checked"]);
+});
+
+test("a turn that is taken over keeps the rules that held it back, and one begun under unknown rules is ended", async () => {
+  using server = modelServer([{ hang: true }, append("a"), "refused", { hang: true }, "queued"]);
+  await using both = await two(server.url, { deny: ["bash"] });
+  await both.first.send("go");
+  await until(() => server.requests.length === 1);
+  await both.other.call("host.configure", { options: { yes: true } });
+  const second = await both.second();
+  both.one.child.kill("SIGKILL");
+  await second.ended();
+  expect(second.view.items.find(({ kind }) => kind === "card").result.status).toBe("refused");
+
+  const host = rpcHost(both);
+  await using third = await sit(host, { cwd: both.cwd, thread: second.thread, options: {} });
+  await third.send("more");
+  await until(() => server.requests.length === 4);
+  await second.send("later", { delivery: "queue" });
+  host.child.kill("SIGKILL");
+  await second.ended(3);
+  expect(second.ends().map(({ status, text }) => text || status)).toEqual(["refused", "interrupted", "queued"]);
+});
+
+test("a model that one terminal chose holds for the other's next turn, and a rewind shows in both", async () => {
+  using server = modelServer(["one"]);
+  using another = modelServer(["two", "three"]);
+  await using both = await two(server.url);
+  await both.first.exchange("1");
+  const second = await both.second();
+  await second.host.call("thread.configure", { thread: second.thread, options: { baseUrl: another.url } });
+  await both.first.exchange("2");
+  await second.ended(2);
+  await second.command("/undo conversation");
+  await until(() => said(both.first).length === 2);
+  await both.first.exchange("3");
+  await until(() => said(second).length === 4);
+  expect(said(second)).toEqual(["1", "one", "3", "three"]);
 });
 
 test("a suspended holder loses its lease, writes nothing more when it wakes, and follows", async () => {
@@ -119,7 +167,9 @@ test("a suspended holder loses its lease, writes nothing more when it wakes, and
   wakes.resolve();
   const sent = second.send("more", { delivery: "queue" });
   // As a minute later.
-  openDatabase(join(both.home, "threads.db")).run("UPDATE leases SET expires = 1; DELETE FROM state WHERE key LIKE 'queue:%'");
+  openDatabase(join(both.home, "threads.db")).run(
+    "UPDATE leases SET expires = 1; DELETE FROM state WHERE key LIKE 'queue:%'",
+  );
   await sent;
   await second.ended(2);
   one.child.kill("SIGCONT");

@@ -7,7 +7,7 @@ import type { Peer } from "./socket.ts";
 
 /** Brings the events of threads that other hosts hold into this host's feed. */
 export class Relays {
-  private readonly running = new Map<string, { peer: Peer; stop(): void }>();
+  private readonly running = new Map<string, { peer: Peer; ready: Promise<unknown>; stop(): void }>();
   private readonly changing = new Map<string, Promise<void>>();
 
   constructor(
@@ -18,13 +18,15 @@ export class Relays {
   ) {}
 
   /** Listens to whoever holds the thread now, if anyone here wants its events. */
-  update(thread: string): Promise<void> {
+  async update(thread: string): Promise<void> {
     const change = (): Promise<void> => this.change(thread);
     const changed = (this.changing.get(thread)?.then(change, change) ?? change()).finally(() => {
       if (this.changing.get(thread) === changed) this.changing.delete(thread);
     });
     this.changing.set(thread, changed);
-    return changed;
+    await changed;
+    // Outside the queue, since the holder may be waiting for this host in the same way.
+    await this.running.get(thread)?.ready;
   }
 
   stop(thread: string): void {
@@ -38,11 +40,10 @@ export class Relays {
     if (peer && this.running.get(thread)?.peer === peer) return;
     this.stop(thread);
     await feed.catchUp(thread);
-    // A holder that is suspended must not keep its thread from being read.
-    if (peer) await inTime(this.start(thread, holder, peer));
+    if (peer) this.start(thread, holder, peer);
   }
 
-  private start(thread: string, { pid }: Holder, peer: Peer): Promise<unknown> {
+  private start(thread: string, { pid }: Holder, peer: Peer): void {
     const { feed } = this.services;
     let shown: string | undefined;
     const show = (label?: string): void => {
@@ -60,6 +61,8 @@ export class Relays {
     const following = peer.follow(thread, pass, feed.positionOf(thread)).catch(() => {});
     const relay = {
       peer,
+      // A holder that is suspended must not keep its thread from being read.
+      ready: inTime(following),
       stop: (): void => {
         this.running.delete(thread);
         watch[Symbol.dispose]();
@@ -76,6 +79,5 @@ export class Relays {
       relay.stop();
       this.onLost(thread);
     });
-    return following;
   }
 }

@@ -85,6 +85,7 @@ export const sandboxPlugin: Plugin = {
     sandbox: {
       ...kinds.choice(["on", "off"]),
       default: "on",
+      restrains: (value) => value === "on",
       flag: true,
       summary: "confine the commands that no person approved",
     },

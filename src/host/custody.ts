@@ -1,0 +1,165 @@
+import { isUnfinished } from "../agent/recovery.ts";
+import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
+import type { Opened, ParamsOf } from "../protocol/methods.ts";
+import type { Values } from "../store/settings-file.ts";
+import { keptOpening } from "./openings.ts";
+import type { Peers } from "./peers/peers.ts";
+import { Relays } from "./peers/relays.ts";
+import type { Services } from "./services.ts";
+import type { Session } from "./session.ts";
+import type { Sessions } from "./sessions.ts";
+
+type Opening = ParamsOf<"thread.open">;
+
+/** A thread that was opened here while another host had it. */
+interface Joined {
+  opening: Opening;
+  /** What held the other host back. A turn that it began goes on with no more rights. */
+  restraints: Values;
+  release(): void;
+}
+
+/** How threads come into this host's hands, and leave them. */
+export class Custody {
+  readonly relays: Relays;
+  closed = false;
+  private readonly joined = new Map<string, Joined>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly sessions: Sessions,
+    private readonly peers: Peers,
+  ) {
+    this.relays = new Relays(services, peers, (thread) => void (this.closed || this.lost(thread).catch(() => {})));
+  }
+
+  /** Whether a client here has given the thread settings of its own. */
+  hasOwnSettings(thread: string): boolean {
+    return !!(this.sessions.peek(thread) ?? this.joined.get(thread)?.opening.options);
+  }
+
+  async join(thread: string, opening: Opening, holders: Opened["settings"]): Promise<void> {
+    const release = await this.services.feed.use(thread);
+    this.leave(thread);
+    this.joined.set(thread, { opening, restraints: this.services.settings.restraints(holders), release });
+  }
+
+  leave(thread: string): void {
+    this.joined.get(thread)?.release();
+    this.joined.delete(thread);
+  }
+
+  /** Has the thread open and up to date, if a client has ever opened it here. No other host is at work on it. */
+  async ready(thread: string): Promise<void> {
+    const session = this.sessions.peek(thread);
+    const joined = this.joined.get(thread);
+    if (session && !joined) {
+      const behind = this.services.feed.positionOf(thread)?.entry !== session.thread.entries.at(-1)?.id;
+      if (behind && !session.working) await session.thread.catchUp();
+      return;
+    }
+    await this.reopen(thread, !!joined && (await this.hasWork(thread)));
+  }
+
+  /** This host has taken the thread's lease. */
+  async taken(thread: string): Promise<void> {
+    this.relays.stop(thread);
+    await this.services.feed.catchUp(thread);
+    this.peers.tell(thread);
+  }
+
+  /** Another host has. */
+  async moved(thread: string): Promise<void> {
+    const { store } = this.services;
+    const session = this.sessions.peek(thread);
+    const overtaken = session?.working && (await store.heldBy(store.holder)).every((held) => held.thread !== thread);
+    if (overtaken) await this.giveUp(session, 0);
+    await this.relays.update(thread);
+  }
+
+  async detach(thread: string): Promise<{ url: string }> {
+    const { services, peers } = this;
+    const { role, settings } = services;
+    if (role.url) return { url: role.url };
+    const session = await this.sessions.get(thread);
+    const { id, entries } = session.thread;
+    if (session.parent) throw new HearthError("usage", "A task goes with its parent. Detach that.");
+    if (!entries.some(({ kind }) => kind === "user")) throw new HearthError("usage", "There is nothing to detach yet.");
+    const { server, url } = await (await import("./peers/server.ts")).serverOf(peers, services);
+    await this.giveUp(session);
+    // The server has another environment, and may have been started with more rights.
+    const given = { ...settings.lasting(settings.fromVariables()), ...session.opening.options };
+    const options = settings.stacked(given, settings.restraints({ ...session.thread.settings }));
+    try {
+      await server.call("thread.open", { ...session.opening, options, resume: true });
+    } catch (error) {
+      await this.reopen(id, true);
+      throw error;
+    }
+    await this.relays.update(id);
+    return { url };
+  }
+
+  /** Goes on with the runs that an earlier server left. */
+  async recover(): Promise<void> {
+    const { store } = this.services;
+    for (const thread of await store.served()) {
+      const holder = await store.holderOf(thread);
+      if (holder && (await this.peers.connect(holder.id))) continue;
+      await this.reporting(thread, async () => {
+        if (await this.hasWork(thread)) return this.reopen(thread, true);
+        await store.lease(thread);
+        await store.release(thread, true);
+      });
+    }
+  }
+
+  /** Lets go of a thread without ending its turn, and goes on as a follower. */
+  private async giveUp(session: Session, patienceMs?: number): Promise<void> {
+    const { thread, opening } = session;
+    await session.fence(patienceMs);
+    await this.join(thread.id, opening, { ...thread.settings });
+    await this.sessions.dismiss(thread.id);
+  }
+
+  private async lost(thread: string): Promise<void> {
+    const holder = await this.services.store.holderOf(thread);
+    const alive = holder && (await this.peers.holder(holder));
+    await this.relays.update(thread);
+    if (alive || this.closed || !(await this.hasWork(thread))) return;
+    await this.reporting(thread, async () => {
+      if (this.joined.has(thread)) return this.reopen(thread, true);
+      // Under what rules that turn began is not known here, so it is ended.
+      await this.ready(thread);
+      await this.sessions.peek(thread)?.runWaiting();
+    });
+  }
+
+  /** Opens a thread as a client has opened it here before. */
+  private async reopen(thread: string, resume: boolean): Promise<void> {
+    const { settings } = this.services;
+    const joined = this.joined.get(thread);
+    const opening = joined?.opening ?? (await keptOpening(this.services, thread));
+    if (!opening) return;
+    const own = settings.lasting(opening.options ?? {});
+    const options = resume && joined ? settings.stacked(own, joined.restraints) : own;
+    await this.sessions.open({ ...opening, options, join: false, move: false, resume });
+    this.leave(thread);
+  }
+
+  private async hasWork(thread: string): Promise<boolean> {
+    const { store } = this.services;
+    if ((await store.inputs(thread)).some(({ delivery }) => delivery !== "note")) return true;
+    const [last] = await store.tail(thread, 1);
+    return last?.kind !== "end" && isUnfinished(await store.entries(thread));
+  }
+
+  /** Nobody waits for the work, so its failure goes to those who follow the thread. */
+  private async reporting(thread: string, work: () => Promise<void>): Promise<void> {
+    await work().catch((error: unknown) => {
+      // Another follower was first, and says so itself.
+      if (!(error instanceof HeldElsewhere))
+        this.services.feed.publish({ type: "failure", thread, error: toFailure(error) });
+    });
+  }
+}
