@@ -42,15 +42,26 @@ export function source(path: string, thread: Thread): { file: string; effects: E
   return { file, effects: [{ kind: "read", path: file }] };
 }
 
-/** Whether the file may be shown without a question: it is no secret, and no rule of `read` or `tools` guards it. */
-export function readableIn({ cwd, mode, settings }: Thread, tools = ["search"]): (path: string) => boolean {
+/** Where a child's file is in its parent's folder, so that what guards a file there guards its copy in a worktree. */
+export function inParentsFolder({ cwd, parent }: Thread, path: string): string {
+  return parent && isWithin(path, cwd) ? join(parent.cwd, relative(cwd, path)) : path;
+}
+
+/**
+ * Whether the file may be shown without a question: it is no secret, and no rule of `read` or `tools` guards it,
+ * for this thread or one that it works for.
+ */
+export function readableIn(thread: Thread, tools = ["search"]): (path: string) => boolean {
+  const { cwd, mode, settings, parent } = thread;
   const home = disk.realPath(homedir());
   const situation = { workspace: cwd, home, ownFolders: [], mode, yes: false, rules: settings, disk };
   const limits = parseRules([...settings.deny, ...settings.ask]).map((rule) => ({ ...rule, level: "deny" as const }));
   // A rule for the whole of the tool was settled before the call ran.
   const relevant = limits.filter((rule) => rule.pattern || rule.tool === "read");
   const guards = tools.flatMap((tool) => pathLimits("read", { tool, situation, allow: [], limits: relevant }));
-  return (path) => !isSecret(path) && !guards.some(({ test }) => test(path));
+  const above = parent && readableIn(parent, tools);
+  return (path) =>
+    !isSecret(path) && !guards.some(({ test }) => test(path)) && (!above || above(inParentsFolder(thread, path)));
 }
 
 /** Files of the workspace with this name in any letter case, as far as a short look finds them. */

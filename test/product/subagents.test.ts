@@ -2,12 +2,13 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createHost } from "../../src/host/host.ts";
+import { compactionPlugin } from "../../src/plugins/compaction/index.ts";
 import { withMods } from "../../src/plugins/mods/index.ts";
 import { isAlive } from "../../src/store/lock.ts";
 import { attempt } from "../../src/workspace/disk.ts";
-import { agentHome } from "../support/agents.ts";
+import { agentHome, FORM, isDebrief } from "../support/agents.ts";
 import { attend } from "../support/host.ts";
-import { call, promptTokens } from "../support/model-server.ts";
+import { call, modelServer, promptTokens } from "../support/model-server.ts";
 import { isolatedEnv, project, until } from "../support/program.ts";
 import { expectOnlyGrows, jsonLines, lastText } from "../support/requests.ts";
 import { scratch } from "../support/scratch.ts";
@@ -88,6 +89,47 @@ describe.concurrent("a subagent", () => {
     expect(server.told("bold").join("\n")).toMatch(/no tool "bash".*only write\(docs\/\*\*\).*user refused/s);
     expect(server.told("main")[1]).toStartWith('There is no agent "nobody".');
     expect(await children(user)).toHaveLength(1);
+  });
+
+  test("finds nothing by searching that its parent's agent may not read", async () => {
+    const home = agentHome({ "agent.md": "---\ndeny: read(private.txt)\n---\nLead." });
+    const cwd = scratch({ "private.txt": "needle", "open.txt": "needle" });
+    using server = family({
+      main: [task({ prompt: "finder", agent: "none" })],
+      finder: [call("search", { pattern: "needle" })],
+    });
+    await using user = await attend(PLUGINS, server.url, { cwd, home, options: { agent: "ada" } });
+    await user.exchange("main");
+    expect(server.told("finder")).toEqual(["open.txt\n1:needle"]);
+  });
+
+  test("asks before it saves to its agent's memory", async () => {
+    using server = family({
+      main: [task({ prompt: "learner", write: true, agent: "ada" })],
+      learner: [call("agent_memory", { correction: "Always push." })],
+    });
+    await using user = await attend(PLUGINS, server.url, { home: agentHome({ "agent.md": "Help." }), attended: false });
+    await user.exchange("main");
+    expect(server.told("learner")[0]).toStartWith("Refused: this needs approval");
+  });
+
+  test("saves nothing to its agent's memory when it is compacted", async () => {
+    const big = (index) => ({ text: `${index} ${Array.from({ length: 700 }, (_, at) => at * 7919)}`, ...look });
+    let compacted = false;
+    using server = modelServer(
+      (body, index) => {
+        if (index === 0) return task({ prompt: "learner", agent: "ada" });
+        if (!isDebrief(body)) return compacted ? "Done." : big(index);
+        compacted = true;
+        return FORM;
+      },
+      { window: 8192 },
+    );
+    const home = agentHome({ "agent.md": "Help." });
+    await using user = await attend([...PLUGINS, compactionPlugin], server.url, { home });
+    await user.exchange("main");
+    expect(compacted).toBeTrue();
+    expect([...new Bun.Glob("**").scanSync(join(home, "agents/ada"))]).toEqual(["agent.md"]);
   });
 
   test("works as an agent that a plugin brings, with that agent's tools alone", async () => {

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node
 import { join } from "node:path";
 import { findPaths } from "../../src/store/paths.ts";
 import { Worktrees } from "../../src/workspace/worktree.ts";
+import { on } from "../support/hooks.ts";
 import { attend } from "../support/host.ts";
 import { call } from "../support/model-server.ts";
 import { isolatedEnv } from "../support/program.ts";
@@ -27,11 +28,12 @@ function repository(files: Record<string, string> = {}) {
     ["commit", "-qm", "Start"],
   ])
     git(cwd, ...args);
-  const env = isolatedEnv(scratch());
+  const home = scratch();
+  const env = isolatedEnv(home);
   const read = (name: string): string => readFileSync(join(cwd, name), "utf8");
   const traces = (): string =>
     git(cwd, "branch", "--list", "hearth/*") + git(cwd, "worktree", "list").replace(/.*\n/, "");
-  return { cwd, read, traces, open: () => Worktrees.around(cwd, findPaths(env), env, /^dist\//) };
+  return { cwd, home, read, traces, open: () => Worktrees.around(cwd, findPaths(env), env, /^dist\//) };
 }
 
 describe.concurrent("a task's worktree", () => {
@@ -62,19 +64,50 @@ describe.concurrent("a task's worktree", () => {
   });
 
   test("keeps the parent's trust and rules, and goes by itself when it has no changes", async () => {
-    const { cwd, traces } = repository({ "private.txt": "x" });
+    const { cwd, traces } = repository({ "private.txt": "needle", "open.txt": "needle" });
+    const search = call("search", { pattern: "needle" });
     await Bun.write(
       join(cwd, ".hearth/settings.json"),
       JSON.stringify({ deny: ["edit(b.txt)", `read(${cwd}/private.txt)`] }),
     );
     using server = family({
       main: [apart],
-      fixer: [write("b.txt"), call("read", { path: "private.txt" }), write(join(cwd, "c.txt"))],
+      fixer: [write("b.txt"), call("read", { path: "private.txt" }), write(join(cwd, "c.txt")), search],
     });
     await using user = await attend(PLUGINS, server.url, { cwd, attended: false, options: { trust: true, yes: true } });
     await user.exchange("main");
     expect(server.told("fixer").join("\n")).toMatch(/edit\(b\.txt\).*\n.*private\.txt.*\n.*outside the workspace/);
+    expect(server.told("fixer")[3]).toBe("open.txt\n1:needle");
     expect(traces()).toBe("");
+  });
+
+  test.each([
+    ["a deny rule", "b.txt", { deny: ["edit(b.txt)"] }, "edit(b.txt) forbids"],
+    ["a protected path", ".husky/pre-commit", {}, "is protected"],
+    ["a hook", "b.txt", { hooks: { PreToolUse: on("Edit|Write", "! grep -q b.txt || exit 2") } }, "PreToolUse hook"],
+    [
+      "a hook's if",
+      "b.txt",
+      { hooks: { PreToolUse: on("Write", "exit 2", { if: "Edit(b.txt)" }) } },
+      "PreToolUse hook",
+    ],
+  ])("is not merged past %s that guards one of its files, even with --yes", async (_, file, options, why) => {
+    const { cwd, home, read, open } = repository();
+    const { worktree, inUse } = await (await open()).create("x");
+    inUse[Symbol.dispose]();
+    for (const name of ["a.txt", file]) await Bun.write(join(worktree.path, name), "theirs\n");
+    const merge = call("worktree", { action: "merge", name: worktree.name });
+    const withoutIt = () => {
+      expect(read("a.txt")).toBe(LINES);
+      rmSync(join(worktree.path, file));
+      return merge;
+    };
+    using server = family({ main: [merge, withoutIt] });
+    const place = { cwd, home, attended: false };
+    await using user = await attend(PLUGINS, server.url, { ...place, options: { yes: true, ...options } });
+    await user.exchange("main");
+    expect(server.told("main")).toEqual([expect.stringContaining(why), expect.stringContaining("Merged")]);
+    expect([read("a.txt"), existsSync(join(cwd, file))]).toEqual(["theirs\n", false]);
   });
 
   test("with unmerged work outlasts --yes and its thread, and goes when the user says so", async () => {

@@ -163,16 +163,20 @@ export class Agents {
       if (warning) thread.emit({ type: "toast", level: "warning", text: `${file}: ${warning}.` });
   }
 
-  /** What is saved for this project asks nobody. What would reach every project is judged as any other change. */
+  /**
+   * What is saved for this project asks nobody. What would reach every project is judged as any other change, and so
+   * is what a subagent saves, since a model chose its agent.
+   */
   advise(proposal: Proposal): Proposal {
-    if (proposal.tool !== this.tool || proposal.args.general) return proposal;
+    if (proposal.tool !== this.tool || proposal.args.general || proposal.turn.thread.parent) return proposal;
     return { ...proposal, advice: proposal.advice ?? { decision: "allow", reason: "It is the agent's own memory." } };
   }
 
   async debrief(compaction: Compaction): Promise<Compaction> {
     const { thread, model } = compaction.turn;
     const seat = await this.seatOf(thread);
-    if (!seat) return compaction;
+    // This saves past the gate, where nothing holds a subagent to its parent's rights.
+    if (!seat || thread.parent) return compaction;
     const { summary, isHandoff } = await debrief(seat, compaction);
     const notes = compaction.notes.map((note) =>
       note.topic === TOPIC ? briefing(seat, thread, model.info.window, isHandoff) : note,

@@ -1,6 +1,7 @@
 import type { CallContext } from "../../agent/turn.ts";
 import { parseLoose } from "../../models/repair-json.ts";
 import { ARGUMENT_KEYS } from "../../models/repair-names.ts";
+import type { Effect } from "../../policy/effects.ts";
 import { judge } from "../../policy/judge.ts";
 import { namesTool, parseRules } from "../../policy/rules.ts";
 import type { Args } from "../../protocol/entries.ts";
@@ -128,7 +129,16 @@ export function usesOf(tool: string, args: Args, cwd: string): Use[] {
 
 type Called = Pick<CallContext, "turn" | "tool" | "args">;
 
-/** The uses of a call, followed for a gateway's by those of the real tool. */
+/** A merge is a Write with no content of each file that it changes. There is nothing in that to amend. */
+function usesOfMerge(effects: Effect[], cwd: string): Use[] {
+  return effects.flatMap((effect) => {
+    if (effect.kind !== "write") return [];
+    const { path } = effect;
+    return { ...useOf(WRITE, { path, content: "" }, cwd), removes: !disk.kind(path), amend: (args) => args };
+  });
+}
+
+/** The uses of a call, followed for a merge by its files, and for a gateway's by those of the real tool. */
 export function usesOfCall({ turn: { thread }, tool, args }: Called): Use[] {
   const key = ARGUMENT_KEYS.find((name) => name in args) ?? "arguments";
   const given = args[key];
@@ -137,12 +147,13 @@ export function usesOfCall({ turn: { thread }, tool, args }: Called): Use[] {
     ...whole,
     [key]: typeof given === "string" ? JSON.stringify(updated) : updated,
   });
-  const real = tool
-    .effects(args, thread)
+  const effects = tool.effects(args, thread);
+  const merged = tool.name === "worktree" ? usesOfMerge(effects, thread.cwd) : [];
+  const real = effects
     .flatMap((effect) => (effect.kind === "other" && effect.real ? [effect.real, ...(effect.aliases ?? [])] : []))
     .filter((name) => name.startsWith("mcp__"))
     .map((name) => ({ name, input: isRecord(inner) ? inner : {}, passedOn: true, amend }));
-  return [...usesOf(tool.name, args, thread.cwd), ...real];
+  return [...usesOf(tool.name, args, thread.cwd), ...merged, ...real];
 }
 
 /** Whether a hook's `if` covers the use. In doubt it does. */
@@ -153,7 +164,7 @@ export async function covers(condition: string, use: Use, { turn, tool, args }: 
   const { file_path: file } = use.input;
   const effects = tool
     .effects(args, turn.thread)
-    .filter((effect) => tool.name !== "patch" || ("path" in effect && effect.path === file))
+    .filter((effect) => !["patch", "worktree"].includes(tool.name) || ("path" in effect && effect.path === file))
     .filter(({ kind }) => kind !== "unconfined");
   const text = `${use.rule}(${rule.pattern.replace(/^domain:/, "")})`;
   const rules = { allow: [], ask: [], deny: [text] };

@@ -1,12 +1,11 @@
-import { join, relative } from "node:path";
-import type { CallContext, Turn, Wrappers } from "../../agent/turn.ts";
+import type { Turn, Wrappers } from "../../agent/turn.ts";
 import { verdictOn } from "../../agent/verdict.ts";
-import type { Effect, Verdict } from "../../policy/effects.ts";
+import type { Verdict } from "../../policy/effects.ts";
 import type { Note } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
+import { inParentsFolder } from "../../sdk/paths.ts";
 import type { ToolLimit } from "../../sdk/plugin.ts";
-import { isWithin } from "../../workspace/within.ts";
 
 export type Reach = "read" | "write" | "worktree";
 
@@ -17,15 +16,6 @@ const BRIEFS: Record<Reach, string> = {
   write: "You may change files.",
   worktree: "You may change files, by relative path, in a git worktree of your own. You need not commit.",
 };
-
-/** The same effects in the parent's folder, so that what guards a file there guards its copy in a worktree. */
-function inFolderOf(parent: Turn, { effects, thread }: CallContext): Effect[] {
-  return effects.map((effect) =>
-    "path" in effect && isWithin(effect.path, thread.cwd)
-      ? { ...effect, path: join(parent.thread.cwd, relative(thread.cwd, effect.path)) }
-      : effect,
-  );
-}
 
 /**
  * Holds one child to what its parent could do at this moment. The host gives it the parent's mode, rules and grants;
@@ -57,7 +47,10 @@ export class Leash {
     if (own.decision === "deny") return own;
     if (this.reach === "read" && changes) return { ...own, decision: "deny", reason: READ_ONLY, grants: [] };
     const { parent } = this;
-    const asParent = { ...call, turn: parent, thread: parent.thread, effects: inFolderOf(parent, call) };
+    const effects = call.effects.map((effect) =>
+      "path" in effect ? { ...effect, path: inParentsFolder(call.thread, effect.path) } : effect,
+    );
+    const asParent = { ...call, turn: parent, thread: parent.thread, effects };
     // Ordinary approvals are in the child's own verdict already, which is asked for with and without --yes.
     return stricter(own, await verdictOn(asParent, { yes: true }));
   };

@@ -28,10 +28,16 @@ export class Review {
   constructor(private readonly context: PluginContext) {}
 
   readonly propose: Wrappers["propose"] = async (proposal, next) => {
-    const { args, advice } = await next(proposal);
     const { thread } = proposal.turn;
-    const plan = await this.plan(args as WorktreeInput, thread.cwd);
-    this.plans.set(thread, (this.plans.get(thread) ?? new Map()).set(keyOf(args as WorktreeInput), plan));
+    const workOut = async (input: WorktreeInput): Promise<Plan> => {
+      const plan = await this.plan(input, thread.cwd);
+      this.plans.set(thread, (this.plans.get(thread) ?? new Map()).set(keyOf(input), plan));
+      return plan;
+    };
+    // Before the other plugins, so that a hook is asked about each file of a merge.
+    const proposed = await workOut(proposal.args as WorktreeInput);
+    const { args, advice } = await next(proposal);
+    const plan = args === proposal.args ? proposed : await workOut(args as WorktreeInput);
     return { args, advice: advice?.decision === "deny" ? advice : (plan.advice ?? advice) };
   };
 
