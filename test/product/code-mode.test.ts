@@ -59,6 +59,16 @@ test("in Code Mode code is the only tool, all others can be reached, and the thr
   }
 });
 
+test("a program cannot start another through use, which would have new limits", async () => {
+  const inner = { tool: "code", args: { source: "return 7" } };
+  const through = (args) => code(`return (await tools.use(${JSON.stringify(args)})).text`);
+  using server = modelServer([through(inner), through({ tool: "use", args: inner }), call("use", inner), "Done."]);
+  await using user = await open(server);
+  await user.exchange("go");
+  const refusal = expect.stringContaining("A program cannot start another.");
+  expect(told(server)).toEqual([refusal, refusal, "7"]);
+});
+
 test("a program's change asks, its calls are nested, and all of them are stored in order", async () => {
   const source = `const {files} = (await tools.collect({query: "alpha"})).data;
     await tools.patch({changes: files.map(({path, hash}) => ({path, hash, old: "alpha", new: "omega"}))});

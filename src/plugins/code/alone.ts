@@ -9,7 +9,7 @@ const OPENING = "Run JavaScript; you see only what it returns or logs.";
 const EXAMPLE = 'return (await tools.read({path: "a.js"})).text';
 /** Notes and results of any plugin name other tools in the form `use {...}`, so the model is told how to read that. */
 const OTHERS =
-  'For any other tool, and wherever you are told to use {"tool":...}: return (await tools.use({tool, args})).text. ' +
+  'For any other tool, such as todo or task (subagent), and wherever you are told to use {"tool":...}: return (await tools.use({tool, args})).text. ' +
   "Without args it explains a tool, or finds tools by keywords.";
 
 function signature({ name, parameters: { properties = {}, required = [] } }: ToolSpec): string {

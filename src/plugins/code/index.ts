@@ -47,8 +47,20 @@ export const codePlugin: Plugin = {
       },
     });
     const warned = new WeakSet<Thread>();
+    /** The ids of the calls under way that are a program, or that one has made. */
+    const inProgram = new Set<string>();
     return {
       tools: [code],
+      call(call, next) {
+        const { id, parent = "" } = call.ref;
+        const isInside = inProgram.has(parent);
+        if (!isInside && call.ref.tool !== code.name) return next(call);
+        // Through `use` it could, and would have all its limits anew.
+        if (isInside && call.ref.tool === code.name)
+          return Promise.resolve({ failed: true, text: "A program cannot start another. Put that code in this one." });
+        inProgram.add(id);
+        return next(call).finally(() => inProgram.delete(id));
+      },
       async prompt(turn, next) {
         const prompt = await next(turn);
         if (!turn.thread.settings.codeMode) return prompt;

@@ -27,7 +27,7 @@ function lookUp(query: string, { tools, budget }: Pick<ToolContext, "tools" | "b
 /** One fixed door to every unlisted tool, so that tools can come and go without changing the cached prefix. */
 const use = defineTool({
   name: "use",
-  description: "Call fetch, remember, todo etc; no args for help.",
+  description: "Call fetch, remember, todo, collect, task (subagent) etc; no args for help.",
   listed: true,
   input: z.object({ tool: z.string(), args: z.optional(z.looseObject({})) }),
   example: { tool: "job", args: { action: "list" } },
