@@ -126,8 +126,9 @@ async function pass(proposed: CallContext, verdict: Verdict, origin: Origin): Pr
   // A program may make thousands of reads. Its own result follows them, and a crash before that loses nothing by them.
   const lazy =
     !!ref.parent && !changes && context.effects.length > 0 && context.effects.every(({ kind }) => kind === "read");
+  const delegates = changes && context.effects.length > 0 && context.effects.every(({ kind }) => kind === "delegate");
   await context.thread.append(
-    { kind: "intent", data: { call: ref, args: context.args, changes } },
+    { kind: "intent", data: { call: ref, args: context.args, changes, ...(delegates && { delegates }) } },
     { sync: changes, lazy },
   );
   const started = performance.now();

@@ -4,6 +4,7 @@ import {
   type CallRef,
   type Draft,
   type Entry,
+  type EntryKinds,
   NO_USAGE,
   type TurnSummary,
 } from "../protocol/entries.ts";
@@ -64,6 +65,15 @@ export function resumption(entries: readonly Entry[]): Resumption | undefined {
   };
 }
 
+/** A call that only makes others has changed nothing if they have not. With none to show, it may have made them elsewhere. */
+function mayHaveChanged({ call, changes, delegates }: EntryKinds["intent"], turn: readonly Entry[]): boolean {
+  if (!delegates) return changes;
+  const made = turn.filter(
+    ({ kind, data }) => (kind === "intent" || kind === "question") && data.call.parent === call.id,
+  );
+  return made.length === 0 || made.some(({ kind, data }) => kind === "intent" && mayHaveChanged(data, turn));
+}
+
 /**
  * The entries that close a turn which Hearth did not live to end; none when the last turn has its end.
  * Every call gets a result, and nothing is run again.
@@ -85,7 +95,7 @@ export function closingEntries(entries: readonly Entry[]): Draft[] {
       if (!data.from) calls.set(data.call.id, { call: data.call, started: false });
     } else if (kind === "choice") questions.add(id);
     else if (kind === "answer") questions.delete(data.question);
-    else if (kind === "intent") calls.set(data.call.id, { call: data.call, started: data.changes });
+    else if (kind === "intent") calls.set(data.call.id, { call: data.call, started: mayHaveChanged(data, turn) });
     else if (kind === "result") calls.delete(data.call.id);
   }
 

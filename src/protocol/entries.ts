@@ -212,8 +212,8 @@ export interface EntryKinds {
   };
   /** All the rules that are granted for this thread from here on. */
   grants: { rules: string[] };
-  /** Written before a call runs, and synced to disk first when it `changes` anything. */
-  intent: { call: CallRef; args: Args; changes: boolean };
+  /** Written before a call runs, and synced to disk first when it `changes` anything, if only by calls that it `delegates`. */
+  intent: { call: CallRef; args: Args; changes: boolean; delegates?: true };
   result: {
     call: CallRef;
     status: ResultStatus;

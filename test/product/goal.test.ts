@@ -74,6 +74,16 @@ describe.concurrent("a goal that is killed", () => {
     expect(at.read("log")).toBe("one\ntwo\nthree\n");
   });
 
+  test.each([
+    ["only reads goes on", {}, 0],
+    ["may write is blocked", { write: true }, 3],
+  ])("in a subagent that %s", async (_, more, code) => {
+    const task = call("use", { tool: "task", args: { prompt: "look", ...more } });
+    using at = place([task, { hang: true }, task, "Seen.", "DONE"]);
+    await at.killWhen(GOAL, () => at.server.requests.length === 2);
+    expect((await at.run(["-c", ...GOAL])).code).toBe(code);
+  });
+
   test("between a task's work and its tick does not do the task again", async () => {
     const script = [log("one"), "DONE", log("two"), "DONE"];
     using at = place(script, { "TASKS.md": "- [ ] one\r\n- [ ] two\r\n" });
