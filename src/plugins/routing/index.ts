@@ -69,7 +69,9 @@ export const routingPlugin: Plugin = {
   setup: () => ({
     tabs: [{ name: "Routing", last: true, read: decisions }],
     request(context, next) {
-      if (context.turn.thread.settings.routing === "off" || context.purpose !== "step") return next(context);
+      const { settings, parent } = context.turn.thread;
+      // A subagent that only reads is still listed the tools that write, and a decision would send it to them.
+      if (settings.routing === "off" || context.purpose !== "step" || parent) return next(context);
       return (async function* (): AsyncIterable<Chunk> {
         yield* (await import("./route.ts")).routed(context, next);
       })();

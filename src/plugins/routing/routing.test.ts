@@ -9,6 +9,7 @@ import { freePort } from "../../engines/launch.ts";
 import { codePlugin } from "../code/index.ts";
 import { filesPlugin } from "../files/index.ts";
 import { queuePlugin } from "../queue/index.ts";
+import { subagentsPlugin } from "../subagents/index.ts";
 import { todoPlugin } from "../todo/index.ts";
 import { routingPlugin } from "./index.ts";
 
@@ -208,4 +209,12 @@ test("a decisions endpoint is used only once the project is trusted, alone gets 
   expect(endpoint.seen).toEqual(Array(2).fill({ path: "/api/alpha/decisions", key: `Bearer ${KEY}`, body }));
   expect(main.seen.filter(({ key }) => key)).toEqual([]);
   expect(lastText(behind.requests[2])).toMatch(/^\[\]\s+Next step: answer/);
+});
+
+test("a subagent's steps are not routed", async () => {
+  using main = modelServer([call("task", { prompt: "look" }), "Seen.", "Done."]);
+  using router = modelServer(() => pick("edit", 1));
+  await using user = await routed(main.url, { routerUrl: router.url }, [filesPlugin, subagentsPlugin]);
+  await user.exchange("go");
+  expect(main.requests.map((body) => notesIn(body).length)).toEqual([1, 0, 2]);
 });
