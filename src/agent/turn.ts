@@ -165,6 +165,8 @@ export interface Turn {
   ask?(question: EntryKinds["question"], signal: AbortSignal): Promise<Answer>;
   /** For what Hearth itself has to ask or report, such as the loading of a model. */
   readonly dialog: Dialog;
+  /** Says that the user, or a hook of theirs, wants no more turns. Only there when one would follow, as in a goal. */
+  makeLast?(reason: string): void;
   /** Appends the steering messages that have arrived, and the notes too if there is a next step. True if there is. */
   takeInput(more: boolean): Promise<boolean>;
 }

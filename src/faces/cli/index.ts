@@ -3,6 +3,7 @@ import { isatty } from "node:tty";
 import type { Face, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
 import { exitCodeOf, failedWith, receiptOf } from "./exit.ts";
 import { FACES, type FaceName, faceNamed } from "./faces.ts";
@@ -39,7 +40,7 @@ interface Started {
 async function converse({ wiring, host, warnings }: Started, cwd: string, line: CommandLine): Promise<number> {
   const { flags, options } = line;
   // A goal starts with the first message, and needs no other.
-  const words = line.words.length === 0 && options.goal ? [`Goal: ${options.goal}`] : line.words;
+  const words = line.words.length === 0 && options.goal ? [goalMessage(String(options.goal))] : line.words;
   if (flags.print) return (await import("./headless.ts")).runHeadless(host, cwd, { ...line, words });
   const headlessOnly = (["json", "receipt", "image"] as const).find((name) => flags[name]);
   if (headlessOnly) throw new HearthError("usage", `--${headlessOnly} needs -p.`);

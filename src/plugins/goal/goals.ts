@@ -1,6 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { HearthError, Stop } from "../../protocol/errors.ts";
+import { goalMessage } from "../../protocol/goal.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { CommandResult, PluginContext } from "../../sdk/plugin.ts";
 import { limitsNow } from "./limits.ts";
@@ -9,7 +10,7 @@ import { Run } from "./run.ts";
 import { DEFAULT_LIMITS } from "./settings.ts";
 import { type Goal, goalOf, unfinishedGoal } from "./state.ts";
 import { taskFileOf } from "./tasks.ts";
-import { describe, messageFor, release, showStatus, unfinishedText } from "./telling.ts";
+import { describe, release, showStatus, unfinishedText } from "./telling.ts";
 
 /** A goal that the user has asked for. The next turn takes it up; one that is `typed` waits for the message that its command gave. */
 export interface Wish extends Pick<Goal, "objective" | "verify" | "file"> {
@@ -126,19 +127,19 @@ export class Goals {
 
   private async begin(thread: Thread, objective: string, verify?: string): CommandResult {
     this.wish(thread, objective, verify, true);
-    return { send: messageFor(objective) };
+    return { send: goalMessage(objective) };
   }
 
   private takeWish(thread: Thread, earlier?: Goal): Wish | undefined {
     const wish = this.wishes.get(thread);
     const turn = thread.entries.slice(thread.entries.findLastIndex(({ kind }) => kind === "end") + 1);
     const messages = turn.flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
-    if (wish && (!wish.typed || messages.some((text) => text.startsWith(messageFor(""))))) {
+    if (wish && (!wish.typed || messages.some((text) => text.startsWith(goalMessage(""))))) {
       this.wishes.delete(thread);
       return thread.redacted(wish);
     }
     // A message that a crash left in the inbox goes first, and may have used up the wish that was meant for this one.
-    return earlier && messages.includes(messageFor(earlier.objective)) ? { ...earlier, typed: true } : undefined;
+    return earlier && messages.includes(goalMessage(earlier.objective)) ? { ...earlier, typed: true } : undefined;
   }
 }
 

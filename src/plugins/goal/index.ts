@@ -19,8 +19,8 @@ function setup(context: PluginContext): Contribution {
     return loaded;
   }
   const hasGoal = (thread: Thread): boolean => involved.has(thread) || !!latest(thread.entries, "goal");
-  const verifiers = (thread?: Thread): string[] =>
-    thread ? verifiers(thread.parent).concat(runs.get(thread)?.goal.verify ?? []) : [];
+  /** The goal that a subagent works for. */
+  const runAbove = ({ parent }: Thread): Run | undefined => parent && (runs.get(parent) ?? runAbove(parent));
 
   return {
     commands: [
@@ -41,13 +41,17 @@ function setup(context: PluginContext): Contribution {
       else if (verify)
         throw new HearthError("usage", "--verify needs --goal. To run a command after edits, use --check.");
     },
-    turn: async (turn, next) => (hasGoal(turn.thread) ? (await goalsFor(turn.thread)).turn(turn, next) : next(turn)),
-    step: (turn, next) => runs.get(turn.thread)?.step(turn, next) ?? next(turn),
+    async turn(turn, next) {
+      if (hasGoal(turn.thread)) return (await goalsFor(turn.thread)).turn(turn, next);
+      return runAbove(turn.thread)?.turnBelow(turn, next) ?? next(turn);
+    },
+    step: (turn, next) =>
+      runs.get(turn.thread)?.step(turn, next) ?? runAbove(turn.thread)?.stepBelow(turn, next) ?? next(turn),
     async idle({ thread }) {
       if (hasGoal(thread)) (await goalsFor(thread)).remind(thread);
     },
     // The command runs confined, but a model that could rewrite its script could make it pass.
-    findUnconfined: async (thread) => verifiers(thread),
+    findUnconfined: async (thread) => [(runs.get(thread) ?? runAbove(thread))?.goal.verify ?? []].flat(),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Turn } from "../../agent/turn.ts";
 import type { Entry } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
+import { goalMessage } from "../../protocol/goal.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { unresolved } from "../../protocol/unresolved.ts";
 import { type CheckFailure, runCheck, shownOutput } from "../../sdk/checking.ts";
@@ -11,7 +12,7 @@ import { spentText } from "./limits.ts";
 import type { Run } from "./run.ts";
 import { type Goal, goalOf } from "./state.ts";
 import { findTask, readTasks, type Task, tick } from "./tasks.ts";
-import { assign, freshContext, messageFor } from "./telling.ts";
+import { assign, freshContext } from "./telling.ts";
 
 /**
  * Takes turns until the goal is done, and throws when it is blocked or at a limit. What comes next always follows from
@@ -50,8 +51,8 @@ export class Pursuit {
         if (!failure) return this.finish();
         if (!told) await this.sendBack(failure);
       }
-      if (await this.givesWay()) return;
-      run.keepLimits();
+      if (!run.lastBecause && (await this.givesWay())) return;
+      run.mayGoOn();
       await assign(turn, goal, task);
       await turn.takeInput(true);
       const changed = await this.watch(() => run.takeTurn(this.next));
@@ -79,7 +80,7 @@ export class Pursuit {
   }
 
   private isUsersOwn({ kind, data }: Entry): boolean {
-    return kind === "user" && data.text !== messageFor(this.goal.objective);
+    return kind === "user" && data.text !== goalMessage(this.goal.objective);
   }
 
   /** Whether the user has said something in this turn that the model has not seen. */
@@ -124,7 +125,8 @@ export class Pursuit {
   private async judge(answer: Entry<"assistant"> | undefined, changed: boolean): Promise<void> {
     const { run, goal, turn } = this;
     const { file, task } = goal;
-    const claim = claimIn(turn.tally.text);
+    // A plan that was not approved may end in DONE, though none of it is.
+    const claim = run.lastBecause && turn.thread.mode === "plan" ? undefined : claimIn(turn.tally.text);
     const tasks = file && task ? readTasks(turn.thread.cwd, file) : [];
     const inFile = task && findTask(tasks, task);
     // A box that someone else has ticked or removed is as good as the model's word.
@@ -143,6 +145,7 @@ export class Pursuit {
       await run.record(judged);
       throw new Stop("goal_blocked", `The goal is blocked, says the model: ${oneLine(claim.reason, 400)}`);
     }
+    if (run.lastBecause) return run.record(judged);
     const unchanged = changed ? 0 : goal.unchanged + 1;
     const stalled = unchanged >= (goal.limits.goalUnchanged || Number.POSITIVE_INFINITY);
     await run.record({ ...judged, unchanged: stalled ? 0 : unchanged });
@@ -180,7 +183,7 @@ export class Pursuit {
       if (goal.task) await run.record({ task: null });
       return undefined;
     }
-    run.keepLimits();
+    run.mayGoOn();
     const passed = goal.verify ? (goal.passed ?? !(await this.verify())) : null;
     await freshContext(turn);
     await run.record({ task: { title: task.title, twin: task.twin }, passed });

@@ -2,7 +2,7 @@ import { ModelError } from "../../agent/model.ts";
 import { pause } from "../../agent/pause.ts";
 import type { StepOutcome, Turn } from "../../agent/turn.ts";
 import { addUsage } from "../../protocol/entries.ts";
-import { type Stop, toFailure } from "../../protocol/errors.ts";
+import { Stop, toFailure } from "../../protocol/errors.ts";
 import { localTime } from "../../protocol/text.ts";
 import { checkLimits, checkMeasured, limitStop, limitsNow, type Spent, spend } from "./limits.ts";
 import type { Goal } from "./state.ts";
@@ -21,11 +21,15 @@ const STATE_BY_CODE: Record<string, Goal["state"]> = {
 export class Run {
   /** The host's turn, with a signal that the goal's limits and commands abort too. */
   readonly turn: Turn;
+  /** Why no turn may follow the one that was taken last. */
+  lastBecause?: string;
   private readonly controller = new AbortController();
   private readonly started = performance.now();
   private readonly before: Spent;
   /** Of the goal's turn that is under way. */
   private tally?: Turn["tally"];
+  /** Of the subagents that run. Each counts in its parent's only once it has ended. */
+  private readonly below = new Set<Turn["tally"]>();
   private timer?: Timer;
 
   constructor(
@@ -37,7 +41,7 @@ export class Run {
   }
 
   get spent(): Spent {
-    const usage = addUsage(this.turn.tally.usage, this.tally?.usage);
+    const usage = [this.tally, ...this.below].reduce((sum, each) => addUsage(sum, each?.usage), this.turn.tally.usage);
     return { ...spend(this.before, Math.round(performance.now() - this.started), usage), turns: this.goal.spent.turns };
   }
 
@@ -81,13 +85,22 @@ export class Run {
       this.timer = setTimeout(() => this.halt(limitStop("goalTime", limits)), limits.goalTime * 1000 - spent.ms);
   }
 
+  /** Throws if no other turn may begin. */
+  mayGoOn(): void {
+    if (this.lastBecause) throw new Stop("goal_paused", `The goal is paused. ${this.lastBecause}`);
+    this.keepLimits();
+  }
+
   /** One turn of the goal. To the step limit and to the plugins inside, it is a turn of its own. */
   async takeTurn(next: (turn: Turn) => Promise<void>): Promise<void> {
     const whole = this.turn.tally;
     const tally = { text: "", steps: 0, refused: 0, usage: { input: 0, cached: 0, output: 0 } };
+    const makeLast = (reason: string): void => {
+      this.lastBecause = reason;
+    };
     this.tally = tally;
     try {
-      await next({ ...this.turn, tally });
+      await next({ ...this.turn, tally, makeLast });
     } finally {
       this.tally = undefined;
       whole.text = tally.text;
@@ -95,6 +108,17 @@ export class Run {
       whole.refused += tally.refused;
       whole.usage = addUsage(whole.usage, tally.usage);
     }
+  }
+
+  /** A subagent's turn, which spends of the goal's limits as it goes. */
+  async turnBelow(turn: Turn, next: (turn: Turn) => Promise<void>): Promise<void> {
+    this.below.add(turn.tally);
+    await next(turn).finally(() => this.below.delete(turn.tally));
+  }
+
+  async stepBelow(turn: Turn, next: (turn: Turn) => Promise<StepOutcome>): Promise<StepOutcome> {
+    this.keepLimits();
+    return next(turn);
   }
 
   async step(turn: Turn, next: (turn: Turn) => Promise<StepOutcome>): Promise<StepOutcome> {

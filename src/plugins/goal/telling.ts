@@ -21,9 +21,6 @@ const STATES: Record<Goal["state"], string> = {
   dropped: "stopped",
 };
 
-/** The message that starts or resumes a goal when the user gives no other. The command line words it the same. */
-export const messageFor = (objective: string): string => `Goal: ${objective}`;
-
 async function pin(thread: Thread, text: string): Promise<void> {
   for (const draft of newNotes(thread.entries, [{ topic: TOPIC, pinned: true, text }])) await thread.append(draft);
 }

@@ -99,7 +99,10 @@ export class ThreadHooks {
       const event = this.thread.parent ? "SubagentStop" : "Stop";
       const answers = await this.runner.fire({ event, fields }, turn.signal);
       const stop = stopAmong(answers);
-      if (stop) return this.runner.notify("info", stop.message);
+      if (stop) {
+        turn.makeLast?.(stop.message);
+        return this.runner.notify("info", stop.message);
+      }
       const [objector] = answers.filter(({ decision, context }) => decision === "deny" || context);
       if (!objector) return;
       if (round === MOST_CONTINUATIONS)

@@ -52,7 +52,8 @@ export async function reviewStep(turn: Turn, outcome: StepOutcome, host: Host): 
   tally.text = text;
   const { info, inbox } = await host.call("thread.read", { thread: thread.id, last: 1 });
   // A message that is waiting to steer may change the plan.
-  const asks = !info.parent && !inbox.some(({ delivery }) => delivery === "steer");
+  const isSteered = inbox.some(({ delivery }) => delivery === "steer");
+  const asks = !info.parent && !isSteered;
   const answer = asks && (await dialog.review?.({ title: "Build this plan?", text, options: [YES, NO], plan: true }));
   const plan: Plan = answer ? verdictOf(text, answer) : { text, state: "proposed" };
   await thread.append({ kind: "plan", data: plan });
@@ -60,6 +61,7 @@ export async function reviewStep(turn: Turn, outcome: StepOutcome, host: Host): 
     await startBuilding(turn, plan);
     return { ...outcome, more: true };
   }
+  if (!plan.note && !isSteered) turn.makeLast?.("The plan is not approved.");
   if (plan.state === "rejected") {
     await thread.post(`The user did not approve that plan.${plan.note ? " Answer with a new one." : ""}`);
     // As a message of the user's, the note steers this turn, passes their hooks and outlasts a compaction.
