@@ -1,6 +1,15 @@
 import type { Face } from "../../client/start.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { startServer } from "./server.ts";
 
-export const runServer: Face = async () => {
-  throw new HearthError("usage", "This command is not built yet.");
+/** Runs until a signal ends it. */
+export const runServer: Face = async (host, start) => {
+  const { promise: ended, resolve: end } = Promise.withResolvers<number>();
+  for (const [signal, code] of Object.entries({ SIGINT: 130, SIGTERM: 0, SIGHUP: 129 }))
+    process.on(signal, () => end(code));
+  // Whoever started it may read the first line and leave.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  const { url, publicUrl, tokenSource, close } = await startServer(host, start);
+  process.stdout.write(publicUrl ? `${url}\n${publicUrl}\n` : `${url}\n`);
+  process.stderr.write(`The token is in ${tokenSource}. Open a terminal on this server with: hearth attach\n`);
+  return ended.finally(close);
 };

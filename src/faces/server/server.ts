@@ -1,0 +1,83 @@
+import type { Server } from "bun";
+import type { FaceStart } from "../../client/start.ts";
+import type { Listening } from "../../plugins/access/contract.ts";
+import { HearthError, toFailure } from "../../protocol/errors.ts";
+import type { Host } from "../../protocol/methods.ts";
+import { Calls } from "./calls.ts";
+import { Guard } from "./guard.ts";
+import { LIMITS, type Limits } from "./limits.ts";
+import { json, refusal } from "./replies.ts";
+import { Streams } from "./streams.ts";
+
+/** For a request that does not arrive, or a reader that does not read. Heartbeats keep the others open. */
+const IDLE_SECONDS = 60;
+const EVENTS = /^(?:threads\/([^/]+)\/)?events$/;
+const OWN_ADDRESS: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
+
+type Handler = (request: Request, server: Server<undefined>) => Promise<Response>;
+
+export interface Serving {
+  /** Where it listens, as this machine reaches it. */
+  url: string;
+  publicUrl?: string;
+  tokenSource: string;
+  /** Hangs up on every client. The runs are the host's to leave. */
+  close(): void;
+}
+
+function listen({ host, port, tls }: Listening, fetch: Handler): Server<undefined> {
+  try {
+    // Bodies are counted as they are read, since Bun's own refusal would not be a typed error.
+    const maxRequestBodySize = Number.MAX_SAFE_INTEGER;
+    const rest = { idleTimeout: IDLE_SECONDS, maxRequestBodySize, development: false, reusePort: false };
+    return Bun.serve({ hostname: host, port, tls, fetch, ...rest });
+  } catch (error) {
+    const { code, message } = toFailure(error);
+    if (code !== "eaddrinuse") throw new HearthError("usage", `Cannot listen on ${host}, port ${port}: ${message}`);
+    throw new HearthError("port_taken", `Port ${port} on ${host} is taken. Choose another with --port; 0 picks one.`);
+  }
+}
+
+const only = (verb: string, { method }: Request): Response | undefined =>
+  method === verb ? undefined : refusal(new HearthError("wrong_verb", `This path takes ${verb}.`), { allow: verb });
+
+/** Listens, and makes the host a server. */
+export async function startServer(host: Host, start: FaceStart, limits: Limits = LIMITS): Promise<Serving> {
+  const { options } = start.open;
+  const listening = await host.call("access.claim", { options });
+  const guard = new Guard(host, listening, limits);
+  const calls = new Calls(host, await host.call("host.methods", {}), limits);
+  const streams = new Streams(host, limits);
+  const configured = Promise.withResolvers<void>();
+
+  const route: Handler = async (request, server) => {
+    guard.checkPlace(request);
+    const { pathname } = new URL(request.url);
+    if (!pathname.startsWith("/api/")) throw new HearthError("not_found", "Hearth's API is under /api/.");
+    const path = pathname.slice("/api/".length);
+    if (path === "health") return request.method === "HEAD" ? json({}) : (only("GET", request) ?? json({ ok: true }));
+    const caller = await guard.admit(request, () => server.requestIP(request)?.address ?? "");
+    await configured.promise;
+    const events = EVENTS.exec(path);
+    if (events) return only("GET", request) ?? streams.open(request, caller, events[1]);
+    calls.check(path, caller);
+    return only("POST", request) ?? calls.answer(path, request, caller, () => server.timeout(request, 0));
+  };
+  const server = listen(listening, (request, server) => route(request, server).catch(refusal));
+  const close = (): void => {
+    streams.close();
+    server.stop(true);
+  };
+  const address = OWN_ADDRESS[listening.host] ?? listening.host;
+  const url = `${listening.tls ? "https" : "http"}://${address.includes(":") ? `[${address}]` : address}:${server.port}`;
+  try {
+    const publicUrl = listening.tailscale ? await host.call("access.tailscale", { url }) : listening.publicUrl;
+    if (publicUrl) guard.publicUrl = new URL(publicUrl);
+    await host.call("host.configure", { options, url });
+    configured.resolve();
+    return { url, publicUrl, tokenSource: listening.tokenSource, close };
+  } catch (error) {
+    close();
+    throw error;
+  }
+}

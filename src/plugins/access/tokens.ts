@@ -1,0 +1,106 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { HearthError } from "../../protocol/errors.ts";
+import type { SubcommandOutcome } from "../../protocol/methods.ts";
+import { localTime } from "../../protocol/text.ts";
+import type { PluginContext } from "../../sdk/plugin.ts";
+import { writeAtomic } from "../../store/atomic.ts";
+import { withLock } from "../../store/lock.ts";
+import type { Caller } from "./contract.ts";
+
+const OWNER = "owner";
+const VARIABLE = "HEARTH_TOKEN";
+const KEY = "tokens";
+const MOST_TOKENS = 1000;
+
+interface Named extends Caller {
+  hash: string;
+  created: number;
+}
+
+const newToken = (): string => `hearth_${randomBytes(32).toString("base64url")}`;
+/** A fast hash is enough for 256 random bits, and makes all lengths equal for the comparison. */
+const hashOf = (token: string): Buffer => createHash("sha256").update(token).digest();
+
+/** The owner's token, in a file, and the named ones, of which only hashes are kept. */
+export class Tokens {
+  private readonly file: string;
+
+  constructor(private readonly context: Pick<PluginContext, "storage" | "folder" | "env">) {
+    this.file = join(context.folder, "token");
+  }
+
+  /** Where the owner's token comes from. */
+  get source(): string {
+    return this.context.env[VARIABLE]?.trim() ? VARIABLE : this.file;
+  }
+
+  owner(): string {
+    const token = this.context.env[VARIABLE]?.trim() || this.fromFile();
+    if (/^[!-~]+$/.test(token)) return token;
+    throw new HearthError("bad_settings", `${this.source} must hold one word of ASCII letters, digits and signs.`);
+  }
+
+  private fromFile(): string {
+    const { file } = this;
+    if (!existsSync(file)) withLock(`${file}.lock`, () => existsSync(file) || this.renew());
+    if (statSync(file).mode & 0o077)
+      throw new HearthError("bad_settings", `Other users can read ${file}. Delete it, and a new token is made.`);
+    return readFileSync(file, "utf8").trim();
+  }
+
+  private renew(): void {
+    writeAtomic(this.file, `${newToken()}\n`, 0o600);
+  }
+
+  private async named(): Promise<Named[]> {
+    return (await this.context.storage.get<Named[]>(KEY)) ?? [];
+  }
+
+  async check(token: string): Promise<Caller | undefined> {
+    const given = hashOf(token);
+    if (timingSafeEqual(given, hashOf(this.owner()))) return { name: OWNER, readOnly: false };
+    const [found] = (await this.named()).filter(({ hash }) => timingSafeEqual(given, Buffer.from(hash, "hex")));
+    return found && { name: found.name, readOnly: found.readOnly };
+  }
+
+  async list(): Promise<SubcommandOutcome> {
+    const named = (await this.named()).map(({ name, readOnly, created }) => ({ name, readOnly, created }));
+    const rows = named.map(({ name, readOnly, created }) => [
+      name,
+      readOnly ? "read-only" : "full",
+      localTime(created),
+    ]);
+    return { data: [{ name: OWNER, readOnly: false }, ...named], rows: [[OWNER, "full", this.source], ...rows] };
+  }
+
+  async add(given: string, readOnly: boolean): Promise<SubcommandOutcome> {
+    const name = given.toLowerCase();
+    if (!/^\w[\w.-]{0,63}$/.test(name))
+      throw new HearthError("usage", "A token's name is up to 64 letters, digits, dots and dashes, such as phone.");
+    const token = newToken();
+    await this.context.storage.update<Named[]>(KEY, (all = []) => {
+      if (name === OWNER || all.some((other) => other.name === name))
+        throw new HearthError("exists", `There is a token named ${name}. Revoke it, or choose another name.`);
+      if (all.length >= MOST_TOKENS) throw new HearthError("too_many", `There are ${MOST_TOKENS} tokens. Revoke one.`);
+      return [...all, { name, readOnly, hash: hashOf(token).toString("hex"), created: Date.now() }];
+    });
+    return { data: { name, readOnly, token }, text: token };
+  }
+
+  async revoke(given: string): Promise<SubcommandOutcome> {
+    const name = given.toLowerCase();
+    if (name === OWNER) {
+      if (this.source === VARIABLE)
+        throw new HearthError("usage", `The owner's token is ${VARIABLE}. Change that, and start the server again.`);
+      withLock(`${this.file}.lock`, () => this.renew());
+      return { data: { name }, text: `Revoked. The owner's new token is in ${this.file}.` };
+    }
+    await this.context.storage.update<Named[]>(KEY, (all = []) => {
+      if (all.some((other) => other.name === name)) return all.filter((other) => other.name !== name);
+      throw new HearthError("not_found", `There is no token named ${name}. See: hearth tokens list`);
+    });
+    return { data: { name }, text: `Revoked ${name}.` };
+  }
+}

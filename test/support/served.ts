@@ -1,0 +1,64 @@
+import { type ConnectionState, type ConnectOptions, connect } from "../../src/client/http.ts";
+import { LIMITS, type Limits } from "../../src/faces/server/limits.ts";
+import { startServer } from "../../src/faces/server/server.ts";
+import { createHost } from "../../src/host/host.ts";
+import { accessPlugin } from "../../src/plugins/access/index.ts";
+import type { Event } from "../../src/protocol/events.ts";
+import type { Host } from "../../src/protocol/methods.ts";
+import { emptyView, reduce } from "../../src/protocol/view.ts";
+import type { Plugin } from "../../src/sdk/plugin.ts";
+import { isolatedEnv, until } from "./program.ts";
+import { scratch } from "./scratch.ts";
+
+interface Options {
+  plugins?: Plugin[];
+  engine?: string;
+  home?: string;
+  cwd?: string;
+  env?: Record<string, string>;
+  options?: Record<string, unknown>;
+  limits?: Partial<Limits>;
+}
+
+/** The HTTP face on a host in the test's own process. */
+export async function served({ plugins = [], engine, home = scratch(), cwd = scratch(), ...more }: Options = {}) {
+  const host = createHost([...plugins, accessPlugin], { ...isolatedEnv(home, engine ? [engine] : []), ...more.env });
+  const open = { cwd, attended: true, options: { port: 0, ...more.options } };
+  const serving = await startServer(host, { open, version: "1.2.3" }, { ...LIMITS, ...more.limits }).catch((error) =>
+    host.close().then(() => Promise.reject(error)),
+  );
+  const token = await host.call("access.token", {});
+  const clients: Host[] = [];
+  const tokens = (verb: string, words: string[], options = {}) =>
+    host.call("subcommand.run", { id: "tokens", group: "tokens", verb, words, cwd, attended: false, options });
+  return {
+    ...{ ...serving, host, home, cwd, token, tokens },
+    addToken: async (name: string, readOnly = false) => (await tokens("add", [name], { readOnly })).text as string,
+    client(options: Partial<ConnectOptions> = {}) {
+      const states: ConnectionState[] = [];
+      const client = connect({ url: serving.url, token, onState: (state) => states.push(state), ...options });
+      clients.push(client);
+      return { ...client, states };
+    },
+    fetch: (path: string, init: RequestInit = {}) =>
+      fetch(`${serving.url}${path}`, { ...init, headers: { authorization: `Bearer ${token}`, ...init.headers } }),
+    async [Symbol.asyncDispose]() {
+      for (const client of clients) await client.close();
+      serving.close();
+      await host.close();
+    },
+  };
+}
+
+/** Follows a thread through any host. */
+export async function watch(host: Host, thread: string) {
+  const view = emptyView("build");
+  const events: Event[] = [];
+  const stop = await host.follow(thread, (event) => {
+    events.push(event);
+    reduce(view, event);
+  });
+  const entries = () => events.flatMap((event) => (event.type === "entry" ? [event.entry] : []));
+  const ends = () => entries().filter(({ kind }) => kind === "end");
+  return { view, events, stop, entries, ends, ended: (turns = 1) => until(() => ends().length >= turns) };
+}
