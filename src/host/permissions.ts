@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Situation } from "../policy/effects.ts";
+import { forCopy } from "../policy/rules.ts";
 import { latest, MODES } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { Permission } from "../protocol/methods.ts";
@@ -77,7 +78,11 @@ export class Permissions {
 
   /** What allows comes from the parent alone, as it is now. What forbids comes from both. */
   private within(above: Situation, own: Situation): Situation {
-    const both = (kind: "ask" | "deny"): string[] => [...new Set([...above.rules[kind], ...own.rules[kind]])];
+    const copied = (rules: readonly string[]): string[] =>
+      above.workspace === own.workspace ? [] : forCopy(rules, above);
+    const both = (kind: "ask" | "deny"): string[] => [
+      ...new Set([...above.rules[kind], ...copied(above.rules[kind]), ...own.rules[kind]]),
+    ];
     return {
       ...own,
       mode: MODES.indexOf(above.mode) > MODES.indexOf(own.mode) ? above.mode : own.mode,

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { oneLine } from "../protocol/text.ts";
 import { isWithin } from "../workspace/within.ts";
 import type { Situation } from "./effects.ts";
@@ -66,6 +66,17 @@ export function anchor(pattern: string, { workspace, home }: Situation): { base:
   const start = fixed[0] === "~" ? home : fixed[0] === "" ? "/" : workspace;
   const base = resolve(start, ...fixed.slice(fixed[0] === "~" ? 1 : 0));
   return { base, glob: wild < 0 ? "**" : names.slice(wild).join("/") };
+}
+
+/** The rules that name a place in the workspace by its full path, rewritten to hold in a copy of the workspace too. */
+export function forCopy(texts: readonly string[], situation: Situation): string[] {
+  return parseRules(texts).flatMap(({ tool, pattern = "" }) => {
+    if (tool === "bash" || !/^[/~]/.test(pattern)) return [];
+    const { base, glob } = anchor(pattern, situation);
+    const real = situation.disk.realPath(base);
+    const path = join(relative(situation.workspace, real), glob === "**" ? "" : glob);
+    return isWithin(real, situation.workspace) ? `${tool}(./${path})` : [];
+  });
 }
 
 /** Covers what matches and all below it. Brackets also match as they stand, for folders such as `app/[id]`. */

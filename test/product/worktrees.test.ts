@@ -81,6 +81,25 @@ describe.concurrent("a task's worktree", () => {
     expect(traces()).toBe("");
   });
 
+  test("has the parent's rules with full paths for its own files, which is how the sandbox learns of them", async () => {
+    const { cwd } = repository();
+    const seen = [];
+    const watcher = {
+      name: "watcher",
+      setup: () => ({
+        async step(turn, next) {
+          if (turn.thread.parent) seen.push(...(await turn.situation()).rules.deny);
+          return next(turn);
+        },
+      }),
+    };
+    const deny = [`read(${cwd}/private.txt)`, `edit(${cwd}/gen/*.ts)`, "read(/elsewhere)", `bash(${cwd}/run)`];
+    using server = family({ main: [apart] });
+    await using user = await attend([...PLUGINS, watcher], server.url, { cwd, options: { deny } });
+    await user.exchange("main");
+    expect(seen).toEqual([...deny, "read(./private.txt)", "edit(./gen/*.ts)"]);
+  });
+
   test.each([
     ["a deny rule", "b.txt", { deny: ["edit(b.txt)"] }, "edit(b.txt) forbids"],
     ["a protected path", ".husky/pre-commit", {}, "is protected"],
