@@ -114,3 +114,8 @@ export function buildRequest(entries: readonly Draft[], { think, maxTokens }: Se
   const { system, tools } = latest(entries, "prompt") ?? { system: "", tools: [] };
   return { system, tools, messages: toMessages(visible(entries)), think, maxTokens };
 }
+
+/** The entries of the work in hand: all of them, unless the window was emptied for other work. */
+export function ofThisWork(entries: readonly Entry[]): readonly Entry[] {
+  return entries.slice(entries.findLastIndex(({ kind, data }) => kind === "compaction" && data.afresh) + 1);
+}

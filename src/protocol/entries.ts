@@ -236,6 +236,8 @@ export interface EntryKinds {
     notes: Note[];
     keepFrom?: string;
     method: "model" | "digest";
+    /** Other work begins here, so no later compaction brings back what came before. */
+    afresh?: true;
     tokensBefore: number;
     tokensAfter: number;
     usage?: Usage;

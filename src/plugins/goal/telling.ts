@@ -57,6 +57,7 @@ export async function freshContext({ thread, model }: Turn): Promise<void> {
       notes: pinnedNotes(seen).filter(({ topic }) => topic !== TOPIC),
       keepFrom: entries.slice(answered).find(({ kind }) => kind === "user")?.id,
       method: "digest",
+      afresh: true,
       tokensBefore: windowUse(entries, model.info.window).used,
       tokensAfter: 0,
     },

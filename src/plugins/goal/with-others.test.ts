@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { on, says } from "../../../test/support/hooks.ts";
 import { attend } from "../../../test/support/host.ts";
 import { call, modelServer, promptTokens } from "../../../test/support/model-server.ts";
+import { scratch } from "../../../test/support/scratch.ts";
 import { PLUGINS, task, write } from "../../../test/support/subagents.ts";
+import { compactionPlugin } from "../compaction/index.ts";
 import { planPlugin } from "../plan/index.ts";
+import { todoPlugin } from "../todo/index.ts";
 import { goalPlugin } from "./index.ts";
 
 const PLAN = "Plan\n1. Write a.\n2. Check it.\nDONE";
@@ -47,6 +50,22 @@ describe.concurrent("a goal", () => {
     await using face = await pursue(server.url, { mode: "plan" }, false);
     await face.ended();
     expect(face.ends()[0]).toMatchObject({ text: PLAN, error: { code: "goal_paused" } });
+  });
+
+  test("does not give a task the plan or the todo list of the one before, after a compaction", async () => {
+    const todo = call("todo", { items: ["[ ] Write a."] });
+    using server = modelServer([PLAN, todo, "DONE", "Half.", "BLOCKED: tired", "Notes.", "DONE"]);
+    const plugins = [goalPlugin, planPlugin, todoPlugin, compactionPlugin];
+    const cwd = scratch({ "T.md": "- [ ] first\n- [ ] second\n" });
+    await using face = await attend(plugins, server.url, { cwd, options: { goal: "T.md", mode: "plan" } });
+    await face.send("go");
+    await face.answer("once");
+    await face.ended();
+    await face.command("/compact");
+    await face.exchange((await face.command("/goal resume")).send);
+    const seen = JSON.stringify(server.requests[6].messages);
+    expect(seen).toMatch(/second.*Notes\./);
+    expect(seen).not.toContain("Write a.");
   });
 
   test("holds a subagent to its token limit, and counts each token once", async () => {

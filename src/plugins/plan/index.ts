@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { bound } from "../../agent/bound.ts";
+import { ofThisWork } from "../../agent/conversation.ts";
 import { defineTool } from "../../agent/tool.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { latest, type Note } from "../../protocol/entries.ts";
@@ -32,14 +33,15 @@ const submitPlan = defineTool({
 });
 
 /** A summary may lose the approved plan, so it is given again in its own words. */
-function planNote({ thread: { entries, artifacts }, model }: Turn): Note[] {
+function planNote({ thread, model }: Turn): Note[] {
+  const entries = ofThisWork(thread.entries);
   const at = entries.findLastIndex(({ kind, data }) => kind === "plan" && /^(?:approved|edited)$/.test(data.state));
   const entry = entries[at];
   if (entry?.kind !== "plan") return [];
   const lead = entries.slice(at).some(({ kind }) => kind === "end")
     ? "For context, the plan that the user approved earlier:"
     : "You are carrying out this plan, which the user approved:";
-  return [{ text: `${lead}\n${bound(entry.data.text, model.info.window * WINDOW_SHARE, artifacts).text}` }];
+  return [{ text: `${lead}\n${bound(entry.data.text, model.info.window * WINDOW_SHARE, thread.artifacts).text}` }];
 }
 
 /** Ends plan mode with a plan that the user approves, edits or rejects. */

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { bound } from "../../agent/bound.ts";
+import { ofThisWork } from "../../agent/conversation.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { defineTool } from "../../agent/tool.ts";
 import type { Turn } from "../../agent/turn.ts";
@@ -81,7 +82,7 @@ async function plans({ entries }: Thread): Promise<Table> {
 
 /** A summary may lose the list, so one with steps left is given again as it stood. */
 function listNote({ thread, model }: Turn): Note[] {
-  const last = thread.entries.findLast(({ kind, data }) => kind === "result" && data.data?.todos);
+  const last = ofThisWork(thread.entries).findLast(({ kind, data }) => kind === "result" && data.data?.todos);
   const todos = (last?.kind === "result" && last.data.data?.todos) || [];
   if (todos.every(({ state }) => state === "done")) return [];
   const lines = todos.map(({ state, text }) => `[${MARKS[state]}] ${text}`).join("\n");
