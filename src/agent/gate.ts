@@ -148,7 +148,8 @@ async function execute(context: CallContext): Promise<Outcome> {
     const output = await run(context);
     // What a plugin took out of the text must not reach a program either.
     const exact = output.text === ownText ? output.exact : undefined;
-    return { ...output, exact, status: !output.failed ? "ok" : context.signal.aborted ? "cancelled" : "error" };
+    const failure = output.verdict ?? (context.signal.aborted ? "cancelled" : "error");
+    return { ...output, exact, status: output.failed ? failure : "ok" };
   } catch (error) {
     if (context.signal.aborted) return { status: "cancelled", text: "Interrupted while it ran." };
     return { status: "error", text: toFailure(error).message };

@@ -1,6 +1,15 @@
 import type * as z from "zod/mini";
 import type { Effect } from "../policy/effects.ts";
-import type { Args, EntryKinds, Form, Image, JsonSchema, Preview, ResultData } from "../protocol/entries.ts";
+import type {
+  Args,
+  EntryKinds,
+  Form,
+  Image,
+  JsonSchema,
+  Preview,
+  ResultData,
+  ResultStatus,
+} from "../protocol/entries.ts";
 import type { Supervised } from "../workspace/processes.ts";
 import type { ModelInfo } from "./model.ts";
 import type { Thread } from "./thread.ts";
@@ -14,6 +23,8 @@ export interface ToolOutput {
   images?: Image[];
   /** It ran and went wrong, as a command with a non-zero exit does. To fail with only a message, throw. */
   failed?: boolean;
+  /** How it failed, for a call that was handed to another gate. */
+  verdict?: Exclude<ResultStatus, "ok">;
   /** Set by a tool that has saved its whole output itself, and bounded `text` itself. */
   artifact?: string;
 }

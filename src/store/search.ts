@@ -22,7 +22,7 @@ export function searchPlan(text: string): { sql: string; values: string[]; first
   );
   const sql = `
     SELECT threads.*, hit FROM (SELECT thread, min(row) AS hit ${first} GROUP BY thread) JOIN threads ON id = thread
-    WHERE parent IS NULL ${others.map((source) => `AND id IN (SELECT thread ${source})`).join(" ")}
+    WHERE parent IS NULL AND title != '' ${others.map((source) => `AND id IN (SELECT thread ${source})`).join(" ")}
     ORDER BY updated DESC LIMIT ?`;
   return { sql, values: words.map((word) => (UNINDEXED.test(word) ? word : `"${word}"*`)), firstWord };
 }

@@ -123,7 +123,9 @@ export class SqliteStore implements Store {
   }
 
   async dropIfUnused(id: string): Promise<void> {
-    this.run("DELETE FROM threads WHERE id = ? AND title = ''", id);
+    // One that changed files for a server has no title, and its changes can still be undone.
+    const changed = "SELECT 1 FROM entries WHERE thread = ?1 AND kind = 'checkpoint'";
+    this.run(`DELETE FROM threads WHERE id = ?1 AND title = '' AND NOT EXISTS (${changed})`, id);
   }
 
   async findThread(prefix: string): Promise<ThreadInfo> {

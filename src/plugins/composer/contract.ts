@@ -1,9 +1,9 @@
 declare module "../../protocol/methods.ts" {
   interface Methods {
     /** Keeps this client's unsent text; an empty one removes it. */
-    "draft.save": Method<{ cwd: string; text: string }, void>;
-    /** The unsent text that clients which are gone left in the folder. It becomes this client's draft. */
-    "draft.take": Method<{ cwd: string }, string>;
+    "draft.save": Method<{ cwd: string; text: string; client?: string }, void>;
+    /** The named client's draft. With no name, what terminals that are gone left in the folder becomes this one's. */
+    "draft.take": Method<{ cwd: string; client?: string }, string>;
     /** The folder's paths that best match what was typed, relative, with a slash after a folder. */
     "files.find": Method<{ cwd: string; text: string }, string[]>;
   }

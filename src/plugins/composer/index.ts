@@ -1,25 +1,32 @@
 import * as z from "zod/mini";
+import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Plugin, Storage } from "../../sdk/plugin.ts";
 import { isAlive } from "../../store/lock.ts";
 import { kinds } from "../../store/settings-table.ts";
 import type {} from "./contract.ts";
 
-/** By process, so that two terminals in one folder do not overwrite each other. */
+/** By process, or by the name that a client on the network gives itself, so that none overwrites another's. */
 type Drafts = Record<string, string>;
 
 const cwd = z.string();
 const text = z.string();
+const client = z.optional(z.string().check(z.maxLength(100)));
 
-async function changeDrafts(storage: Storage, folder: string, change: (drafts: Drafts) => Drafts): Promise<string> {
-  const drafts = await storage.update<Drafts | undefined>(`draft:${folder}`, (stored = {}) => {
+type Owner = ParamsOf<"draft.take">;
+
+const keyOf = ({ client }: Owner): string => (client === undefined ? `${process.pid}` : `client:${client}`);
+
+async function changeDrafts(storage: Storage, owner: Owner, change: (drafts: Drafts) => Drafts): Promise<string> {
+  const drafts = await storage.update<Drafts | undefined>(`draft:${owner.cwd}`, (stored = {}) => {
     const filled = Object.entries(change(stored)).filter(([, draft]) => draft);
     return filled.length > 0 ? Object.fromEntries(filled) : undefined;
   });
-  return drafts?.[process.pid] ?? "";
+  return drafts?.[keyOf(owner)] ?? "";
 }
 
 function adoptOrphans(drafts: Drafts): Drafts {
-  const isOrphan = (pid: string): boolean => Number(pid) === process.pid || !isAlive(Number(pid));
+  const isOrphan = (pid: string): boolean =>
+    /^\d+$/.test(pid) && (Number(pid) === process.pid || !isAlive(Number(pid)));
   const { true: orphans = [], false: others = [] } = Object.groupBy(
     Object.entries(drafts),
     ([pid]) => `${isOrphan(pid)}` as const,
@@ -50,14 +57,15 @@ export const composerPlugin: Plugin = {
     methods: {
       "draft.save": {
         summary: "Keep this client's unsent text; an empty one removes it.",
-        params: z.object({ cwd, text }),
-        run: async (params: { cwd: string; text: string }) =>
-          void (await changeDrafts(storage, params.cwd, (drafts) => ({ ...drafts, [process.pid]: params.text }))),
+        params: z.object({ cwd, text, client }),
+        run: async (params: ParamsOf<"draft.save">) =>
+          void (await changeDrafts(storage, params, (drafts) => ({ ...drafts, [keyOf(params)]: params.text }))),
       },
       "draft.take": {
-        summary: "The unsent text that clients which are gone left in the folder.",
-        params: z.object({ cwd }),
-        run: (params: { cwd: string }) => changeDrafts(storage, params.cwd, adoptOrphans),
+        summary: "The unsent text of the named client, or else that which terminals that are gone left in the folder.",
+        params: z.object({ cwd, client }),
+        run: (params: Owner) =>
+          changeDrafts(storage, params, params.client === undefined ? adoptOrphans : (all) => all),
       },
       "files.find": {
         summary: "The folder's paths that best match what was typed.",

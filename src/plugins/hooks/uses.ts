@@ -119,7 +119,7 @@ function usesOfCollect({ paths, query = "", glob }: Args, cwd: string): Use[] {
 
 export function usesOf(tool: string, args: Args, cwd: string): Use[] {
   // The call that it makes meets the hooks itself.
-  if (tool === "use" && args.args) return [];
+  if ((tool === "use" && args.args) || tool === "lent") return [];
   if (tool === "patch" && Array.isArray(args.changes))
     return args.changes.flatMap((change, index) => usesOfChange(change, index, cwd));
   if (tool === "collect") return usesOfCollect(args, cwd);

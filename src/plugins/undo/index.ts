@@ -48,8 +48,8 @@ function setup(context: PluginContext): Contribution {
     ),
     async call(call, next) {
       calling.set(call.thread, call.ref.byUser ? undefined : call.turn);
-      // What the user runs is their own edit, and no turn's to undo.
-      if (call.ref.byUser) return next(call);
+      // What the user runs is their own edit, and no turn's to undo. The calls that it makes end with it.
+      if (call.ref.byUser) return next(call).finally(() => recorders.get(call.turn)?.end());
       // The calls that a delegate makes come through here themselves.
       if (!call.changes || call.effects.every(({ kind }) => kind === "read" || kind === "delegate")) return next(call);
       return (await recorderOf(ownerOf(call.turn))).around(call, () => next(call));
