@@ -4,6 +4,7 @@ import { engineSuite } from "./suite-engine.ts";
 import { extensionsSuite } from "./suite-extensions.ts";
 import { harnessSuite } from "./suite-harness.ts";
 import { prefillSuite } from "./suite-prefill.ts";
+import { serverSuite } from "./suite-server.ts";
 import { terminalSuite } from "./suite-terminal.ts";
 
 export const SUITES: Record<string, Suite> = {
@@ -13,6 +14,7 @@ export const SUITES: Record<string, Suite> = {
   engine: engineSuite,
   extensions: extensionsSuite,
   code: codeSuite,
+  server: serverSuite,
 };
 
 /** What the installing half hands to the measuring half. */

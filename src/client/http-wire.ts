@@ -51,7 +51,7 @@ export interface Exchange {
 
 /** Gives the text of a good answer as it arrives. Whatever the network does is thrown as `unreachable`. */
 export async function* exchange({ url, token, body, signal, silenceMs }: Exchange): AsyncGenerator<string> {
-  const { host } = new URL(url);
+  const { host, hostname } = new URL(url);
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   const giveUp = (): void => stop.abort(new Error("it has gone silent"));
@@ -65,6 +65,8 @@ export async function* exchange({ url, token, body, signal, silenceMs }: Exchang
       body,
       redirect: "manual",
       signal: stop.signal,
+      // For Bun, which would send the token to HTTP_PROXY even on its way to this machine. Others ignore it.
+      proxy: isLoopback(hostname) ? false : undefined,
     });
     if (!response.ok || !response.body) throw refusal(response, await response.text(), host);
     const reader = response.body.getReader();

@@ -8,7 +8,9 @@ export const runServer: Face = async (host, start) => {
     process.on(signal, () => end(code));
   // Whoever started it may read the first line and leave.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-  const { url, publicUrl, tokenSource, close } = await startServer(host, start);
+  const serving = await Promise.race([startServer(host, start), ended]);
+  if (typeof serving === "number") return serving;
+  const { url, publicUrl, tokenSource, close } = serving;
   process.stdout.write(publicUrl ? `${url}\n${publicUrl}\n` : `${url}\n`);
   process.stderr.write(`The token is in ${tokenSource}. Open a terminal on this server with: hearth attach\n`);
   return ended.finally(close);

@@ -60,6 +60,11 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
     await configured.promise;
     const events = EVENTS.exec(path);
     if (events) return only("GET", request) ?? streams.open(request, caller, events[1]);
+    if (path === "openapi.json") {
+      const describe = async (): Promise<object> =>
+        (await import("./openapi.ts")).openApi(await host.call("host.methods", { schemas: true }), start.version);
+      return only("GET", request) ?? json(await describe());
+    }
     calls.check(path, caller);
     return only("POST", request) ?? calls.answer(path, request, caller, () => server.timeout(request, 0));
   };

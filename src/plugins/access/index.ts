@@ -14,6 +14,7 @@ export const accessPlugin: Plugin = {
       return loaded;
     };
     let lock: Disposable | undefined;
+    let stopSharing: (() => Promise<void>) | undefined;
     return {
       subcommands: [
         { group: "tokens", verb: "list", summary: "the server's tokens", run: async () => (await tokens()).list() },
@@ -56,8 +57,21 @@ export const accessPlugin: Plugin = {
             return listening;
           },
         },
+        "access.tailscale": {
+          summary: "Put the address on the user's tailnet until this host closes, and give its URL there.",
+          params: z.object({ url: z.string() }),
+          reach: "local",
+          async run({ url }: { url: string }) {
+            const shared = await (await import("./tailscale.ts")).share(url, context);
+            stopSharing = shared.stop;
+            return shared.url;
+          },
+        },
       },
-      close: async () => lock?.[Symbol.dispose](),
+      async close() {
+        await stopSharing?.();
+        lock?.[Symbol.dispose]();
+      },
     };
   },
 };
