@@ -15,7 +15,7 @@ export function toJsonl({ info, entries, inbox }: WholeThread): string {
 }
 
 /** A fence longer than any run of backticks in the text, so that the text cannot close it. */
-function fenced(text: string, language = ""): string {
+export function fenced(text: string, language = ""): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;

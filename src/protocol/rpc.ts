@@ -36,8 +36,16 @@ export interface Lines {
 
 export const rpcLine = (message: object): string => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
 
+export function errorLine(id: Id, thrown: unknown): string {
+  const { code, message } = toFailure(thrown);
+  return rpcLine({ id, error: { code: NUMBERS[code] ?? -32000, message, data: { code } } });
+}
+
 /** A line of more than `limit` characters is not kept, and is given as undefined. */
-function lineReader(take: (line: string | undefined) => void, limit = Number.POSITIVE_INFINITY): Lines["receive"] {
+export function lineReader(
+  take: (line: string | undefined) => void,
+  limit = Number.POSITIVE_INFINITY,
+): Lines["receive"] {
   const decoder = new TextDecoder();
   let partial: string | undefined = "";
   return (bytes) => {
@@ -52,7 +60,7 @@ function lineReader(take: (line: string | undefined) => void, limit = Number.POS
   };
 }
 
-function parseRequest(line: string | undefined): Message {
+export function parseRequest(line: string | undefined): Message {
   if (line === undefined) throw new HearthError("too_large", "The line is over 32 MiB.");
   try {
     return JSON.parse(line) ?? {};
@@ -102,8 +110,7 @@ export function serveLines(host: Host, write: (line: string) => void): Lines & {
       const result = (await run(request)) ?? null;
       if (id !== undefined) write(rpcLine({ id, result }));
     } catch (thrown) {
-      const { code, message } = toFailure(thrown);
-      if (id !== undefined) write(rpcLine({ id, error: { code: NUMBERS[code] ?? -32000, message, data: { code } } }));
+      if (id !== undefined) write(errorLine(id, thrown));
     }
   };
   return {

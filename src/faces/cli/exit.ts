@@ -1,4 +1,4 @@
-import { NO_USAGE, type TurnSummary } from "../../protocol/entries.ts";
+import type { TurnSummary } from "../../protocol/entries.ts";
 import type { Failure } from "../../protocol/errors.ts";
 
 const BAD_USAGE = new Set(["usage", "bad_settings", "unknown_thread", "unknown_model", "missing_key"]);
@@ -11,12 +11,6 @@ export function exitCodeOf(error: Failure): number {
 export function exitCodeOfTurn({ status, error }: TurnSummary): number {
   if (status === "stopped") return 3;
   return error ? exitCodeOf(error) : 0;
-}
-
-export const NOTHING_DONE = { text: "", steps: 0, refused: 0, usage: NO_USAGE };
-
-export function failedWith(error: Failure): TurnSummary {
-  return { ...NOTHING_DONE, status: error.code === "interrupted" ? "interrupted" : "failed", error };
 }
 
 /** The last line of `--json`. `thread` is empty when the run failed before it had one. */

@@ -1,17 +1,17 @@
 import { writeFileSync } from "node:fs";
+import { failedWith, INTERRUPTED, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
 import type { Image, ThreadInfo, TurnSummary } from "../../protocol/entries.ts";
 import { type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
-import { exitCodeOfTurn, failedWith, NOTHING_DONE, receiptOf } from "./exit.ts";
+import { exitCodeOfTurn, receiptOf } from "./exit.ts";
 import type { CommandLine } from "./flags.ts";
 import { readNamedFile, readPipedInput } from "./input.ts";
 import { openParams } from "./open.ts";
 import { outcomeText, print, report } from "./print.ts";
 
-const INTERRUPTED = new HearthError("interrupted", "Interrupted.");
 const HELD_MS = 10;
 
 const isNestedCall = (event: Event): boolean =>
@@ -55,41 +55,10 @@ async function readPrompt(words: readonly string[]): Promise<string> {
   return text;
 }
 
-/** Resolves with the end of the turn that takes the message. Messages left by an earlier run go first. */
-async function converse(
-  host: Host,
-  { id: thread, cwd }: ThreadInfo,
-  typed: string,
-  images: Image[],
-): Promise<TurnSummary> {
-  const [, name, rest = ""] = /^\/([\w\u00c0-\uffff:-]+)(?:\s+(.*))?$/s.exec(typed) ?? [];
-  const known = name && (await host.call("command.list", { cwd })).some((command) => command.name === name);
-  const outcome = known ? await host.call("command.run", { thread, name, text: rest }) : { send: typed };
-  const text = outcome.send;
-  if (text === undefined) return { ...NOTHING_DONE, status: "done", text: outcomeText(outcome) };
-  const { promise, resolve } = Promise.withResolvers<TurnSummary>();
-  const key = crypto.randomUUID();
-  let stored = false;
-  let taken = false;
-  host.subscribe((event) => {
-    if (event.thread !== thread) return;
-    if (event.type === "inbox") stored ||= event.inputs.some((input) => input.key === key);
-    if (event.type === "failure") resolve(failedWith(event.error));
-    // Idle with the message still in the inbox: the run was interrupted before its turn began.
-    if (stored && event.type === "activity" && event.activity.phase === "idle")
-      resolve(failedWith(toFailure(INTERRUPTED)));
-    if (event.type !== "entry") return;
-    if ("key" in event.entry.data && event.entry.data.key === key) taken = true;
-    if (event.entry.kind === "end" && taken) resolve(event.entry.data);
-  });
-  await host.call("thread.send", {
-    thread,
-    key,
-    text,
-    images: images.length > 0 ? images : undefined,
-    delivery: "queue",
-  });
-  return promise;
+async function converse(host: Host, info: ThreadInfo, typed: string, images: Image[]): Promise<TurnSummary> {
+  const outcome = await interpret(host, info, typed);
+  if (outcome.send === undefined) return { ...NOTHING_DONE, status: "done", text: outcomeText(outcome) };
+  return (await queueMessage(host, info.id, outcome.send, images)).ended;
 }
 
 function writeReceipt(path: string | undefined, text: string): void {

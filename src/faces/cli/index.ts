@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import { isatty } from "node:tty";
+import { failedWith } from "../../client/converse.ts";
 import type { Face, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
-import { exitCodeOf, failedWith, receiptOf } from "./exit.ts";
+import { exitCodeOf, receiptOf } from "./exit.ts";
 import { FACES, type FaceName, faceNamed } from "./faces.ts";
 import { allFlags, type CommandLine, parseCommandLine } from "./flags.ts";
 import { openParams } from "./open.ts";

@@ -1,10 +1,8 @@
 import type { Face, FaceStart } from "../../client/start.ts";
+import { overStdio } from "../../client/stdio.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { rpcLine, serveLines } from "../../protocol/rpc.ts";
-
-/** A client that has stopped reading must not grow this process for ever. */
-const MOST_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 /** With no model the thread is still there, so a client can show the cause and choose another. */
 async function ready(host: Host, { open, version }: FaceStart): Promise<object> {
@@ -17,22 +15,13 @@ async function ready(host: Host, { open, version }: FaceStart): Promise<object> 
 }
 
 /** Ends when its input does, once the requests that came before are answered. */
-export const runRpc: Face = async (host, start) => {
-  const { promise: ended, resolve: end } = Promise.withResolvers<number>();
-  const { stdin, stdout } = process;
-  const write = (line: string): void => void (stdout.writableLength > MOST_BACKLOG_BYTES ? end(1) : stdout.write(line));
-  for (const [signal, code] of Object.entries({ SIGINT: 130, SIGTERM: 143, SIGHUP: 129 }))
-    process.on(signal, () => end(code));
-  stdout.on("error", () => end(1));
-  const lines = serveLines(host, write);
-  const serve = async (): Promise<number> => {
+export const runRpc: Face = (host, start) =>
+  overStdio(async (write) => {
+    const lines = serveLines(host, write);
     write(rpcLine({ method: "ready", params: await ready(host, start) }));
-    for await (const bytes of stdin) lines.receive(bytes);
+    for await (const bytes of process.stdin) lines.receive(bytes);
     // The last line may have no line feed.
     lines.receive(Buffer.from("\n"));
     await lines.settled();
-    await new Promise((flushed) => stdout.write("", flushed));
-    return 0;
-  };
-  return Promise.race([ended, serve()]).finally(() => lines.end());
-};
+    lines.end();
+  });

@@ -1,9 +1,10 @@
+import { exposed } from "../../../client/exposed.ts";
 import type { Answer, Args, Choice, Decision, Entry, EntryKinds, Form } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import { keyLabel } from "../terminal/keys.ts";
 import { runEditor } from "../terminal/programs.ts";
 import { diffParts } from "../text/diff.ts";
-import { exposed, exposedParts } from "../text/expose.ts";
+import { exposedParts } from "../text/expose.ts";
 import { MarkdownStream } from "../text/markdown.ts";
 import { GAP, hang, type Part, part, safe, safeLine, wrap } from "../text/rows.ts";
 import { style } from "../text/style.ts";

@@ -1,18 +1,12 @@
+import { exposed } from "../../../client/exposed.ts";
 import { count } from "../../../protocol/text.ts";
 import { fold, hang, type Part, part, safe, splitLines } from "./rows.ts";
 import { style } from "./style.ts";
 
-/** Characters that draw nothing, or pass for a plain space. The selector that makes a symbol an emoji is spared. */
-const INVISIBLE = /(?! |\ufe0f)[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Z}\u2800]/gu;
 const SPACES_OR_TABS = /[ \t]{2,}/g;
 const BLANK_LINES = /\n(?:[ \t]*\n){3,}/g;
 /** More columns than code is indented by. */
 const PADDING = 32;
-
-/** The text with its invisible characters spelled out. */
-export function exposed(text: string): string {
-  return text.replace(INVISIBLE, (char) => `<U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`);
-}
 
 /** Text that is up for approval. Padding, which would push what follows out of sight, is counted instead of drawn. */
 export function exposedParts(text: string, mark = ""): Part[] {

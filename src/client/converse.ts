@@ -1,0 +1,50 @@
+import { type Image, NO_USAGE, type ThreadInfo, type TurnSummary } from "../protocol/entries.ts";
+import { type Failure, HearthError, toFailure } from "../protocol/errors.ts";
+import type { CommandOutcome, Host } from "../protocol/methods.ts";
+
+export const INTERRUPTED = new HearthError("interrupted", "Interrupted.");
+
+export const NOTHING_DONE = { text: "", steps: 0, refused: 0, usage: NO_USAGE };
+
+export function failedWith(error: Failure): TurnSummary {
+  return { ...NOTHING_DONE, status: error.code === "interrupted" ? "interrupted" : "failed", error };
+}
+
+/** Runs the text if it is one of the host's slash commands. Any other text is to be sent as it is. */
+export async function interpret(host: Host, { id: thread, cwd }: ThreadInfo, typed: string): Promise<CommandOutcome> {
+  const [, name, text = ""] = /^\/([\w\u00c0-\uffff:-]+)(?:\s+(.*))?$/s.exec(typed) ?? [];
+  const known = name && (await host.call("command.list", { cwd })).some((command) => command.name === name);
+  return known ? host.call("command.run", { thread, name, text }) : { send: typed };
+}
+
+/** Resolves once the message is stored. `ended` is the end of the turn that takes it; earlier messages go first. */
+export async function queueMessage(
+  host: Host,
+  thread: string,
+  text: string,
+  images: Image[] = [],
+  key: string = crypto.randomUUID(),
+): Promise<{ ended: Promise<TurnSummary> }> {
+  const { promise, resolve } = Promise.withResolvers<TurnSummary>();
+  let stored = false;
+  let taken = false;
+  const stop = host.subscribe((event) => {
+    if (event.thread !== thread) return;
+    if (event.type === "inbox") stored ||= event.inputs.some((input) => input.key === key);
+    if (event.type === "failure") resolve(failedWith(event.error));
+    // Idle with the message still in the inbox: the run was interrupted before its turn began.
+    if (stored && event.type === "activity" && event.activity.phase === "idle")
+      resolve(failedWith(toFailure(INTERRUPTED)));
+    if (event.type !== "entry") return;
+    if ("key" in event.entry.data && event.entry.data.key === key) taken = true;
+    if (event.entry.kind === "end" && taken) resolve(event.entry.data);
+  });
+  try {
+    const attached = images.length > 0 ? images : undefined;
+    await host.call("thread.send", { thread, key, text, images: attached, delivery: "queue" });
+  } catch (error) {
+    stop();
+    throw error;
+  }
+  return { ended: promise.finally(stop) };
+}
