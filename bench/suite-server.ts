@@ -90,7 +90,7 @@ function pacedModel() {
         const due = Math.min(THREADS * TOKENS, ((performance.now() - started) / 1000) * THREADS * TOKENS_A_SECOND);
         for (; sent < due; sent++) {
           const reply = replies[sent % THREADS];
-          reply?.write(frame({ content: `t${Math.round(performance.now() * 10)} ` }));
+          reply?.write(frame({ content: ` t${Math.round(performance.now() * 10)},` }));
           reply?.flush();
         }
       }
@@ -115,7 +115,7 @@ function reader(url: URL, thread: string, ages: number[]): { socket: Socket; rea
     partial = lines.pop() ?? "";
     for (const line of lines) {
       if (line.includes('"type":"text"'))
-        for (const [, time] of line.matchAll(/t(\d+) /g)) ages.push(now - Number(time) / 10);
+        for (const [, time] of line.matchAll(/t(\d+),/g)) ages.push(now - Number(time) / 10);
       else if (line === "event: ready") state.ready = true;
       else if (line.includes('"kind":"end"')) state.ended = true;
     }

@@ -15,6 +15,8 @@ const LASTING_FAULT = /CERT|TLS|SSL|SIGNATURE|ENOTFOUND/;
 const EAGER_READS = 32;
 const TRICKLE_BYTES = 16 * 1024;
 const GATHER_MS = 43;
+/** After a pause there is always more to read, so one quick read of a slow reply would make it gather for good. */
+const QUICK_READS = 4;
 
 export const isLoopback = (url: string): boolean => LOOPBACK.test(URL.parse(url)?.hostname ?? "");
 
@@ -53,11 +55,13 @@ export async function* bodyText(response: Response, signal: AbortSignal): AsyncG
   const decoder = new TextDecoder();
   try {
     let reads = 0;
+    let quick = 0;
     let asked = 0;
     for await (const bytes of response.body ?? []) {
       const trickles = performance.now() - asked < GATHER_MS / 4 && bytes.length < TRICKLE_BYTES;
       yield decoder.decode(bytes, { stream: true });
-      if (++reads > EAGER_READS && trickles) await Bun.sleep(GATHER_MS);
+      quick = trickles ? quick + 1 : 0;
+      if (++reads > EAGER_READS && quick >= QUICK_READS) await Bun.sleep(GATHER_MS);
       asked = performance.now();
     }
   } catch {
