@@ -38,6 +38,10 @@ export class Custody {
     return !!(this.sessions.peek(thread) ?? this.joined.get(thread)?.opening.options);
   }
 
+  hasJoined(thread: string): boolean {
+    return this.joined.has(thread);
+  }
+
   async join(thread: string, opening: Opening, holders: Opened["settings"]): Promise<void> {
     const release = await this.services.feed.use(thread);
     this.leave(thread);

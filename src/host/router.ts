@@ -35,7 +35,8 @@ export class Router {
     return this.persisting(name, async () => {
       const peer = await this.holder(id, this.custody.hasOwnSettings(id));
       if (peer) return this.forward(peer, id, name, whole);
-      await this.custody.ready(id);
+      // A read-only token may wait, and must open nothing by it.
+      if (name !== "thread.wait" || this.custody.hasJoined(id)) await this.custody.ready(id);
       return here(whole);
     });
   }

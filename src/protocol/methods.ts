@@ -297,11 +297,7 @@ export const coreMethods = {
   "subcommand.interrupt": method()("Stop a subcommand.", { id: z.string() }),
   "inspector.tabs": method<string[]>()("The names of the inspector's tabs.", {}, "read"),
   "inspector.read": method<Table>()("One tab, as it is now.", { thread, tab: z.string() }),
-  "permissions.list": method<Permission[]>()(
-    "The rules in force for a thread, and where each comes from.",
-    { thread },
-    "read",
-  ),
+  "permissions.list": method<Permission[]>()("The rules in force for a thread, and where each comes from.", { thread }),
   "permissions.revoke": method()("Take back a grant, or `auto`.", { thread, rule: z.string() }),
   "settings.describe": method<SettingRow[]>()("Every setting, with its flag and variable.", {}, "read"),
   "settings.list": method<SettingValue[]>()("The values in force in a folder, and where each comes from.", {
