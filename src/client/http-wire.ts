@@ -68,7 +68,9 @@ export async function* exchange({ url, token, body, signal, silenceMs }: Exchang
       // For Bun, which would send the token to HTTP_PROXY even on its way to this machine. Others ignore it.
       proxy: isLoopback(hostname) ? false : undefined,
     });
-    if (!response.ok || !response.body) throw refusal(response, await response.text(), host);
+    const type = body === undefined ? "text/event-stream" : "application/json";
+    const fits = response.ok && response.headers.get("content-type")?.startsWith(type);
+    if (!fits || !response.body) throw refusal(response, await response.text(), host);
     const reader = response.body.getReader();
     const decoder = new TextDecoder();
     for (let read = await reader.read(); !read.done; read = await reader.read()) {

@@ -7,7 +7,7 @@ import type { Event } from "../../src/protocol/events.ts";
 import type { Host } from "../../src/protocol/methods.ts";
 import { emptyView, reduce } from "../../src/protocol/view.ts";
 import type { Plugin } from "../../src/sdk/plugin.ts";
-import { isolatedEnv, until } from "./program.ts";
+import { isolatedEnv, type project, until } from "./program.ts";
 import { scratch } from "./scratch.ts";
 
 interface Options {
@@ -61,4 +61,32 @@ export async function watch(host: Host, thread: string) {
   const entries = () => events.flatMap((event) => (event.type === "entry" ? [event.entry] : []));
   const ends = () => entries().filter(({ kind }) => kind === "end");
   return { view, events, stop, entries, ends, ended: (turns = 1) => until(() => ends().length >= turns) };
+}
+
+export const portOf = (url: string) => Number(new URL(url).port);
+
+/** The compiled program as a server, once it has printed its URL. */
+export async function serveProgram(place: ReturnType<typeof project>, args: string[] = [], env = {}) {
+  const child = place.start(["serve", "--port", "0", ...args], { env });
+  const { value } = await child.stdout.getReader().read();
+  if (!value) throw new Error(await child.stderr.text());
+  const lines = new TextDecoder().decode(value).trim().split("\n");
+  const end = (signal: NodeJS.Signals) => {
+    child.kill(signal);
+    return child.exited;
+  };
+  return { url: lines[0], lines, pid: child.pid, end, [Symbol.asyncDispose]: async () => void (await end("SIGTERM")) };
+}
+
+/** The code of the error that it fails with. */
+export const codeOf = (work: Promise<unknown>) =>
+  work.then(
+    () => "no error",
+    (error) => error.code,
+  );
+
+/** The status, and the code of the error if there is one. */
+export async function typed(answer: Promise<Response>) {
+  const response = await answer;
+  return [response.status, (await response.json()).error?.code];
 }

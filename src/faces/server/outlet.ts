@@ -26,6 +26,8 @@ function frameOf(event: Event): string {
  */
 export class Outlet {
   private backlog = "";
+  /** Of the frames in the backlog. One large entry does not make a reader slow. */
+  private longest = 0;
   private overflowed = false;
   private closed = false;
   private ready = false;
@@ -53,7 +55,7 @@ export class Outlet {
 
   private take(event: Event): void {
     if (this.overflowed || this.closed) return;
-    if (this.backlog.length > this.limits.backlogBytes) {
+    if (this.backlog.length - this.longest > this.limits.backlogBytes) {
       this.overflowed = true;
       this.stop?.();
       return;
@@ -64,6 +66,7 @@ export class Outlet {
 
   private write(frame: string): void {
     if (!this.backlog) this.lastTaken = performance.now();
+    this.longest = Math.max(this.backlog ? this.longest : 0, frame.length);
     this.backlog += frame;
     this.wake?.();
   }

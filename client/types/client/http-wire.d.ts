@@ -1,0 +1,19 @@
+import { type Failure } from "../protocol/errors.ts";
+export declare const isLoopback: (hostname: string) => boolean;
+/** The address under which the API lies, if a token may be sent there. */
+export declare function baseOf(given: string, insecure?: boolean): string;
+export declare function parseReply(text: string): {
+    result?: unknown;
+    error?: Failure;
+} | undefined;
+export interface Exchange {
+    url: string;
+    token: string;
+    /** Makes it a POST. */
+    body?: string;
+    signal: AbortSignal;
+    /** The server sends heartbeats, so a connection that is silent for this long is dead. */
+    silenceMs: number;
+}
+/** Gives the text of a good answer as it arrives. Whatever the network does is thrown as `unreachable`. */
+export declare function exchange({ url, token, body, signal, silenceMs }: Exchange): AsyncGenerator<string>;

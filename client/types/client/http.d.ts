@@ -1,0 +1,19 @@
+import type { Host } from "../protocol/methods.ts";
+/** `rejected`: the server does not take the token. */
+export type ConnectionState = "connected" | "unreachable" | "rejected";
+export interface ConnectOptions {
+    url: string;
+    token: string;
+    /** Allows the token to go by plain HTTP to another machine. */
+    insecure?: boolean;
+    /** Told of each change. */
+    onState?(state: ConnectionState): void;
+    /** A connection that is silent for this long is dead. The server's heartbeats are 5 s apart. */
+    silenceMs?: number;
+}
+/**
+ * The host of a `hearth serve`. Streams resume by themselves, and `thread.send` and `thread.wait` are repeated until
+ * they are answered. Any other call is made once, and fails as `unreachable` if no answer comes. `close` ends nothing
+ * on the server.
+ */
+export declare function connect(options: ConnectOptions): Host;

@@ -1,0 +1,19 @@
+/** An error as it travels in entries and receipts. `code` is for programs, `message` is one line for people. */
+export interface Failure {
+    code: string;
+    message: string;
+}
+/** An expected failure, whose message names the cause and, where there is one, the fix. */
+export declare class HearthError extends Error {
+    readonly code: string;
+    constructor(code: string, message: string);
+}
+/** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */
+export declare class Stop extends HearthError {
+}
+/** Another process has the thread's lease. Nothing has been done. */
+export declare class HeldElsewhere extends HearthError {
+}
+/** Uncaught errors that have been reported, and that Hearth can outlive. */
+export declare const claimed: WeakSet<Error>;
+export declare function toFailure(error: unknown): Failure;

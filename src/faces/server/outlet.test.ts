@@ -1,0 +1,98 @@
+import { heapStats } from "bun:jsc";
+import { expect, test } from "bun:test";
+import { createConnection } from "node:net";
+import { until } from "../../../test/support/program.ts";
+import { portOf, served, watch } from "../../../test/support/served.ts";
+import type { Thread } from "../../agent/thread.ts";
+import type { Plugin } from "../../sdk/plugin.ts";
+
+const MIB = 1024 * 1024;
+const BLOCK = "x".repeat(MIB / 8);
+
+/** A server with one thread, which the test writes to directly. */
+async function withThread(limits = {}) {
+  let thread: Thread;
+  const grab: Plugin = {
+    name: "grab",
+    setup: () => ({
+      async open(opened) {
+        thread = opened;
+      },
+    }),
+  };
+  const server = await served({ plugins: [grab], limits });
+  const { id } = (await server.host.call("thread.open", { cwd: server.cwd, attended: false })).info;
+  const store = async (blocks: number) => {
+    for (let index = 0; index < blocks; index++)
+      await thread.hold(() => thread.append({ kind: "notice", data: { level: "info", text: BLOCK } }));
+  };
+  /** A socket that takes the first bytes of a stream and no more. */
+  const stalled = async (path = `threads/${id}/events`) => {
+    const socket = createConnection(portOf(server.url), "127.0.0.1").setEncoding("latin1");
+    socket.write(`GET /api/${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${server.token}\r\n\r\n`);
+    await new Promise((readable) => socket.on("error", () => {}).once("readable", readable));
+    return socket;
+  };
+  return { ...server, id, store, stalled, thread };
+}
+
+function heldMiB() {
+  Bun.gc(true);
+  return heapStats().heapSize / MIB;
+}
+
+test("readers that take nothing hold little of a long replay, and one that reads gets it all", async () => {
+  await using server = await withThread();
+  await server.store(128);
+  const before = heldMiB();
+  const sockets = [];
+  for (let index = 0; index < 8; index++) sockets.push(await server.stalled());
+  const client = server.client();
+  expect(await client.call("thread.list", {})).toBeArray();
+  // Whole, the eight replays would be 128 MiB.
+  expect(heldMiB() - before).toBeLessThan(48);
+  const seen = await watch(client, server.id);
+  expect(seen.entries()).toEqual((await server.host.call("thread.read", { thread: server.id })).entries);
+  expect(client.states).toEqual(["connected"]);
+  for (const socket of sockets) socket.destroy();
+});
+
+test("a stalled reader holds up no other, misses only streamed text, and gets each entry once", async () => {
+  await using server = await withThread();
+  const [slow, all] = [await server.stalled(), await server.stalled("events")];
+  let received = 0;
+  await server.client().follow(server.id, (event) => void (event.type === "output" && received++));
+  const before = heldMiB();
+  for (let sent = 1; sent <= 600; sent++) {
+    server.thread.emit({ type: "output", call: "c", text: BLOCK });
+    if (sent % 100 === 0) await server.store(1);
+    while (received < sent) await new Promise(setImmediate);
+  }
+  expect(heldMiB() - before).toBeLessThan(32);
+
+  const readUntil = async (socket, end: string) => {
+    let text = "";
+    for await (const piece of socket) {
+      text += piece.replace(/x{100,}/g, "");
+      if (text.includes(end)) break;
+    }
+    return text;
+  };
+  const text = await readUntil(slow, "id: 6:");
+  expect(text.match(/^id: \d+/gm)).toEqual([1, 2, 3, 4, 5, 6].map((seq) => `id: ${seq}`));
+  expect(text.match(/"type":"output"/g).length).toBeLessThan(200);
+  expect(await readUntil(all, "\r\n0\r\n\r\n")).toEndWith("\r\n0\r\n\r\n");
+});
+
+test("a reader that stays stalled loses its stream", async () => {
+  await using server = await withThread({ streams: 1, stallMs: 100, heartbeatMs: 20 });
+  await server.store(100);
+  const socket = await server.stalled();
+  await until(async () => (await server.fetch("/api/events")).ok);
+  let bytes = 0;
+  for await (const piece of socket) {
+    bytes += piece.length;
+    if (piece.endsWith("0\r\n\r\n")) break;
+  }
+  expect(bytes).toBeLessThan(100 * BLOCK.length);
+});
