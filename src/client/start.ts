@@ -1,3 +1,4 @@
+import { HearthError } from "../protocol/errors.ts";
 import type { Host, ParamsOf, ResultOf } from "../protocol/methods.ts";
 
 /** What the command line hands to an interactive face. */
@@ -24,3 +25,8 @@ export interface FaceStart {
 
 /** Runs until its client or a signal ends it, and gives the exit code. */
 export type Face = (host: Host, start: FaceStart) => Promise<number>;
+
+/** For a face that has many threads and none of its own, where these flags would do nothing. */
+export function refuseResuming({ open }: FaceStart, instead: string): void {
+  if (open.latest || open.thread !== undefined) throw new HearthError("usage", `Leave out -c and --resume. ${instead}`);
+}

@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { noteOn } from "../../agent/prompt.ts";
 import { type Thread, worksApart } from "../../agent/thread.ts";
 import { fits } from "../../agent/tokens.ts";
@@ -53,6 +54,17 @@ export const mcpPlugin: Plugin = {
     return {
       commands: [mcpCommand(pool)],
       subcommands: subcommands(pool),
+      methods: {
+        "mcp.tasks": {
+          summary: "The threads that `hearth mcp serve` has started from a folder, once `add` is among them.",
+          params: z.object({ folder: z.string(), add: z.optional(z.string()) }),
+          reach: "local",
+          run: async ({ folder, add }: { folder: string; add?: string }) =>
+            add
+              ? context.storage.update<string[]>(`tasks:${folder}`, (known = []) => [...known, add])
+              : ((await context.storage.get(`tasks:${folder}`)) ?? []),
+        },
+      },
       async open(thread) {
         await Promise.all(thread.settings.mcpConfig?.map(namedByFlag) ?? []);
         if (!thread.parent) newestIn.set(thread.cwd, thread);

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { isRecord, type Values } from "../../store/settings-file.ts";
 import { kinds, type SettingsTable } from "../../store/settings-table.ts";
+import type {} from "./contract.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {
@@ -21,6 +22,11 @@ export const SELECTION = "*";
 
 function parseServers(value: unknown): Record<string, Values> | undefined {
   if (isRecord(value)) return Object.values(value).every(isRecord) ? (value as Record<string, Values>) : undefined;
+  // A client's servers on top of the flag that its Hearth was started with.
+  if (Array.isArray(value) && value.some(isRecord)) {
+    const parts = value.map((part) => kinds.object(parseServers).parse(part));
+    return parts.includes(undefined) ? undefined : Object.assign({}, ...parts);
+  }
   const names = kinds
     .list("NAME")
     .parse(value)
@@ -50,4 +56,15 @@ export const settings: SettingsTable = {
   },
   mcpTimeout: { ...kinds.amount(), default: 60, summary: "seconds that an MCP call may go without progress" },
   mcpStartTimeout: { ...kinds.amount(), default: 30, summary: "seconds that an MCP server may take to start" },
+  mcpServeTasks: {
+    ...kinds.amount(),
+    default: 4,
+    flag: true,
+    summary: "with mcp serve, the most tasks at work at once",
+  },
+  mcpServeReadAll: {
+    ...kinds.switch(),
+    flagOnly: true,
+    summary: "with mcp serve, let the client read all threads of the folder",
+  },
 };

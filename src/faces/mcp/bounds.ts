@@ -1,0 +1,115 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import type { ServeSettings } from "../../plugins/mcp/contract.ts";
+import { MODES, type Mode } from "../../protocol/entries.ts";
+import { HearthError } from "../../protocol/errors.ts";
+import type { Host, ParamsOf, SettingValue } from "../../protocol/methods.ts";
+import { oneLine } from "../../protocol/text.ts";
+
+type Options = Record<string, unknown>;
+
+/** Where a project keeps rules and hooks, which do not reach a thread that is opened below it. */
+const PROJECT_SET_UP = [".hearth/settings.json", ".claude/settings.json", ".claude/settings.local.json"];
+/** A rule with a path that is counted from the thread's folder. */
+const RELATIVE_RULE = /^(?!bash|fetch|network|mcp__)[\w.*-]+\s*\(\s*(?![/~]|\*\*\s*\))/i;
+
+const last = (values: SettingValue[], key: string): unknown => values.findLast((row) => row.key === key)?.value;
+
+const rules = (values: SettingValue[], ...keys: string[]): Set<string> =>
+  new Set(values.flatMap(({ key, value }) => (keys.includes(key) ? (value as string[]) : [])));
+
+/** What `these` settings permit that `usual` does not. */
+function surplus(these: SettingValue[], usual: SettingValue[]): string | undefined {
+  const [allowed] = rules(these, "allow").difference(rules(usual, "allow"));
+  if (allowed) return `allow ${allowed}`;
+  for (const key of ["deny", "ask"]) {
+    const [lost] = rules(usual, key).difference(rules(these, key));
+    if (lost) return `not keep the ${key} rule ${lost}`;
+  }
+  const turnsOn = (key: string, value: string): boolean => last(these, key) === value && last(usual, key) !== value;
+  if (turnsOn("approvals", "auto")) return "turn on auto approvals";
+  if (turnsOn("sandbox", "off")) return "turn off the sandbox";
+  const [mode, usualMode] = [these, usual].map((values) => (last(values, "mode") ?? "build") as Mode) as [Mode, Mode];
+  return MODES.indexOf(mode) < MODES.indexOf(usualMode) ? `run in ${mode} mode` : undefined;
+}
+
+/** What the user started the server with. A caller chooses a folder and an agent, and gains no right by either. */
+export class Bounds {
+  private constructor(
+    private readonly host: Host,
+    readonly root: string,
+    private readonly flags: Options,
+    readonly settings: ServeSettings,
+    /** Why this server runs no task at all. */
+    private readonly closed?: string,
+  ) {}
+
+  static async of(host: Host, { cwd, move, options = {} }: ParamsOf<"thread.open">, nested: boolean): Promise<Bounds> {
+    const values = await host.call("settings.list", { cwd, options });
+    const table = await host.call("settings.describe", {});
+    const setting = (key: string): unknown => last(values, key) ?? table.find((row) => row.key === key)?.default;
+    const settings = { mcpServeTasks: Number(setting("mcpServeTasks")), mcpServeReadAll: !!setting("mcpServeReadAll") };
+    const root = realpathSync(cwd);
+    // Many clients start their servers in one of these, whatever the user is working on.
+    const byChance = !move && (root === "/" || (existsSync(homedir()) && root === realpathSync(homedir())));
+    const closed = nested
+      ? "This is already a task of `hearth mcp serve`, and a task cannot hand on its work. Do it yourself."
+      : byChance
+        ? `The server was started in ${root}. The user must name its folder: hearth mcp serve --cwd DIR`
+        : undefined;
+    return new Bounds(host, root, options, settings, closed);
+  }
+
+  holds(path: string): boolean {
+    return `${path}/`.startsWith(join(this.root, "/"));
+  }
+
+  /** The real path of a folder that the caller names. What lies outside is not even said to exist. */
+  folder(named = "."): string {
+    const path = resolve(this.root, named);
+    const real = existsSync(path) ? realpathSync(path) : undefined;
+    if (real && this.holds(real) && statSync(real).isDirectory()) return real;
+    throw new HearthError("usage", `"${oneLine(named)}" is not a folder inside ${this.root}.`);
+  }
+
+  /** The options for a thread there, or the reason why there can be none. */
+  async optionsFor(cwd: string, agent?: string): Promise<Options> {
+    const { host, root, flags } = this;
+    if (this.closed) throw new HearthError("refused", this.closed);
+    const pinned = flags.agent ?? flags.owner;
+    if (pinned && agent && agent.toLowerCase() !== String(pinned).toLowerCase())
+      throw new HearthError("refused", `This server works only as ${pinned}. Leave out "agent".`);
+    const usual = await host.call("settings.list", { cwd: root, options: flags });
+    // --trust is for the files that the user knew of, not for any that lie further down.
+    const there = cwd === root ? flags : { ...flags, trust: false };
+    const folderProblem = cwd !== root && (this.belowProblem(cwd, usual) ?? (await this.widens(cwd, there, usual)));
+    if (folderProblem) {
+      const fix = 'Leave out "folder" and name it in the task.';
+      throw new HearthError("refused", `A task in ${relative(root, cwd)} would ${folderProblem}. ${fix}`);
+    }
+    const options = agent && !pinned ? { ...there, agent } : there;
+    const agentProblem = options !== there && (await this.widens(cwd, options, usual));
+    if (agentProblem) {
+      const fix = `The user can permit that with: hearth mcp serve --agent ${agent}`;
+      throw new HearthError("refused", `The agent ${agent} would ${agentProblem}. ${fix}`);
+    }
+    // The host has the other flags already. A mode is named again, as someone may have changed the thread's since.
+    const mode = last(await host.call("settings.list", { cwd, options }), "mode");
+    const own = { trust: options.trust, agent: options.agent, mode };
+    return Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
+  }
+
+  private async widens(cwd: string, options: Options, usual: SettingValue[]): Promise<string | undefined> {
+    return surplus(await this.host.call("settings.list", { cwd, options }), usual);
+  }
+
+  private belowProblem(cwd: string, usual: SettingValue[]): string | undefined {
+    const { root } = this;
+    if (/(?:^|\/)\./.test(relative(root, cwd))) return "treat a hidden folder's files as ordinary ones";
+    const file = PROJECT_SET_UP.find((path) => existsSync(join(root, path)));
+    if (file) return `go without ${file}`;
+    const rule = [...rules(usual, "allow", "ask", "deny")].find((text) => RELATIVE_RULE.test(text));
+    return rule && `give the rule ${rule} another meaning`;
+  }
+}
