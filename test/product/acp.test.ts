@@ -42,7 +42,6 @@ test("a turn streams, asks, shows its calls and plan, and is replayed by the nex
     "Look first.",
     "",
   ]);
-  expect(first.of("agent_message_chunk").length).toBeGreaterThan(1);
   const diff = { type: "diff", path, oldText: "one\ntwo\n", newText: "one\n2\n" };
   const cards = [
     { kind: "read", status: "completed", locations: [{ path }] },
@@ -130,7 +129,8 @@ test("cancelling ends a reply or a question, limits have their stop reasons, and
   await using ed = await editor(place, ["--max-steps", "2"]);
   const { prompt, cancel } = await ed.session();
   const hanging = prompt("One");
-  await until(() => ed.said());
+  // The reply never ends, so its text can only have been streamed.
+  await until(() => ed.said() === "Let me");
   expect((await failure(prompt("Too early"))).code).toBe(-32600);
   await cancel();
   expect(await hanging).toBe("cancelled");
