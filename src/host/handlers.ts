@@ -76,13 +76,13 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
       (await sessions.get(thread)).questions.answer(question, answer),
     "thread.mode": async ({ thread, mode }) => (await sessions.get(thread)).setMode(mode),
     "thread.window": async ({ thread }) => (await sessions.get(thread)).window(),
-    "thread.read": async ({ thread, after, last }) => {
+    "thread.read": async ({ thread, after, limit, last }) => {
       const info = await store.findThread(thread);
       const inbox = (await store.inputs(info.id)).filter((input) => input.delivery !== "note");
-      const open = sessions.peek(info.id)?.thread;
+      const open = limit ? undefined : sessions.peek(info.id)?.thread;
       const entries = await (last
         ? store.tail(info.id, last)
-        : (open?.history(after) ?? store.entries(info.id, after)));
+        : (open?.history(after) ?? store.entries(info.id, after, limit)));
       return { info, inbox, entries };
     },
     "thread.list": async ({ cwd, parent, limit }) =>

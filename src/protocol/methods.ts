@@ -245,10 +245,11 @@ export const coreMethods = {
     { thread },
   ),
   "thread.read": method<{ info: ThreadInfo; entries: Entry[]; inbox: Input[] }>()(
-    "A thread's entries: those after a sequence number, or the `last` few.",
+    "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few.",
     {
       thread,
       after: z.optional(z.int()),
+      limit,
       last: limit,
     },
     "read",

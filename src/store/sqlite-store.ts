@@ -181,8 +181,8 @@ export class SqliteStore implements Store {
     return rows as unknown as Entry[];
   }
 
-  async entries(thread: string, after = 0): Promise<Entry[]> {
-    return this.select("WHERE thread = ? AND seq > ? ORDER BY seq", thread, after);
+  async entries(thread: string, after = 0, limit = -1): Promise<Entry[]> {
+    return this.select("WHERE thread = ? AND seq > ? ORDER BY seq LIMIT ?", thread, after, limit);
   }
 
   async tail(thread: string, count: number): Promise<Entry[]> {

@@ -40,7 +40,7 @@ export interface Store {
   /** Newest first, from the folder's newest threads. */
   recentMessages(cwd: string, limit: number): Promise<string[]>;
 
-  entries(thread: string, after?: number): Promise<Entry[]>;
+  entries(thread: string, after?: number, limit?: number): Promise<Entry[]>;
   /** The newest entries, oldest first. */
   tail(thread: string, count: number): Promise<Entry[]>;
   /** All that opening a thread needs from before its end: the changes of mode and options, and the results left unknown. */

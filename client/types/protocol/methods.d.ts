@@ -244,6 +244,7 @@ export declare const coreMethods: {
     "thread.read": Method<{
         thread: string;
         after?: number | undefined;
+        limit?: number | undefined;
         last?: number | undefined;
     }, {
         info: ThreadInfo;

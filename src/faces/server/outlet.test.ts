@@ -1,5 +1,5 @@
 import { heapStats } from "bun:jsc";
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { createConnection } from "node:net";
 import { until } from "../../../test/support/program.ts";
 import { portOf, served, watch } from "../../../test/support/served.ts";
@@ -22,9 +22,9 @@ async function withThread(limits = {}) {
   };
   const server = await served({ plugins: [grab], limits });
   const { id } = (await server.host.call("thread.open", { cwd: server.cwd, attended: false })).info;
-  const store = async (blocks: number) => {
+  const store = async (blocks: number, text = BLOCK) => {
     for (let index = 0; index < blocks; index++)
-      await thread.hold(() => thread.append({ kind: "notice", data: { level: "info", text: BLOCK } }));
+      await thread.hold(() => thread.append({ kind: "notice", data: { level: "info", text } }));
   };
   /** A socket that takes the first bytes of a stream and no more. */
   const stalled = async (path = `threads/${id}/events`) => {
@@ -95,4 +95,23 @@ test("a reader that stays stalled loses its stream", async () => {
     if (piece.endsWith("0\r\n\r\n")) break;
   }
   expect(bytes).toBeLessThan(100 * BLOCK.length);
+});
+
+test("a past of many entries is read in pages, and a rewind in it leaves the live branch", async () => {
+  await using server = await withThread();
+  await server.store(650, "small");
+  const stored = async () => (await server.host.call("thread.read", { thread: server.id })).entries;
+  const follow = spyOn(server.host, "follow");
+  expect((await watch(server.client(), server.id)).entries()).toEqual(await stored());
+  expect(follow.mock.calls.map(([, , from]) => from.after)).toEqual([600]);
+
+  const events = [];
+  await server.client().follow(server.id, (event) => events.push(event), { after: 10, entry: "lost" });
+  expect(events[0]).toEqual({ type: "branch", thread: server.id, entries: await stored() });
+
+  await server.thread.hold(() => server.thread.rewind(server.thread.entries[99].id));
+  await server.store(300, "later");
+  const [remote, local] = [await watch(server.client(), server.id), await watch(server.host, server.id)];
+  expect(remote.view.items).toHaveLength(400);
+  expect(remote.view.items).toEqual(local.view.items);
 });

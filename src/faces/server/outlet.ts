@@ -2,8 +2,11 @@ import type { Event } from "../../protocol/events.ts";
 import { type Position, positionAfter } from "../../protocol/following.ts";
 import type { Limits } from "./limits.ts";
 
-/** Gives events to the listener from a position on, and resolves with the way to stop once it is up to date. */
-export type Source = (listener: (event: Event) => void, from: Position) => Promise<() => void>;
+/**
+ * Gives events to the listener from a position on, and resolves with the way to stop once it is up to date.
+ * With undefined it has given only a part, and is to be asked again.
+ */
+export type Source = (listener: (event: Event) => void, from: Position) => Promise<(() => void) | undefined>;
 
 const READY = "event: ready\ndata: {}\n\n";
 const HEARTBEAT = ":\n\n";
@@ -28,7 +31,7 @@ export class Outlet {
   private backlog = "";
   /** Of the frames in the backlog. One large entry does not make a reader slow. */
   private longest = 0;
-  private overflowed = false;
+  private paused = false;
   private closed = false;
   private ready = false;
   private lastTaken = performance.now();
@@ -45,18 +48,19 @@ export class Outlet {
   ) {}
 
   async open(): Promise<void> {
-    this.overflowed = false;
+    this.paused = false;
     const stop = await this.source((event) => this.take(event), this.position ?? {});
     this.stop = stop;
-    if (this.closed || this.overflowed) return stop();
+    this.paused ||= !stop;
+    if (this.closed || this.paused) return stop?.();
     if (!this.ready) this.write(READY);
     this.ready = true;
   }
 
   private take(event: Event): void {
-    if (this.overflowed || this.closed) return;
+    if (this.paused || this.closed) return;
     if (this.backlog.length - this.longest > this.limits.backlogBytes) {
-      this.overflowed = true;
+      this.paused = true;
       this.stop?.();
       return;
     }
@@ -88,7 +92,7 @@ export class Outlet {
 
   private async next(): Promise<string | undefined> {
     while (!this.backlog && !this.closed) {
-      if (!this.overflowed) await new Promise<void>((wake) => (this.wake = wake));
+      if (!this.paused) await new Promise<void>((wake) => (this.wake = wake));
       else if (this.position) await this.open().catch(() => this.close());
       else this.close();
     }

@@ -6,6 +6,8 @@ import { type Limits, Slots } from "./limits.ts";
 import { Outlet, type Source } from "./outlet.ts";
 import { headersFor } from "./replies.ts";
 
+const PAGE_ENTRIES = 200;
+
 /** The header outranks the query, since a browser comes back with the URL that it began with. */
 function positionOf(request: Request): Position {
   const query = new URL(request.url).searchParams;
@@ -13,6 +15,17 @@ function positionOf(request: Request): Position {
   const [, after, entry] = /^(\d{1,15})(?::(.*))?$/.exec(given) ?? [];
   if (!after) throw new HearthError("usage", "Last-Event-ID is an event's id, and after is a sequence number.");
   return { after: Number(after), entry: entry || undefined };
+}
+
+/** `follow` reads all that was missed at once, so a long past is given page by page first. A rewind is left to it. */
+function threadSource(host: Host, thread: string): Source {
+  return async (listener, from) => {
+    const { info, entries } = await host.call("thread.read", { thread, after: from.after, limit: PAGE_ENTRIES });
+    const goesOn = (!from.entry || entries[0]?.parent === from.entry) && entries.every(({ kind }) => kind !== "rewind");
+    if (entries.length < PAGE_ENTRIES || !goesOn) return host.follow(thread, listener, from);
+    for (const entry of entries) listener({ type: "entry", thread: info.id, entry });
+    return undefined;
+  };
 }
 
 /** The event streams that are open. */
@@ -33,8 +46,8 @@ export class Streams {
   async open(request: Request, caller: Admitted, thread?: string): Promise<Response> {
     const { host, limits } = this;
     const position = thread === undefined ? undefined : positionOf(request);
-    const source: Source = async (listener, from) =>
-      thread === undefined ? host.subscribe(listener) : host.follow(thread, listener, from);
+    const source: Source =
+      thread === undefined ? async (listener) => host.subscribe(listener) : threadSource(host, thread);
     const release = this.slots.take(caller.name);
     const outlet: Outlet = new Outlet(source, position, limits, () => {
       release();
