@@ -58,5 +58,5 @@ function ownOffer({ kind, data }: Entry<"question" | "choice">): Offer {
 export function offerOf(question: Entry<"question" | "choice">): Offer {
   const offer = ownOffer(question);
   const { from } = question.data;
-  return from ? { ...offer, title: `${offer.title} (from the task "${from.title}")` } : offer;
+  return from ? { ...offer, title: `${offer.title} (from the task "${spelledOut(from.title)}")` } : offer;
 }

@@ -177,6 +177,53 @@ test("another client's turn shows, and a request is withdrawn when that client a
   ]);
 });
 
+test("an editor that closes leaves another client's question open", async () => {
+  using model = modelServer(["Hello.", call("write", { path: "new.txt", content: "x" }), "Written."]);
+  const place = project({}, [model.url]);
+  await using one = await editor(place);
+  const { sessionId, prompt } = await one.session();
+  await prompt("Hi");
+  one.decide = async () => {
+    await using late = await editor(place);
+    late.decide = () => new Promise(() => {});
+    await late.agent.request("session/load", { sessionId, cwd: place.cwd, mcpServers: [] });
+    await until(() => late.asked.length > 0);
+    return "Yes, once";
+  };
+  await prompt("Write it");
+  expect(existsSync(join(place.cwd, "new.txt"))).toBe(true);
+});
+
+test("a subagent's question is put in its parent, with invisible characters spelled out", async () => {
+  const task = call("task", { prompt: "Make it", write: true });
+  using model = modelServer([task, call("bash", { command: "touch 'a\u202e'" }), "Refused.", "Done."]);
+  await using ed = await editor(project({}, [model.url]));
+  await (await ed.session()).prompt("Go");
+  expect(ed.asked[0].toolCall.title).toBe(`Allow bash? (from the task "Make it") touch 'a<U+202E>'`);
+  expect(ed.cards().map(({ name, status }) => `${name} ${status}`)).toEqual(["task completed", "bash failed"]);
+});
+
+test("a patch of several files is shown file by file, and a program by its changes alone", async () => {
+  const changes = [
+    { path: "ü b.txt", old: "two", new: "2" },
+    { path: "c.txt", to: "moved.txt" },
+    { path: "d.txt", delete: true },
+  ];
+  const source = `await tools.read({path: "d.txt"}); await tools.patch({changes: ${JSON.stringify(changes)}})`;
+  using model = modelServer([call("code", { source }), "Done."]);
+  const place = project({ "ü b.txt": "one\ntwo", "c.txt": "c\n", "d.txt": "-- d\n" }, [model.url]);
+  await using ed = await editor(place, ["--yes"]);
+  await (await ed.session()).prompt("Go");
+  const at = (name: string) => join(place.cwd, name);
+  expect(ed.cards().map(({ name, status }) => `${name} ${status}`)).toEqual(["code completed", "patch completed"]);
+  const { content } = ed.cards()[1];
+  expect(content.filter(({ type }) => type === "diff")).toEqual([
+    { type: "diff", path: at("ü b.txt"), oldText: "one\ntwo", newText: "one\n2" },
+    { type: "diff", path: at("d.txt"), oldText: "-- d\n", newText: "" },
+  ]);
+  expect(JSON.stringify(content)).toContain(`${at("moved.txt")} is moved from ${at("c.txt")}`);
+});
+
 test("a project's settings are used only after a yes, and the editor's servers only in their session", async () => {
   const echo = call("mcp__shop__echo", { word: "ping" });
   using model = modelServer([echo, "Done.", echo, "Done."]);

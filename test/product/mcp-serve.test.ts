@@ -19,13 +19,14 @@ async function connect({ cwd, env }: Place, flags: string[] = [], { elicit, mode
     { capabilities: elicit ? { elicitation: {} } : {}, versionNegotiation: modern && { mode: { pin: "2026-07-28" } } },
   );
   if (elicit) client.setRequestHandler("elicitation/create", ({ params }) => elicit(params));
-  await client.connect(new StdioClientTransport({ command: program(), args: ["mcp", "serve", ...flags], cwd, env }));
+  const transport = new StdioClientTransport({ command: program(), args: ["mcp", "serve", ...flags], cwd, env });
+  await client.connect(transport);
   const use = async (name: string, args: object = {}, options = {}): Promise<Body> => {
     const { isError, content, structuredContent } = await client.callTool({ name, arguments: args }, options);
     return isError ? content[0].text : structuredContent;
   };
   const run = async (args: object) => use("wait", { thread: (await use("start_task", args)).thread });
-  return { client, use, run, [Symbol.asyncDispose]: () => client.close() };
+  return { client, use, run, pid: transport.pid, [Symbol.asyncDispose]: () => client.close() };
 }
 
 function addAgent({ home }: Place, name: string, fields: string): void {
@@ -142,6 +143,26 @@ test("a follow-up is refused while a Hearth with other rights runs the thread", 
   person.kill("SIGINT");
   expect((await mcp.use("wait", { thread })).status).toBe("interrupted");
   await person.exited;
+});
+
+test("a task that a crash cut off is reported so, and goes on under the next server's flags", async () => {
+  using model = modelServer([HANG, write("made.txt"), "I may only read."]);
+  const place = project({}, [model.url]);
+  await using first = await connect(place, ["--yes"]);
+  const { thread } = await first.use("start_task", { task: "One" });
+  await until(() => model.requests.length > 0);
+  process.kill(first.pid, "SIGKILL");
+  await using second = await connect(place, ["--yes", "--mode", "plan"]);
+  expect((await second.use("wait", { thread })).status).toBe("interrupted");
+  await second.use("send", { thread, message: "Go on" });
+  expect((await second.use("wait", { thread })).answer).toBe("I may only read.");
+  expect(existsSync(join(place.cwd, "made.txt"))).toBe(false);
+});
+
+test("a server that was started in the home folder by chance runs nothing", async () => {
+  const place = project();
+  await using mcp = await connect({ ...place, cwd: place.env.HOME });
+  expect(await mcp.use("start_task", { task: "Go" })).toContain("--cwd DIR");
 });
 
 test("a Hearth that lists itself as a server hands work on once, and no further", async () => {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk";
+import { spelledOut } from "../../client/offer.ts";
 import type { Args, CallRef, Entry, Todo } from "../../protocol/entries.ts";
 import { fenced } from "../../protocol/export.ts";
 import { imageBlock, textContent } from "./content.ts";
@@ -53,7 +54,7 @@ export class Calls {
     const isFile = typeof path === "string" && kind !== "other" && !/^(?:artifact:|~)/.test(path);
     const locations = isFile ? [{ path: resolve(this.cwd, path), line }] : undefined;
     return {
-      title: tool === "bash" && title ? title : `${tool} ${title}`.trim(),
+      title: spelledOut(tool === "bash" && title ? title : `${tool} ${title}`.trim()),
       name: tool,
       kind,
       locations,

@@ -1,4 +1,4 @@
-import type * as acp from "@agentclientprotocol/sdk";
+import * as acp from "@agentclientprotocol/sdk";
 import { type Offer, type Option, offerOf } from "../../client/offer.ts";
 import type { Entry, ThreadInfo } from "../../protocol/entries.ts";
 import { toFailure } from "../../protocol/errors.ts";
@@ -28,20 +28,25 @@ const TYPE: Option = { label: "Type an answer", decision: "once" };
 const kindOf = ({ decision, declines }: Option): acp.PermissionOptionKind =>
   declines ? "reject_once" : decision === "once" ? "allow_once" : "allow_always";
 
-/** The option that the user picked. An answer that is none of them is undefined, and never a yes. */
+/** The option that the user picked. An answer that is none of them, or an error, is undefined and never a yes. */
 export async function pick(
   { client, info }: Pick<Desk, "client" | "info">,
   toolCall: acp.ToolCallUpdate,
   options: Option[],
   cancellationSignal: AbortSignal,
-): Promise<Option | "cancelled" | undefined> {
+): Promise<Option | "cancelled" | "gone" | undefined> {
   const offered = options.map((option, at) => ({ optionId: String(at), name: option.label, kind: kindOf(option) }));
-  const { outcome } = await client.request<acp.RequestPermissionResponse, acp.RequestPermissionRequest>(
-    "session/request_permission",
-    { sessionId: info.id, toolCall, options: offered },
-    { cancellationSignal, stopWaitingOnCancel: true },
-  );
-  return outcome.outcome === "cancelled" ? "cancelled" : options.find((_, at) => String(at) === outcome.optionId);
+  const request: acp.RequestPermissionRequest = { sessionId: info.id, toolCall, options: offered };
+  try {
+    const { outcome } = await client.request("session/request_permission", request, {
+      cancellationSignal,
+      stopWaitingOnCancel: true,
+    });
+    return outcome.outcome === "cancelled" ? "cancelled" : options.find((_, at) => String(at) === outcome.optionId);
+  } catch (error) {
+    // An editor that has gone decides nothing: the turn may be another Hearth's.
+    return error instanceof acp.RequestError ? undefined : "gone";
+  }
 }
 
 function contentOf({ text, subject, diff }: Offer, cwd: string): acp.ToolCallContent[] {
@@ -105,23 +110,23 @@ export class Questions {
     const { question, over } = open;
     const offer = offerOf(question);
     const options = offer.typed ? offer.options.toSpliced(-1, 0, TYPE) : offer.options;
+    const picked = options[0] === TYPE ? TYPE : await this.ask(open, offer, options);
+    if (over.signal.aborted || picked === "gone") return;
+    if (picked === "cancelled") return desk.cancel();
+    if (picked === TYPE) {
+      this.typed = question.id;
+      desk.say(`${offer.text}\n\n*Your next message is the answer.*`);
+      return desk.handBack();
+    }
+    const { decision = "no", note } = picked ?? {};
     try {
-      const picked = options[0] === TYPE ? TYPE : await this.ask(open, offer, options);
-      if (over.signal.aborted) return;
-      if (picked === "cancelled") return await desk.cancel();
-      if (picked === TYPE) {
-        this.typed = question.id;
-        desk.say(`${offer.text}\n\n*Your next message is the answer.*`);
-        return desk.handBack();
-      }
-      const { decision = "no", note } = picked ?? {};
       await desk.host.call("thread.answer", { thread: desk.info.id, question: question.id, decision, note });
     } catch (error) {
       const { code, message } = toFailure(error);
-      if (code === "not_open" || over.signal.aborted) return;
-      // Such as a grant that could not be saved. The question is still open.
+      if (code === "not_open") return;
       desk.say(message);
-      await this.put(open);
+      // A grant that could not be saved leaves the question open.
+      if (decision !== "no" && decision !== "once") await this.put(open);
     }
   }
 
@@ -140,6 +145,6 @@ export class Questions {
     } as const;
     if (own && !open.card) send({ sessionUpdate: "tool_call", toolCallId: id, ...shown });
     open.card ??= { own, id: kind === "choice" || own ? id : calls.show(id, data.call, fields, data.args) };
-    return pick(this.desk, { toolCallId: open.card.id, ...shown }, options, open.over.signal).catch(() => undefined);
+    return pick(this.desk, { toolCallId: open.card.id, ...shown }, options, open.over.signal);
   }
 }

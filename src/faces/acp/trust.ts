@@ -20,13 +20,13 @@ export async function askTrust(desk: Desk, shown: ProjectFile, signal: AbortSign
     locations: [{ path: shown.file }],
   };
   send({ sessionUpdate: "tool_call", status: "pending", ...card });
-  const picked = await pick(desk, card, [NO, YES], signal).catch(() => undefined);
+  const picked = await pick(desk, card, [NO, YES], signal);
   send({
     sessionUpdate: "tool_call_update",
     toolCallId: card.toolCallId,
     status: picked === YES ? "completed" : "failed",
   });
-  if (picked === "cancelled" || signal.aborted) return undefined;
+  if (picked === "cancelled" || picked === "gone" || signal.aborted) return undefined;
   if (picked === YES) await host.call("project.trust", { cwd: info.cwd, shown });
   return picked === YES;
 }
