@@ -110,3 +110,9 @@ test("a wrong token and an unknown thread fail at once, and closing ends what is
   await client.close();
   expect(await Promise.all(waiting)).toEqual(["closed", "closed"]);
 });
+
+test("a message that is too large is refused, and not sent for ever", async () => {
+  await using server = await served();
+  const text = "x".repeat(33 * 1024 * 1024);
+  expect(await codeOf(server.client().call("thread.send", { thread: "a", text }))).toBe("too_large");
+});

@@ -1,13 +1,23 @@
 import { heapStats } from "bun:jsc";
 import { expect, spyOn, test } from "bun:test";
 import { createConnection } from "node:net";
-import { until } from "../../../test/support/program.ts";
-import { portOf, served, watch } from "../../../test/support/served.ts";
+import { needsProc, treeUse } from "../../../bench/process-tree.ts";
+import { project, until } from "../../../test/support/program.ts";
+import { portOf, served, serveProgram, watch } from "../../../test/support/served.ts";
 import type { Thread } from "../../agent/thread.ts";
+import { connect } from "../../client/http.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 
 const MIB = 1024 * 1024;
 const BLOCK = "x".repeat(MIB / 8);
+
+/** A socket that takes the first bytes of a stream and no more. */
+async function stall(url: string, token: string, path: string) {
+  const socket = createConnection(portOf(url), "127.0.0.1").setEncoding("latin1");
+  socket.write(`GET /api/${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\n\r\n`);
+  await new Promise((readable) => socket.on("error", () => {}).once("readable", readable));
+  return socket;
+}
 
 /** A server with one thread, which the test writes to directly. */
 async function withThread(limits = {}) {
@@ -26,13 +36,7 @@ async function withThread(limits = {}) {
     for (let index = 0; index < blocks; index++)
       await thread.hold(() => thread.append({ kind: "notice", data: { level: "info", text } }));
   };
-  /** A socket that takes the first bytes of a stream and no more. */
-  const stalled = async (path = `threads/${id}/events`) => {
-    const socket = createConnection(portOf(server.url), "127.0.0.1").setEncoding("latin1");
-    socket.write(`GET /api/${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${server.token}\r\n\r\n`);
-    await new Promise((readable) => socket.on("error", () => {}).once("readable", readable));
-    return socket;
-  };
+  const stalled = (path = `threads/${id}/events`) => stall(server.url, server.token, path);
   return { ...server, id, store, stalled, thread };
 }
 
@@ -41,20 +45,30 @@ function heldMiB() {
   return heapStats().heapSize / MIB;
 }
 
-test("readers that take nothing hold little of a long replay, and one that reads gets it all", async () => {
+test.skipIf(!!needsProc())("a long replay grows the program little, whether it is read or not", async () => {
+  const writer = await withThread();
+  await writer.store(5000, "x".repeat(6000));
+  const { id, home, token } = writer;
+  const { entries } = await writer.host.call("thread.read", { thread: id });
+  await writer[Symbol.asyncDispose]();
+  await using server = await serveProgram(project(), [], { HEARTH_HOME: home });
+  const before = treeUse(server.pid).peakMiB;
+  const sockets = await Promise.all(Array.from({ length: 16 }, () => stall(server.url, token, `threads/${id}/events`)));
+  const client = connect({ url: server.url, token });
+  expect((await watch(client, id)).entries()).toEqual(entries);
+  await client.close();
+  // Whole, the replays would be 500 MiB.
+  expect(treeUse(server.pid).peakMiB - before).toBeLessThan(150);
+  for (const socket of sockets) socket.destroy();
+});
+
+test("few but large entries are replayed in parts", async () => {
   await using server = await withThread();
-  await server.store(128);
-  const before = heldMiB();
-  const sockets = [];
-  for (let index = 0; index < 8; index++) sockets.push(await server.stalled());
+  await server.store(40);
   const client = server.client();
-  expect(await client.call("thread.list", {})).toBeArray();
-  // Whole, the eight replays would be 128 MiB.
-  expect(heldMiB() - before).toBeLessThan(48);
   const seen = await watch(client, server.id);
   expect(seen.entries()).toEqual((await server.host.call("thread.read", { thread: server.id })).entries);
   expect(client.states).toEqual(["connected"]);
-  for (const socket of sockets) socket.destroy();
 });
 
 test("a stalled reader holds up no other, misses only streamed text, and gets each entry once", async () => {
