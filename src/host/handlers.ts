@@ -16,6 +16,7 @@ export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreM
 export type HostMethod =
   "thread.open" | "thread.close" | "thread.detach" | `host.${"methods" | "list" | "configure" | "moved"}`;
 
+const USUAL_HITS = 100;
 const PAGE_BYTES = 1024 * 1024;
 
 async function readPage(path: string, offset: number): Promise<ResultOf<"artifact.read">> {
@@ -87,7 +88,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     },
     "thread.list": async ({ cwd, parent, limit }) =>
       store.listThreads({ cwd: cwd && realFolder(cwd), parent: parent && (await store.findThread(parent)).id, limit }),
-    "thread.search": ({ text, limit }) => store.searchThreads(text, limit),
+    "thread.search": ({ text, limit = USUAL_HITS }) => store.searchThreads(text, limit),
     "thread.fork": async ({ thread }) => {
       const { id, cwd, title } = await store.findThread(thread);
       const fork = { ...newThread(cwd), title, forkedFrom: id };

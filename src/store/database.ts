@@ -49,6 +49,21 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE threads ADD COLUMN parent TEXT;
   CREATE INDEX threads_by_parent ON threads (parent) WHERE parent IS NOT NULL;
   ALTER TABLE leases ADD COLUMN served INTEGER NOT NULL DEFAULT 0;
+
+  ALTER TABLE threads ADD COLUMN number INTEGER;
+  UPDATE threads SET number = ranked.number
+    FROM (SELECT id, row_number() OVER () AS number FROM threads) AS ranked WHERE ranked.id = threads.id;
+  CREATE UNIQUE INDEX threads_by_number ON threads (number);
+  DROP TRIGGER index_entry;
+  DROP TRIGGER forget_entry;
+  DROP TABLE search;
+  CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+  INSERT INTO search (rowid, terms) SELECT number << 32 | seq, text
+    FROM texts JOIN entries USING (row) JOIN threads ON threads.id = entries.thread WHERE text != '' ORDER BY 1;
+  DROP VIEW texts;
+  CREATE TRIGGER forget_thread BEFORE DELETE ON threads BEGIN
+    DELETE FROM search WHERE rowid BETWEEN old.number << 32 AND (old.number + 1 << 32) - 1;
+  END;
   `,
 ];
 

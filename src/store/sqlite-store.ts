@@ -7,7 +7,7 @@ import { oneLine } from "../protocol/text.ts";
 import { openDatabase } from "./database.ts";
 import { shortId } from "./ids.ts";
 import { isAlive } from "./lock.ts";
-import { searchPlan, snippetOf } from "./search.ts";
+import { Indexed, searchPlan, snippetOf, THREAD_BITS } from "./search.ts";
 import { type AppendOptions, type Holder, LEASE_MS, type Store } from "./store.ts";
 
 type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
@@ -33,6 +33,7 @@ function toInfo({ id, title, cwd, created, updated, forked_from, parent }: Threa
 export class SqliteStore implements Store {
   readonly holder = shortId(12);
   private opened?: Database;
+  private indexed = new Indexed();
 
   constructor(private readonly path: string) {}
 
@@ -53,6 +54,9 @@ export class SqliteStore implements Store {
     if (sync) this.database.run("PRAGMA synchronous = FULL");
     try {
       return this.database.transaction(work).immediate();
+    } catch (error) {
+      this.indexed = new Indexed();
+      throw error;
     } finally {
       if (sync) this.database.run("PRAGMA synchronous = NORMAL");
     }
@@ -72,7 +76,14 @@ export class SqliteStore implements Store {
 
   private insertThread({ id, title, cwd, created, updated, forkedFrom, parent }: ThreadInfo): void {
     const values = [id, title, cwd, created, updated, forkedFrom ?? null, parent ?? null];
-    this.run("INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
+    const number = "(SELECT coalesce(max(number), 0) + 1 FROM threads)";
+    this.run(`INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ${number})`, ...values);
+  }
+
+  private index(thread: string, entry: Entry): void {
+    const terms = this.indexed.take(thread, entry);
+    const sql = `INSERT INTO search (rowid, terms) SELECT number << ${THREAD_BITS} | ?, ? FROM threads WHERE id = ?`;
+    if (terms) this.run(sql, entry.seq, terms, thread);
   }
 
   private leaseOf(thread: string): Lease | undefined {
@@ -97,6 +108,7 @@ export class SqliteStore implements Store {
       () => {
         this.insertThread(info);
         this.run(copy, info.id, from);
+        for (const entry of this.select("WHERE thread = ? ORDER BY seq", info.id)) this.index(info.id, entry);
       },
       { sync: true },
     );
@@ -114,10 +126,10 @@ export class SqliteStore implements Store {
   async deleteThread(id: string): Promise<void> {
     const newest = "SELECT row FROM entries WHERE thread = ? ORDER BY seq DESC LIMIT 100";
     await this.repeat(`DELETE FROM entries WHERE row IN (${newest})`, id);
+    this.run("DELETE FROM threads WHERE id = ?", id);
     // The index only marks words as deleted, and drops them as it is merged into one piece.
     this.run("INSERT INTO search (search, rank) VALUES ('merge', -500)");
     await this.repeat("INSERT INTO search (search, rank) VALUES ('merge', 500)");
-    this.run("DELETE FROM threads WHERE id = ?", id);
     // The log still holds the old pages.
     this.database.run("PRAGMA wal_checkpoint(TRUNCATE)");
   }
@@ -149,8 +161,9 @@ export class SqliteStore implements Store {
   async searchThreads(text: string, limit = -1): Promise<SearchHit[]> {
     const plan = searchPlan(text);
     if (!plan) return [];
-    return this.all<ThreadRow & { hit: number }>(plan.sql, ...plan.values, limit).map((row) => {
-      const [found] = this.all<{ text: string }>("SELECT text FROM texts WHERE row = ?", row.hit);
+    const sql = "SELECT data ->> 'text' AS text FROM entries WHERE thread = ? AND seq = ?";
+    return this.all<ThreadRow & { seq: number }>(plan.sql, ...plan.values, limit).map((row) => {
+      const [found] = this.all<{ text: string }>(sql, row.id, row.seq);
       return { thread: toInfo(row), snippet: snippetOf(found?.text ?? "", plan.firstWord) };
     });
   }
@@ -206,6 +219,7 @@ export class SqliteStore implements Store {
         for (const { seq, id, parent, time, kind, data } of [...earlier, entry]) {
           this.run(insert, thread, seq, id, parent, time, kind, JSON.stringify(data));
         }
+        for (const each of [...earlier, entry]) this.index(thread, each);
         if (delivers) this.run("UPDATE inbox SET data = NULL WHERE thread = ? AND key = ?", thread, delivers);
         if (kind === "user" || kind === "end") this.run("UPDATE threads SET updated = ? WHERE id = ?", time, thread);
       },
@@ -257,6 +271,7 @@ export class SqliteStore implements Store {
   }
 
   async release(thread: string, leaving = false): Promise<void> {
+    if (leaving) this.indexed.forget(thread);
     const change = leaving ? "DELETE FROM leases" : `UPDATE leases SET expires = ${RESTING}`;
     this.run(`${change} WHERE thread = ? AND holder = ?`, thread, this.holder);
   }

@@ -60,3 +60,36 @@ test("a file that is no store is named and left alone", () => {
   expect(() => openDatabase(path)).toThrow(path);
   expect(readFileSync(path, "utf8")).toBe("not a database ".repeat(100));
 });
+
+const said = (seq: number, text: string) => ({ ...entry(seq, text), kind: "user", data: { key: "", text } }) as const;
+
+test("search finds starts of words, neighbours within a word and any script, in forks too, and not what was deleted", async () => {
+  const { store, path } = await storeWith();
+  const texts = ["The Café has src/cart.ts", "the cart => 東京タワー", "ts and zebraword"];
+  for (const [at, text] of texts.entries()) await store.append(info.id, said(at + 1, text));
+  await store.forkThread(info.id, { ...info, id: "t2", updated: 0 });
+  const found = async (text: string) => (await store.searchThreads(text)).map(({ thread, snippet }) => `${thread.id} ${snippet}`);
+  for (const [text, at] of Object.entries({ CAFE: 0, "café zebra": 0, "src/cart.t": 0, "=> the": 1, 京タ: 1, "zeb =>": 2 }))
+    expect(await found(text)).toEqual([`t1 ${texts[at]}`, `t2 ${texts[at]}`]);
+  for (const text of ["ts.cart", "art", "東タ", "cart missing", "cart <=", 'a" OR "b']) expect(await found(text)).toEqual([]);
+  await store.deleteThread("t2");
+  await store.createThread({ ...info, id: "t3" });
+  expect(await found("zebra")).toEqual([`t1 ${texts[2]}`]);
+  await store.deleteThread("t1");
+  expect(readFileSync(path, "latin1")).not.toContain("ebraword");
+});
+
+test("a word whose write failed is indexed when it comes again", async () => {
+  const { store } = await storeWith("one");
+  await expect(store.append(info.id, said(2, "zebra"), { delivers: {} as never })).rejects.toThrow();
+  await store.append(info.id, said(2, "zebra"));
+  expect(await store.searchThreads("zebra")).toHaveLength(1);
+});
+
+test("a store of the first schema keeps its threads, and they can be searched", async () => {
+  const path = join(scratch(), "threads.db");
+  openDatabase(path, MIGRATIONS.slice(0, 1)).run(`
+    INSERT INTO threads VALUES ('a', 'A', '/', 1, 1, NULL), ('b', 'B', '/', 2, 2, NULL);
+    INSERT INTO entries VALUES (NULL, 'b', 1, 'e', NULL, 1, 'user', '{"text":"An old Zebra"}')`);
+  expect(await new SqliteStore(path).searchThreads("zebra")).toMatchObject([{ thread: { id: "b" }, snippet: "An old Zebra" }]);
+});

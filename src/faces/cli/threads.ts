@@ -46,7 +46,7 @@ const commands: Omit<Subcommand, "group">[] = [
     takes: "TEXT...",
     summary: "threads that hold all the words",
     async run(words, { host }) {
-      const hits = await host.call("thread.search", { text: words.join(" ") });
+      const hits = await host.call("thread.search", { text: words.join(" "), limit: Number.MAX_SAFE_INTEGER });
       const data = hits.map(({ thread, snippet }) => ({ ...thread, snippet }));
       return { data, text: columns(data.map((hit) => [...rowOf(hit), hit.snippet])) || "No thread matches." };
     },
