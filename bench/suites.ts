@@ -5,12 +5,14 @@ import { extensionsSuite } from "./suite-extensions.ts";
 import { harnessSuite } from "./suite-harness.ts";
 import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
+import { storeSuite } from "./suite-store.ts";
 import { terminalSuite } from "./suite-terminal.ts";
 
 export const SUITES: Record<string, Suite> = {
   harness: harnessSuite,
   terminal: terminalSuite,
   prefill: prefillSuite,
+  store: storeSuite,
   engine: engineSuite,
   extensions: extensionsSuite,
   code: codeSuite,

@@ -263,7 +263,11 @@ export const coreMethods = {
     },
     "read",
   ),
-  "thread.search": method<SearchHit[]>()("Threads that hold all the words, newest first: 100 unless a `limit` is given.", { text, limit }, "read"),
+  "thread.search": method<SearchHit[]>()(
+    "Threads that hold all the words, newest first: 100 unless a `limit` is given.",
+    { text, limit },
+    "read",
+  ),
   "thread.fork": method<ThreadInfo>()("Copy a thread, to go on with it separately.", { thread }),
   "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
   "artifact.read": method<{ text: string; next?: number }>()(

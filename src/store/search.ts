@@ -65,7 +65,8 @@ export class Indexed {
 }
 
 const HITS = `SELECT rowid >> ${THREAD_BITS} AS number, rowid AS hit FROM search WHERE search MATCH ?`;
-const SCAN = "FROM entries WHERE thread = threads.id AND kind IN ('user', 'assistant', 'result') AND instr(data ->> 'text', ?)";
+const SCAN =
+  "FROM entries WHERE thread = threads.id AND kind IN ('user', 'assistant', 'result') AND instr(data ->> 'text', ?)";
 
 /**
  * The query for threads that hold every word, each as the start of a word and in any entry. `seq` is the entry that
@@ -83,7 +84,9 @@ export function searchPlan(text: string): { sql: string; values: string[]; first
     const terms = (pairs.length > 0 ? pairs : singles).slice(-MOST_WORDS);
     // Punctuation alone is not in the index.
     if (terms.length === 0) return { scans: true, value: word };
-    return terms.map((term, at) => ({ scans: false, value: `"${term}"${at === terms.length - 1 ? "*" : ""}` })).reverse();
+    return terms
+      .map((term, at) => ({ scans: false, value: `"${term}"${at === terms.length - 1 ? "*" : ""}` }))
+      .reverse();
   });
   if (!first) return undefined;
   const found = first.scans

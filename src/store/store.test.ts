@@ -68,10 +68,19 @@ test("search finds starts of words, neighbours within a word and any script, in 
   const texts = ["The Café has src/cart.ts", "the cart => 東京タワー", "ts and zebraword"];
   for (const [at, text] of texts.entries()) await store.append(info.id, said(at + 1, text));
   await store.forkThread(info.id, { ...info, id: "t2", updated: 0 });
-  const found = async (text: string) => (await store.searchThreads(text)).map(({ thread, snippet }) => `${thread.id} ${snippet}`);
-  for (const [text, at] of Object.entries({ CAFE: 0, "café zebra": 0, "src/cart.t": 0, "=> the": 1, 京タ: 1, "zeb =>": 2 }))
+  const found = async (text: string) =>
+    (await store.searchThreads(text)).map(({ thread, snippet }) => `${thread.id} ${snippet}`);
+  for (const [text, at] of Object.entries({
+    CAFE: 0,
+    "café zebra": 0,
+    "src/cart.t": 0,
+    "=> the": 1,
+    京タ: 1,
+    "zeb =>": 2,
+  }))
     expect(await found(text)).toEqual([`t1 ${texts[at]}`, `t2 ${texts[at]}`]);
-  for (const text of ["ts.cart", "art", "東タ", "cart missing", "cart <=", 'a" OR "b']) expect(await found(text)).toEqual([]);
+  for (const text of ["ts.cart", "art", "東タ", "cart missing", "cart <=", 'a" OR "b'])
+    expect(await found(text)).toEqual([]);
   await store.deleteThread("t2");
   await store.createThread({ ...info, id: "t3" });
   expect(await found("zebra")).toEqual([`t1 ${texts[2]}`]);
@@ -91,5 +100,7 @@ test("a store of the first schema keeps its threads, and they can be searched", 
   openDatabase(path, MIGRATIONS.slice(0, 1)).run(`
     INSERT INTO threads VALUES ('a', 'A', '/', 1, 1, NULL), ('b', 'B', '/', 2, 2, NULL);
     INSERT INTO entries VALUES (NULL, 'b', 1, 'e', NULL, 1, 'user', '{"text":"An old Zebra"}')`);
-  expect(await new SqliteStore(path).searchThreads("zebra")).toMatchObject([{ thread: { id: "b" }, snippet: "An old Zebra" }]);
+  expect(await new SqliteStore(path).searchThreads("zebra")).toMatchObject([
+    { thread: { id: "b" }, snippet: "An old Zebra" },
+  ]);
 });
