@@ -130,13 +130,16 @@ export class Custody {
     const holder = await this.services.store.holderOf(thread);
     const alive = holder && (await this.peers.holder(holder));
     await this.relays.update(thread);
-    if (alive || this.closed || !(await this.hasWork(thread))) return;
+    if (alive || this.closed) return;
     await this.reporting(thread, async () => {
+      if (!(await this.hasWork(thread))) return;
       if (this.joined.has(thread)) return this.reopen(thread, true);
       // Under what rules that turn began is not known here, so it is ended.
       await this.ready(thread);
       await this.sessions.peek(thread)?.runWaiting();
     });
+    if (!this.sessions.peek(thread)?.working && !(await this.services.store.holderOf(thread)))
+      this.services.feed.publish({ type: "activity", thread, activity: { phase: "idle" } });
   }
 
   /** Opens a thread as a client has opened it here before. */

@@ -27,13 +27,13 @@ export class Router {
   ) {}
 
   async call(name: string, params: unknown, here: (params: unknown) => Promise<unknown>): Promise<unknown> {
-    const { thread, key } = params as { thread?: unknown; key?: string };
+    const { thread, key, here: stays } = params as { thread?: unknown; key?: string; here?: boolean };
     if (typeof thread !== "string" || NEVER_FORWARDED.test(name) || this.sessions.peek(thread)?.working)
       return here(params);
     const { id } = await this.services.store.findThread(thread);
     const whole = { ...(params as object), thread: id, ...(name === "thread.send" && { key: key ?? shortId(12) }) };
     return this.persisting(name, async () => {
-      const peer = await this.holder(id, this.custody.hasOwnSettings(id));
+      const peer = !stays && (await this.holder(id, this.custody.hasOwnSettings(id)));
       if (peer) return this.forward(peer, id, name, whole);
       // A read-only token may wait, and must open nothing by it.
       if (name !== "thread.wait" || this.custody.hasJoined(id)) await this.custody.ready(id);

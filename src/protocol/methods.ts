@@ -195,13 +195,17 @@ export const coreMethods = {
     "Find the thread's model now, rather than at its first message.",
     { thread },
   ),
-  "thread.send": method<{ key: string }>()("Store a message and run it. Returns once it is on disk.", {
-    thread,
-    text,
-    key: z.optional(z.string()),
-    images: z.optional(z.array(z.object({ mime: z.string(), base64: z.string() }))),
-    delivery: z.optional(z.enum(["steer", "queue"])),
-  }),
+  "thread.send": method<{ key: string }>()(
+    "Store a message and run it. Returns once it is on disk. With `here`, it is refused and not forwarded while another process runs the thread.",
+    {
+      thread,
+      text,
+      key: z.optional(z.string()),
+      images: z.optional(z.array(z.object({ mime: z.string(), base64: z.string() }))),
+      delivery: z.optional(z.enum(["steer", "queue"])),
+      here: z.optional(z.boolean()),
+    },
+  ),
   "thread.withdraw": method<Input[]>()(
     "Take back the messages that have not been delivered, or the one with that key.",
     { thread, key: z.optional(z.string()) },

@@ -36,7 +36,8 @@ test("a second Hearth sees the reply so far, and its steering, approval and inte
   await first.send("go");
   await until(() => first.view.questions.length > 0);
   const second = await both.second();
-  expect(label(second)).toBe(`runs in process ${one.child.pid}`);
+  expect(label(second)).toBe(`in process ${one.child.pid}`);
+  await expect(second.send("only here", { here: true })).rejects.toMatchObject({ code: "busy" });
   await second.send("and this");
   await second.answer("once");
   await until(() => second.view.draft.text === "half a");
@@ -188,9 +189,20 @@ test("a headless run joins a thread that is at work, and a headless holder finis
   const holder = place.run(["-p", "first"]);
   await until(() => server.requests.length === 1);
   const joiner = place.run(["-c", "-p", "second"]);
-  await until(async () => (await place.run(["threads", "search", "first"])).code === 0 && waiting(place.home) > 0);
+  await until(() => waiting(place.home) > 0);
   goes.resolve("first answer");
   expect(await holder).toMatchObject({ code: 0, stdout: "first answer\n" });
+  expect(await joiner).toMatchObject({ code: 0, stdout: "second answer\n" });
+});
+
+test("a headless run whose holder is killed goes on with that turn, and then gives its own answer", async () => {
+  using server = modelServer([{ hang: true }, "first answer", "second answer"]);
+  const place = project({}, [server.url]);
+  const holder = place.start(["-p", "first"]);
+  await until(() => server.requests.length === 1);
+  const joiner = place.run(["-c", "-p", "second"]);
+  await until(() => waiting(place.home) > 0);
+  holder.kill("SIGKILL");
   expect(await joiner).toMatchObject({ code: 0, stdout: "second answer\n" });
 });
 

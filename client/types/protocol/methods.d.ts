@@ -175,6 +175,7 @@ export declare const coreMethods: {
             base64: string;
         }[] | undefined;
         delivery?: "queue" | "steer" | undefined;
+        here?: boolean | undefined;
     }, {
         key: string;
     }>;

@@ -33,6 +33,20 @@ const commands: Omit<Subcommand, "group">[] = [
     },
   },
   {
+    verb: "running",
+    summary: "the Hearths that run, and the threads that each has",
+    async run(_, { host }) {
+      const hosts = await host.call("host.list", {});
+      const rows = hosts.map(({ pid, started, url = "", threads }) => [
+        `process ${pid}`,
+        localTime(started),
+        threads.map(({ thread, working }) => (working ? `${thread} (at work)` : thread)).join(", ") || "no threads",
+        url,
+      ]);
+      return { data: hosts, text: columns(rows) || "No Hearth is running." };
+    },
+  },
+  {
     verb: "show",
     takes: "ID",
     summary: "print a thread",

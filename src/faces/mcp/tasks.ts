@@ -216,7 +216,7 @@ export class Tasks {
     const thread = info.id;
     if (!working.has(thread)) resting.add(thread);
     signal.throwIfAborted();
-    await host.call("thread.send", { thread, text });
+    await host.call("thread.send", { thread, text, here: true });
     resting.delete(thread);
     const rested: Promise<unknown> = host
       .call("thread.wait", { thread })

@@ -55,7 +55,7 @@ export class Relays {
       if (!isOn() || (event.type === "status" && event.status.topic === HOLDER_TOPIC)) return;
       feed.publish(event);
       if (event.type === "activity")
-        show(/^(?:idle|warming)$/.test(event.activity.phase) ? undefined : `runs in process ${pid}`);
+        show(/^(?:idle|warming)$/.test(event.activity.phase) ? undefined : `in process ${pid}`);
     };
     const watch = this.peers.watchLease(thread, peer);
     const following = peer.follow(thread, pass, feed.positionOf(thread)).catch(() => {});
@@ -70,7 +70,6 @@ export class Relays {
         if (!shown) return;
         show();
         feed.publish({ type: "draft", thread, text: "", reasoning: "" });
-        feed.publish({ type: "activity", thread, activity: { phase: "idle" } });
       },
     };
     this.running.set(thread, relay);
