@@ -1,5 +1,6 @@
 import { HearthError } from "../protocol/errors.ts";
 import type { Host, ParamsOf, ResultOf } from "../protocol/methods.ts";
+import type { Attachment } from "./attachment.ts";
 
 /** What the command line hands to an interactive face. */
 export interface TuiStart {
@@ -14,6 +15,8 @@ export interface TuiStart {
   resumable: boolean;
   /** Why the thread cannot be handed to a server, if it cannot. */
   undetachable?: string;
+  /** With `hearth attach`. It is the host as well. */
+  attachment?: Attachment;
 }
 
 /** What the command line hands to a face that serves other programs. Its flags are the host's options already. */

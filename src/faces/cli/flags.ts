@@ -23,6 +23,7 @@ const OWN_FLAGS = [
   { name: "image", form: "list", hint: "FILE", summary: "with -p, attach an image" },
   { name: "system-prompt-file", form: "value", hint: "FILE", summary: "extra instructions, from a file" },
   { name: "receipt", form: "value", hint: "FILE", summary: "with -p, also write the receipt to a file" },
+  { name: "token-file", form: "value", hint: "FILE", summary: "with attach, a file that holds the server's token" },
   { name: "format", form: "value", hint: "md|jsonl", summary: "with threads export, the form to write" },
   { name: "output", short: "o", form: "value", hint: "FILE", summary: "with threads export, the new file to write" },
   { name: "project", form: "switch", summary: "with config and the like, save for this project and not for you" },

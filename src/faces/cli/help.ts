@@ -8,6 +8,7 @@ export async function helpText(host: Host, flags: readonly Flag[]): Promise<stri
   const commands = [
     ["hearth [PROMPT]", "the terminal UI, in this folder"],
     ["hearth -p PROMPT", "one turn with no UI"],
+    ["hearth attach [URL]", "the terminal UI, or -p, on a server that is already running"],
     ...Object.entries(FACES).map(([name, summary]) => [`hearth ${name}`, summary]),
     ...(await allSubcommands(host)).map((command) => [usageOf(command), command.summary]),
   ];

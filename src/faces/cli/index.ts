@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { isatty } from "node:tty";
+import type { Attachment } from "../../client/attachment.ts";
 import { failedWith } from "../../client/converse.ts";
 import type { Face, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
@@ -27,8 +28,10 @@ export interface Wiring {
 const OWN_GROUPS = ["threads", "config", "doctor"];
 /** Nobody who types one of these means it for the model. */
 const COMMAND_LIKE =
-  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|attach|fleet|worker|version)$/;
+  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|fleet|worker|version)$/;
 const DEMO_BANNER = "Demo: the model is scripted. The loop, the tools and the scratch project are real.";
+
+const isPrintFlag = (word: string): boolean => /^(?:-c?pc?|--print)$/.test(word);
 
 /** A host that has been built, and what went wrong on the way. */
 interface Started {
@@ -36,9 +39,11 @@ interface Started {
   host: Host;
   warnings: string[];
   demo?: { cwd: string; request: string };
+  attachment?: Attachment;
 }
 
-async function converse({ wiring, host, warnings }: Started, cwd: string, line: CommandLine): Promise<number> {
+async function converse(started: Started, cwd: string, line: CommandLine): Promise<number> {
+  const { wiring, host, warnings, attachment } = started;
   const { flags, options } = line;
   // A goal starts with the first message, and needs no other.
   const words = line.words.length === 0 && options.goal ? [goalMessage(String(options.goal))] : line.words;
@@ -57,6 +62,7 @@ async function converse({ wiring, host, warnings }: Started, cwd: string, line: 
     prompt: words.join(" ") || undefined,
     inline: !!flags.inline,
     banner,
+    attachment,
     resumable: !flags.demo,
     undetachable: flags.demo
       ? "The demo ends with its terminal."
@@ -71,6 +77,13 @@ function runDemo(started: Started, { cwd, request }: NonNullable<Started["demo"]
   const options = { ...line.options, ...(headless && { yes: true }) };
   const words = line.words.length > 0 ? line.words : [request];
   return converse(started, cwd, { ...line, options, words });
+}
+
+async function runAttached(started: Started, cwd: string, given: CommandLine): Promise<number> {
+  const { attach, forOneRun } = await import("./attach.ts");
+  const { attachment, line } = await attach(started.host, given);
+  const host = line.flags.print ? forOneRun(attachment) : attachment;
+  return converse({ ...started, host, attachment }, cwd, line).finally(() => attachment.close());
 }
 
 /** Mods can add flags, so the command line is read once without those to learn which mods to load. */
@@ -100,9 +113,14 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
     print(flags.help ? await (await import("./help.ts")).helpText(host, table) : wiring.version);
     return 0;
   }
-  if (demo) return runDemo(started, demo, line);
   const cwd = resolve(flags.cwd ?? ".");
   const [first = ""] = words;
+  // After -p the word is the start of a prompt.
+  const attaches = first === "attach" && !demo && !argv.slice(0, argv.indexOf(first)).some(isPrintFlag);
+  if (attaches) return runAttached(started, cwd, line);
+  const attachOnly = line.options.clientTools ? "client-tools" : flags["token-file"] && "token-file";
+  if (attachOnly) throw new HearthError("usage", `--${attachOnly} needs hearth attach.`);
+  if (demo) return runDemo(started, demo, line);
   if (flags.print) return converse(started, cwd, line);
   const face = faceNamed(words);
   if (face) {
@@ -130,7 +148,7 @@ export async function runCli(argv: readonly string[], wiring: Wiring): Promise<n
     const failure = toFailure(error);
     report(`hearth: ${failure.message}`);
     // The command line may be what failed to parse.
-    const wantsReceipt = argv.some((word) => /^(?:-c?pc?|--print)$/.test(word));
+    const wantsReceipt = argv.some(isPrintFlag);
     const json = wantsReceipt ? receiptOf(failedWith(failure)) : JSON.stringify({ error: failure });
     if (argv.includes("--json")) await Promise.try(print, json).catch(() => {});
     return exitCodeOf(failure);

@@ -6,7 +6,7 @@ import type { Host, Opened } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import { Attention } from "./attention.ts";
 import { actionKeys } from "./commands/actions.ts";
-import { allCommands, COMMANDS, runCommand } from "./commands/commands.ts";
+import { allCommands, COMMANDS, runCommand, runOffered } from "./commands/commands.ts";
 import { Composer, type Delivery } from "./composer/composer.ts";
 import { drawFrame, headerParts, type Stage } from "./layout.ts";
 import { openNext, prepare } from "./opening.ts";
@@ -74,6 +74,11 @@ export class App implements Ui, Stage, Scene {
       },
     });
     this.apply(start.opened.settings);
+    if (start.attachment)
+      start.attachment.onChange = () => {
+        this.syncQuestion();
+        display.refresh();
+      };
   }
 
   get panel(): Panel | undefined {
@@ -116,13 +121,14 @@ export class App implements Ui, Stage, Scene {
     const cancel = (): unknown => (panel ? panel.cancel() : composer.dismiss() || this.attempt(this.backOut()));
     if (!pressed(input, "clear")) this.cleared = "";
     if (pressed(input, "clear")) {
-      // A running turn is interrupted before any press counts towards quitting.
-      const early = this.session.busy && (panel || composer.text);
+      // A running turn is interrupted before any press counts towards quitting. A server's goes on.
+      const spares = !!this.start.attachment && panel === this.question?.panel;
+      const early = this.session.busy && !spares && (panel || composer.text);
       if (!early && twice(`${keyLabel("clear")} again to quit`)) {
         // The earlier presses were part of quitting, so what they cleared is still the draft.
         composer.restore(this.cleared);
         this.quit(130);
-      } else if (panel || !composer.text) cancel();
+      } else if (panel || !composer.text) spares || cancel();
       else {
         this.cleared = composer.text;
         composer.clear();
@@ -168,8 +174,13 @@ export class App implements Ui, Stage, Scene {
     return runCommand(this, line);
   }
 
+  runOffered(line: string): Promise<void> {
+    return runOffered(this, line);
+  }
+
   send(text: string): Promise<void> {
-    return this.outbox.send(text, "queue");
+    // A server's text must not pick the files that it is sent.
+    return this.outbox.send(text, "queue", !this.start.attachment);
   }
 
   async takeBack(): Promise<void> {
@@ -181,6 +192,7 @@ export class App implements Ui, Stage, Scene {
   async interrupt(): Promise<void> {
     const { session } = this;
     this.toasts = [];
+    session.attachment?.stopTools();
     if ((await this.outbox.withdraw()) || session.busy)
       await this.host.call("thread.interrupt", { thread: session.thread });
   }
@@ -221,13 +233,14 @@ export class App implements Ui, Stage, Scene {
     if (!offer?.cancel || busy) return this.interrupt();
     this.toasts = [];
     if (this.composer.text) this.composer.clear();
-    await this.run(offer.cancel.command);
+    await this.runOffered(offer.cancel.command);
   }
 
   private mount(opened: Opened, above: Part[]): [Session, Transcript] {
     const { display } = this;
-    const header = above.concat(headerParts(opened.info.cwd, this.start.banner));
-    const session = new Session(this.host, opened, header, display.pictures, () => display.refresh());
+    const { attachment, banner } = this.start;
+    const header = above.concat(headerParts(attachment?.lends ? attachment.options.cwd : opened.info.cwd, banner));
+    const session = new Session(this.host, opened, header, display.pictures, () => display.refresh(), attachment);
     return [session, (display.inline ? flowingTranscript : windowedTranscript)(session)];
   }
 
@@ -278,7 +291,7 @@ export class App implements Ui, Stage, Scene {
   }
 
   private syncQuestion(): void {
-    const entry = this.session.view.questions[0];
+    const entry = this.session.question;
     if (entry?.id === this.question?.id) return;
     if (this.question) this.questionWent = performance.now();
     this.close(this.question?.panel);

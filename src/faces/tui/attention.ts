@@ -13,8 +13,8 @@ export class Attention {
 
   constructor(private readonly display: Display) {}
 
-  update({ view, busy, info }: Session): void {
-    const state = view.questions.length ? "waiting" : busy || view.inbox.length ? "working" : "idle";
+  update({ view, busy, info, question }: Session): void {
+    const state = question || view.questions.length ? "waiting" : busy || view.inbox.length ? "working" : "idle";
     const name = fit(safeLine(info.title || info.cwd.slice(info.cwd.lastIndexOf("/") + 1)), 60);
     this.display.setTitle(`${TITLES[state]}${name} · Hearth`);
     if (state !== this.state && state !== "working" && this.notifies && !this.display.focused) {

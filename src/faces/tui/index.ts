@@ -14,12 +14,16 @@ function farewell({ outbox, session }: App, resumable: boolean, saved: boolean):
   const kept = saved && resumable;
   const goesOn = session.elsewhere && session.view.running;
   const started = session.view.items.some(({ kind }) => kind === "user");
+  const { attachment } = session;
+  const lead = goesOn
+    ? `It goes on${attachment?.lends ? " until it needs a tool" : ""}. Follow it with`
+    : "Resume with";
   return [
     draft &&
       (kept ? style.faint("Your draft is kept for the next start.") : `${style.faint("Not sent:")}\n${safe(draft)}`),
     resumable &&
       started &&
-      `${style.faint(goesOn ? "It goes on. Follow it with" : "Resume with")} hearth --resume ${session.thread}`,
+      `${style.faint(lead)} ${safe(attachment?.options.command ?? "hearth")} --resume ${session.thread}`,
   ]
     .map((line) => (line ? `\n${line}\n` : ""))
     .join("");

@@ -78,9 +78,8 @@ function floated(panel: Panel, behind: string[], width: number): string[] {
 }
 
 function drawFooter({ session, composer, transcript }: Stage, width: number, height: number): Footer {
-  const placeholder = session.view.running
-    ? `${keyLabel("send")} steers, ${keyLabel("queue")} queues`
-    : "Ask for anything";
+  const usual = session.view.running ? `${keyLabel("send")} steers, ${keyLabel("queue")} queues` : "Ask for anything";
+  const placeholder = session.attachment?.watching ? "Watching with a read-only token" : usual;
   const { rows, popup } = composer.draw(width, height, placeholder);
   const below = popup.length && !transcript.scroller ? popup : [statusRow(session, width)];
   return {

@@ -27,8 +27,13 @@ export async function openNext(
 }
 
 /** What comes between opening a thread and its first message. No engine is contacted until trust is settled. */
-export async function prepare(ui: Ui, opened: Opened, { open: how, prompt }: TuiStart): Promise<void> {
+export async function prepare(ui: Ui, opened: Opened, { open: how, prompt, attachment }: TuiStart): Promise<void> {
   const { host, thread, view } = ui.session;
+  if (attachment?.watching) return ui.loadCommands();
+  if (opened.settings.clientTools && !attachment?.lends)
+    ui.toast("info", "This thread's files are a client's. Its tools need: hearth attach --client-tools");
+  if (opened.settings.check && attachment?.lends)
+    ui.toast("warning", "With --client-tools, the check is not run after edits.");
   const { untrusted, unresolved } = opened;
   let { settings } = opened;
   const accepted = new Set<string>();

@@ -78,9 +78,9 @@ export class Outbox {
     }
   }
 
-  async send(text: string, delivery: Delivery): Promise<void> {
+  async send(text: string, delivery: Delivery, withImages = true): Promise<void> {
     const { host, thread } = this.ui.session;
-    const images = text === this.refused ? undefined : await this.attach(text);
+    const images = text === this.refused || !withImages ? undefined : await this.attach(text);
     this.refused = undefined;
     await host.call("thread.send", { thread, text, images, delivery });
   }
@@ -96,9 +96,9 @@ export class Outbox {
 
   private async attach(text: string): Promise<Image[] | undefined> {
     if (!/\.(?:png|jpe?g|gif|webp)/i.test(text)) return undefined;
-    const { host, thread, info } = this.ui.session;
+    const { host, thread, folder } = this.ui.session;
     try {
-      const images = await (await import("./composer/attachments.ts")).imagesIn(text, info.cwd);
+      const images = await (await import("./composer/attachments.ts")).imagesIn(text, folder);
       if (!images.length) return undefined;
       // Where no model can be reached, the turn says so and keeps the message.
       const model = await host.call("thread.connect", { thread }).catch(() => undefined);

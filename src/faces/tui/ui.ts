@@ -30,6 +30,8 @@ export interface Ui {
   copy(text: string): void;
   /** Runs a command line, such as `/rewind 3`. */
   run(line: string): Promise<void>;
+  /** The same for a line that the host has offered. */
+  runOffered(line: string): Promise<void>;
   /** Sends a message to the model, whatever it starts with. */
   send(text: string): Promise<void>;
   /** Returns the last waiting message to the composer. */

@@ -34,7 +34,7 @@ function unanswered({ taker, call }: Waiting): ToolOutput {
   }
   if (!call.changes) return { text: `${VANISHED}. Nothing was changed.`, failed: true };
   const text = `${VANISHED}, so it may or may not have taken effect. Check before you do anything like it again.`;
-  return { text, failed: true, verdict: "unknown" };
+  return { text, failed: true, verdict: "unknown", data: { summary: "The client went away" } };
 }
 
 /**

@@ -52,6 +52,7 @@ function setup(context: PluginContext): Contribution {
       "tasks.list": {
         summary: "A thread's children, newest first, and under each its own, each with its state.",
         params: z.object({ thread: z.string() }),
+        reach: "read",
         run: async ({ thread }: { thread: string }) => (await loadTasks()).list(thread),
       },
     },

@@ -100,6 +100,7 @@ export const versionsPlugin: Plugin = {
       "versions.list": {
         summary: "The messages of the live branch that have other versions.",
         params: z.object({ thread: z.string() }),
+        reach: "read",
         async run({ thread }: { thread: string }): Promise<VersionMark[]> {
           const { entries } = await host.call("thread.read", { thread });
           return versionsOf(entries, liveBranch(entries)).flatMap(({ message, all }) =>

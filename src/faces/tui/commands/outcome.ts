@@ -25,7 +25,7 @@ async function choose(ui: Ui, name: string, { text = "", choices = [] }: Command
       value: command,
     })),
   });
-  if (chosen) await ui.run(chosen);
+  if (chosen) await ui.runOffered(chosen);
 }
 
 /** Shows what one of the host's commands gave back. */

@@ -36,12 +36,12 @@ export async function copy(ui: Ui): Promise<void> {
 }
 
 export async function exportThread(ui: Ui, name: string): Promise<void> {
-  const { host, thread, info } = ui.session;
+  const { host, thread, folder } = ui.session;
   const given = name.replace(/^(["'])(.*)\1$/, "$2") || `hearth-${thread}.md`;
   const whole = await host.call("thread.read", { thread });
   const text = /\.jsonl$/i.test(given) ? toJsonl(whole) : toMarkdown(whole);
   try {
-    writeFileSync(resolve(info.cwd, given.replace(/^~(?=\/)/, homedir)), text, { flag: "wx", mode: 0o600 });
+    writeFileSync(resolve(folder, given.replace(/^~(?=\/)/, homedir)), text, { flag: "wx", mode: 0o600 });
   } catch (error) {
     const obstacle = OBSTACLES[(error as { code?: string }).code ?? ""];
     throw obstacle ? new HearthError("usage", `${given} was not written: ${obstacle}.`) : error;

@@ -177,6 +177,11 @@ export function questionPanel(ui: Ui, { id, kind, data }: Entry<"question" | "ch
   const { host, thread } = ui.session;
   const reply: Reply = (decision, more) => host.call("thread.answer", { thread, question: id, decision, ...more });
   const asker = data.from ? [prose(style.accent(`From the subagent “${safeLine(data.from.title)}”`))] : [];
+  const { attachment } = ui.session;
+  if (attachment?.lends) {
+    const own = attachment.questions.some((question) => question.id === id);
+    asker.unshift(prose(style.accent(own ? "On this machine" : "From the server")));
+  }
   const panel = (content: Content, cancel: Asking["cancel"]): Question =>
     new Question(ui, { ...content, preview: [...asker, ...content.preview], cancel });
   if (kind === "choice") {

@@ -57,7 +57,10 @@ function body({ call, output, result, resolution }: Card, width: number): string
     return wrap(style.faint(`Resolved: ${RESOLUTIONS[resolution.outcome]}${note}`), width);
   }
   if (result.status === "unknown")
-    return wrap(style.warning("Hearth ended while this ran. Check, then /resolve."), width);
+    return wrap(
+      style.warning(`${safeLine(result.data?.summary ?? "Hearth ended")} while this ran. Check, then /resolve.`),
+      width,
+    );
   if (result.data?.diff) {
     const lines = diffParts(result.data.diff, true);
     const rows = lines.slice(0, DIFF_LINES).flatMap((line) => line.rows(width).slice(0, 3));

@@ -1,3 +1,4 @@
+import type { Attachment } from "../../../client/attachment.ts";
 import type { VersionMark } from "../../../plugins/versions/contract.ts";
 import type { Entry, Image, ThreadInfo, Todo } from "../../../protocol/entries.ts";
 import { liveBranch } from "../../../protocol/entries.ts";
@@ -51,6 +52,7 @@ export class Session {
     readonly header: Part[],
     readonly pictures: Pictures,
     private readonly refresh: () => void,
+    readonly attachment?: Attachment,
   ) {
     this.info = { ...opened.info };
     this.view = emptyView(opened.mode);
@@ -61,9 +63,20 @@ export class Session {
     return this.info.id;
   }
 
+  /** Where images are looked for and exports are written. */
+  get folder(): string {
+    return this.attachment?.folderFor(this.info) ?? this.info.cwd;
+  }
+
+  /** The one to put to the user: this machine's own before a server's, and none for a client that only watches. */
+  get question(): Entry<"question" | "choice"> | undefined {
+    const { attachment, view } = this;
+    return attachment?.watching ? undefined : (attachment?.questions[0] ?? view.questions[0]);
+  }
+
   /** Whether another process runs the thread now. */
   get elsewhere(): boolean {
-    return this.detached || !!this.view.statuses.get(HOLDER_TOPIC)?.label;
+    return this.detached || !!this.attachment || !!this.view.statuses.get(HOLDER_TOPIC)?.label;
   }
 
   /** Whether there is work that Esc would stop. */
@@ -100,7 +113,7 @@ export class Session {
   }
 
   mustBeIdle(): void {
-    if (this.busy && !this.elsewhere)
+    if (this.busy && (!this.elsewhere || this.attachment?.lends))
       throw new HearthError("busy", `A turn is running; ${keyLabel("cancel")} interrupts it.`);
   }
 

@@ -1,3 +1,4 @@
+import type { Attachment } from "../../../client/attachment.ts";
 import type { Activity } from "../../../protocol/events.ts";
 import { size } from "../../../protocol/text.ts";
 import type { View } from "../../../protocol/view.ts";
@@ -20,7 +21,7 @@ const PHASES: Partial<Record<Activity["phase"], string>> = {
   checking: "Checking",
 };
 
-function doing({ activity, draft, items, running }: View, width: number): string[] {
+function doing({ activity, draft, items, running, questions }: View, width: number): string[] {
   if (activity.phase === "retrying") {
     return [`Retrying in ${seconds(activity.delayMs)} (attempt ${activity.attempt})`, safeLine(activity.reason)];
   }
@@ -42,11 +43,15 @@ function doing({ activity, draft, items, running }: View, width: number): string
   }
   const last = items.at(-1);
   if (!running) return [];
+  if (questions.length > 0) return ["Waiting for an answer"];
   return [last?.kind === "card" && !last.result ? "Running" : "Waiting for the model"];
 }
 
 /** What the thread is waiting for; empty when it is idle. Only work that the user asked for is animated. */
-export function activityRow({ view, busy, turnStarted, errands: [errand], offer }: Session, width: number): string {
+export function activityRow(
+  { view, busy, turnStarted, errands: [errand], offer, attachment }: Session,
+  width: number,
+): string {
   if (offer?.cancel && !busy)
     return facts([style.warning(safeLine(offer.cancel.label)), style.faint(`${keyLabel("cancel")} cancels`)], width);
   const own = view.running ? undefined : errand;
@@ -56,12 +61,15 @@ export function activityRow({ view, busy, turnStarted, errands: [errand], offer 
   const started = view.running ? turnStarted : own?.started;
   if (started) details.push(seconds(Date.now() - started));
   const mark = style.accent(SPINNER.charAt((Date.now() / SPINNER_MS) % SPINNER.length));
-  return `${mark} ${facts([what, ...[...details, `${keyLabel("cancel")} interrupts`].map(style.faint)], width - 2)}`;
+  if (!attachment?.watching) details.push(`${keyLabel("cancel")} interrupts`);
+  return `${mark} ${facts([what, ...details.map(style.faint)], width - 2)}`;
 }
 
 /** The messages that are stored but not delivered yet, and the commands that wait behind other work. */
-export function pendingRows({ view, errands }: Session, width: number): string[] {
+export function pendingRows({ view, errands, attachment }: Session, width: number): string[] {
+  const unsent = attachment?.state === "unreachable" ? [...attachment.unsent] : [];
   const waiting = [
+    ...unsent.map(({ text }) => ["when the server is back", text]),
     ...view.inbox.map(({ delivery, text }) => [delivery === "steer" ? "next step" : "queued", text]),
     ...errands.slice(view.running ? 0 : 1).map(({ label }) => ["waiting", label]),
   ];
@@ -80,12 +88,19 @@ export function hintRows({ view }: Session, width: number, most: number): string
   return hints.slice(0, most).map((hint) => fit(`  ${style.faint(safeLine(hint))}`, width));
 }
 
-export function statusRow({ view, tokensPerSecond }: Session, width: number): string {
+function serverFacts({ options, state, watching, lends }: Attachment, width: number): (string | false)[] {
+  const name = fit(safeLine(new URL(options.url).host), Math.max(16, width >> 2));
+  if (state !== "connected") return [style.bad(`${name} ${state === "rejected" ? "key rejected" : state}`)];
+  return [style.accent(name), watching && style.warning("watching"), lends && style.accent("tools here")];
+}
+
+export function statusRow({ view, tokensPerSecond, attachment }: Session, width: number): string {
   const { mode, model, window: use, lastStep, usage, statuses } = view;
   const fullness = use && use.used > NEARLY_FULL * use.window ? style.warning : style.faint;
   // An engine that never reports cached tokens may still have a cache, so it is not shown as missing it.
   const cache = usage.cached > 0 && lastStep && `cache ${percent(lastStep.usage.cached, lastStep.usage.input)}`;
   const all = [
+    ...(attachment ? serverFacts(attachment, width) : []),
     mode === "build" ? style.faint(mode) : style.strong(style.accent(mode)),
     ...[...statuses.values()].map(({ label }) => label && style.accent(fit(safeLine(label), width >> 2))),
     model && style.faint(fit(safeLine(model.split("/").at(-1) ?? model), Math.max(14, width - 56))),

@@ -1,0 +1,111 @@
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { call, modelServer } from "../support/model-server.ts";
+import { project, until } from "../support/program.ts";
+import { portOf, served, serveProgram } from "../support/served.ts";
+import { IDLE, KEY, READY, terminal } from "../support/terminal.ts";
+
+const said = (body) => body.messages.flatMap(({ role, content }) => (role === "user" ? content : []));
+
+test("attach says how to start a server, and keeps the owner's token from any other address", async () => {
+  const place = project();
+  expect(await place.run(["attach", "-p", "hi"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("hearth serve"),
+  });
+  await using _own = await served({ home: place.home });
+  let requests = 0;
+  using other = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(`${++requests}`) });
+  const { stderr, code } = await place.run(["attach", other.url.href, "-p", "hi"]);
+  expect([code, requests]).toEqual([2, 0]);
+  expect(stderr).toContain("HEARTH_TOKEN");
+});
+
+test("a message typed while the server is away arrives once, and leaving lets the run go on", async () => {
+  const last = Promise.withResolvers<string>();
+  using model = modelServer(async (_, index) => ["First answer.", "Second answer."][index] ?? last.promise);
+  const place = project({ "notes.txt": "" }, [model.url]);
+  await using first = await serveProgram(place);
+  await using ui = terminal(place, ["attach", "one"]);
+  await ui.sees("First answer.");
+  await ui.sees(IDLE);
+  await first.end("SIGKILL");
+  await ui.sees(`127.0.0.1:${portOf(first.url)} unreachable`);
+  await ui.send("two");
+  await ui.sees("when the server is back: two");
+  await using _second = await serveProgram(place, ["--port", `${portOf(first.url)}`]);
+  expect((await ui.sees("Second answer.")).match(/First answer|› two/g)).toEqual(["First answer", "› two"]);
+  await ui.sees(IDLE);
+  await ui.send("three");
+  await until(() => model.requests.length === 3);
+  ui.press("a draft");
+  await ui.sees("a draft");
+  ui.press(KEY.ctrl("c").repeat(2));
+  await ui.child.exited;
+  const [, command] = /It goes on\. Follow it with hearth (.*)/.exec(await ui.sees("Follow it"));
+  last.resolve("Third answer.");
+  await using again = terminal(place, command.split(" "));
+  await again.sees("Third answer.");
+  await again.sees("› a draft");
+  expect(
+    said(model.requests[2])
+      .join("\n")
+      .match(/\b(?:one|two|three)\b/g),
+  ).toEqual(["one", "two", "three"]);
+});
+
+test("a read-only token watches, says so when one types, and is told when it is revoked", async () => {
+  using model = modelServer(["Watched answer."]);
+  const place = project({}, [model.url]);
+  await using server = await serveProgram(place);
+  const token = (await place.run(["tokens", "add", "eyes", "--read-only"])).stdout.trim();
+  expect(await place.run(["attach", "-p", "hello"])).toMatchObject({ code: 0, stdout: "Watched answer.\n" });
+  const elsewhere = project({ token: `${token}\r\n` });
+  await using ui = terminal(elsewhere, ["attach", server.url, "--token-file", "token"]);
+  await ui.sees("Watched answer.");
+  await ui.sees("watching");
+  await ui.send("/export");
+  await ui.sees("Saved as");
+  await ui.send("/theme light");
+  await ui.sees("theme is light");
+  expect([...new Bun.Glob("hearth-*.md").scanSync(elsewhere.cwd)]).toHaveLength(1);
+  expect(readFileSync(join(elsewhere.home, "settings.json"), "utf8")).toContain("light");
+  ui.press(`stop${KEY.enter}`);
+  await ui.sees("This token is read-only");
+  await ui.sees("› stop");
+  await place.run(["tokens", "revoke", "eyes"]);
+  await ui.sees("key rejected");
+  expect(model.requests).toHaveLength(1);
+});
+
+test("with --client-tools the calls are asked about, run and undone on the client", async () => {
+  using model = modelServer([
+    call("read", { path: "a.txt" }),
+    call("edit", { path: "a.txt", old: "client", new: "changed" }),
+    call("bash", { command: "touch began; echo live-$((1+1)); until [ -e go ]; do sleep 0.02; done" }),
+    "All done.",
+  ]);
+  const there = project({ "a.txt": "server\n" }, [model.url]);
+  const here = project({ "a.txt": "client\n", "AGENTS.md": "Indent with tabs." });
+  const env = { HEARTH_TOKEN: "a-token-that-is-long-enough-for-a-test" };
+  await using server = await serveProgram(there, ["--yes"], env);
+  await using ui = terminal(here, ["attach", server.url, "--client-tools", "change it"], { env, rows: 40 });
+  expect(await ui.sees(READY)).toMatch(/Allow edit\?.*On this machine.*\+ ?changed/s);
+  ui.press("y");
+  await ui.sees(/Allow bash\?.*Enter confirms/s);
+  ui.press("y");
+  await ui.sees("│ live-2");
+  writeFileSync(join(here.cwd, "go"), "");
+  expect(await ui.sees("All done.")).toMatch(/✓ edit a\.txt.*changed/s);
+  expect(said(model.requests[0]).join()).toContain("Indent with tabs.");
+  expect(readFileSync(join(here.cwd, "a.txt"), "utf8")).toBe("changed\n");
+  await ui.sees(IDLE);
+  await ui.send("/quit");
+  await ui.child.exited;
+  const undone = await here.run(["attach", server.url, "--client-tools", "-c", "-p", "/undo"], { env });
+  expect(undone.stdout).toContain('back to before "change it"');
+  expect([here, there].map(({ cwd }) => readFileSync(join(cwd, "a.txt"), "utf8"))).toEqual(["client\n", "server\n"]);
+  expect(existsSync(join(there.cwd, "began"))).toBe(false);
+  expect((await here.run(["threads", "list", "--json"])).stdout.trim()).toBe("[]");
+});
