@@ -39,8 +39,9 @@ export async function runWhileLending(
       const how = "/undo takes back the files, a turn at a time; /undo conversation and /rewind the conversation.";
       throw new HearthError("usage", `The files are here and the conversation is on the server. ${how}`);
     }
-    if (part === "conversation" || name === "rewind") return there(name === "redo" ? rest : `${rest} conversation`);
-    return here(`files ${rest}`);
+    if (part !== "conversation" && name !== "rewind") return here(`files ${rest}`);
+    const outcome = await there(name === "redo" ? rest : `${rest} conversation`);
+    return { ...outcome, text: outcome.text?.replace("/redo takes", "/redo conversation takes") };
   }
   if (name === "diff" && text) throw new HearthError("usage", "With --client-tools, /diff shows the last change only.");
   return OWN_COMMANDS.includes(name) ? here(text) : there(text);

@@ -24,7 +24,8 @@ async function findServer(
   given?: string,
   file?: string,
 ): Promise<{ url: string; token: string; nearby: boolean }> {
-  if (given && !URL.parse(given)?.host) throw new HearthError("usage", `Give the whole URL, as in https://${given}`);
+  if (given && !URL.parse(given)?.host)
+    throw new HearthError("usage", `"${given}" is not a URL such as https://box:4328`);
   const announced = (await local.call("host.list", {})).flatMap(({ url }) => url ?? []);
   const url = given ?? announced[0];
   if (!url) throw new HearthError("no_server", NO_SERVER);

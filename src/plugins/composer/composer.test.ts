@@ -38,3 +38,11 @@ test("the draft of a client that is gone is taken over, and that of a running on
   await host.call("draft.save", { cwd, text: "" });
   expect(await store.getState(`composer:draft:${cwd}`)).toEqual({ [process.ppid]: "in use" });
 });
+
+test("a client that names itself has a draft of its own, which no terminal adopts", async () => {
+  await using user = await attend([composerPlugin], NO_ENGINE);
+  const { host, cwd } = user;
+  for (const client of ["a", "b"]) await host.call("draft.save", { cwd, client, text: `of ${client}` });
+  const taken = [undefined, "a", "b"].map((client) => host.call("draft.take", { cwd, client }));
+  expect(await Promise.all(taken)).toEqual(["", "of a", "of b"]);
+});
