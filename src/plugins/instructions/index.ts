@@ -5,6 +5,7 @@ import type { Note } from "../../protocol/entries.ts";
 import { localTime } from "../../protocol/text.ts";
 import { foldersTo, instructionsIn } from "../../sdk/instructions.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
+import { statsOf } from "../../workspace/look.ts";
 
 function openingNotes(thread: Thread, window: number): Note[] {
   const topic = "instructions:";
@@ -39,7 +40,7 @@ export const instructionsPlugin: Plugin = {
         const folders = new Set<string>();
         touched.set(turn, folders);
         const outcome = await next(turn);
-        const notes = [...folders].flatMap((folder) => instructionsIn(thread, folder, model.info.window / 10) ?? []);
+        const notes = [...folders].filter((path) => statsOf(path)?.isFile() === false).flatMap((folder) => instructionsIn(thread, folder, model.info.window / 10) ?? []);
         for (const draft of newNotes(thread.entries, notes)) await thread.append(draft);
         return outcome;
       },
