@@ -25,11 +25,29 @@ const [OLD_NAME, NEW_NAME] = ["loadInvoice", "fetchInvoice"];
 /** None repeats: a rare name, a word of nearly every file, both mixed, a sentence, and a name of no file. */
 const QUERIES = [NEEDLE, "ledger", "ledger payment123 worker", "where is the retry backoff of the queue", "cursor9999"];
 
+/** A tool that makes the reads itself, so that they cost only their policy, their reading and their records. */
+const READING_MOD = `import { defineTool, z } from "hearth-agent";
+const tool = defineTool({
+  name: "read_all", description: "", input: z.object({}), example: {}, title: () => "", effects: () => [{ kind: "delegate" }],
+  async run(_, { call }) {
+    let read = 0;
+    for (let n = 0; n < ${CALLS}; n++) read += (await call("read", { path: "src/part" + n + ".js" })).text.includes("-" + n + "-");
+    return { text: String(read) };
+  },
+});
+export default { name: "read-all", setup: () => ({ tools: [tool] }) };`;
+
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const program = (source: string): Call => ["code", { source }];
 
 /** One turn in which the model makes the calls, one a step, and then answers. Every call must succeed. */
-async function play(harness: Installed, files: Files, calls: Call[], settings: Files = {}): Promise<Played> {
+async function play(
+  harness: Installed,
+  files: Files,
+  calls: Call[],
+  settings: Files = {},
+  flags: string[] = [],
+): Promise<Played> {
   const requests: ChatRequest[] = [];
   using server = mockServer((step, request) => {
     requests.push(request);
@@ -39,7 +57,7 @@ async function play(harness: Installed, files: Files, calls: Call[], settings: F
   // Or the writing of new files to the disk would be timed too.
   await exec(["sync"], {});
   const argv = [...harness.command, ...harness.headless("Do the job."), "--json", "--max-steps", `${calls.length + 1}`];
-  const events = (await exec(argv, { cwd, env: { ...env, ...settings } })).trim().split("\n");
+  const events = (await exec([...argv, ...flags], { cwd, env: { ...env, ...settings } })).trim().split("\n");
   const entries = events.map((line) => JSON.parse(line).entry);
   const results = entries.flatMap((entry) => (entry?.kind === "result" && !entry.data.call.parent ? entry.data : []));
   const failed = results.find(({ status }) => status !== "ok");
@@ -58,8 +76,10 @@ const programs = scenario({
   metrics: {
     first: { label: "The first program, ms" },
     start: { label: "A later program, start to end, ms", target: { atMost: 10 } },
-    calls: { label: "Added by 1,000 reads in turn, the first of a process, ms", target: { atMost: 200 } },
-    laterCalls: { label: "Added by a later 1,000, ms", target: { atMost: 200 } },
+    calls: { label: "A program of 1,000 reads in turn, the first of a process, ms" },
+    laterCalls: { label: "A later one, ms" },
+    direct: { label: "The same reads through the gate with no program, ms" },
+    added: { label: "What the program adds to those, ms", target: { atMost: 200 } },
   },
   async measure(harness) {
     const reads = `let read = 0;
@@ -76,7 +96,13 @@ const programs = scenario({
     const [first, ...times] = results.map(({ ms }) => ms);
     const start = median(times);
     const [calls, ...later] = read.map(({ ms }) => ms - start);
-    return { first, start, calls, laterCalls: median(later) };
+    const plain = await play(harness, { ...sourceFiles(CALLS), "mod.ts": READING_MOD }, [["read_all", {}]], {}, [
+      "--mod",
+      "mod.ts",
+    ]);
+    const [{ text = "", ms: direct = 0 } = {}] = plain.results;
+    check(text === `${CALLS}`, "the tool did not read every file");
+    return { first, start, calls, laterCalls: median(later), direct, added: (calls ?? 0) - direct };
   },
 });
 

@@ -23,6 +23,8 @@ export function estimateTokens(text: string): number {
 
 /** How many characters, from the start or from the end, fit in `tokens`. */
 export function charsWithin(text: string, tokens: number, from: "start" | "end" = "start"): number {
+  // No character weighs more than one.
+  if (text.length <= tokens) return text.length;
   let total = 0;
   for (let taken = 0; taken < text.length; taken++) {
     total += weight(text.charCodeAt(from === "start" ? taken : text.length - 1 - taken));

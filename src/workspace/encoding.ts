@@ -31,6 +31,7 @@ export function encodingOf(file: Buffer): Encoding {
 }
 
 export function decode(bytes: Buffer, { name }: Encoding): string {
+  if (name === "utf-8") return bytes.toString();
   return new TextDecoder(name as Bun.Encoding, { ignoreBOM: true }).decode(bytes);
 }
 

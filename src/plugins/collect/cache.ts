@@ -35,9 +35,6 @@ function unchanged({ fresh, ino, size, mtimeMs, ctimeMs }: Known, stats: Stats |
   return !fresh && stats?.ctimeMs === ctimeMs && stats.mtimeMs === mtimeMs && stats.size === size && stats.ino === ino;
 }
 
-/** The same as `textOf`, and several times faster for plain UTF-8. */
-const decoded = (bytes: Buffer): string => (encodingOf(bytes).bom.length > 0 ? textOf(bytes) : bytes.toString());
-
 /** Sketches of many files and the texts of a few, by real path. Nothing is given unchecked in this round. */
 export class FileCache {
   /** How many times a file was read in this round. */
@@ -86,7 +83,7 @@ export class FileCache {
     const held = recalled && this.texts.get(recalled);
     if (held) return this.hold(recalled, held);
     const { known, bytes } = this.read(real, WHOLE_FILE_BYTES);
-    return known.problem ?? this.hold(known, { text: decoded(bytes), hash: contentHash(bytes) });
+    return known.problem ?? this.hold(known, { text: textOf(bytes), hash: contentHash(bytes) });
   }
 
   /** `bytes` last until the next read, and are empty for a file of more than `most`. */

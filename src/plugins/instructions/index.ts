@@ -40,7 +40,9 @@ export const instructionsPlugin: Plugin = {
         const folders = new Set<string>();
         touched.set(turn, folders);
         const outcome = await next(turn);
-        const notes = [...folders].filter((path) => statsOf(path)?.isFile() === false).flatMap((folder) => instructionsIn(thread, folder, model.info.window / 10) ?? []);
+        const notes = [...folders]
+          .filter((path) => statsOf(path)?.isFile() === false)
+          .flatMap((folder) => instructionsIn(thread, folder, model.info.window / 10) ?? []);
         for (const draft of newNotes(thread.entries, notes)) await thread.append(draft);
         return outcome;
       },

@@ -11,6 +11,7 @@ function lookUp(query: string, { tools, budget }: Pick<ToolContext, "tools" | "b
   const tool = tools.get(query) ?? groupNamed(query, unlisted) ?? findTool(query, tools);
   const under = (heading: string, found: Tool[]): string =>
     `${heading}\n${listing(found, budget - estimateTokens(heading) - 1)}`;
+  if (!query) return { text: under("Call one with args, or without for its schema:", outermost(unlisted)) };
   if (tool) {
     const members = outermost(membersOf(tool, unlisted));
     if (members.length === 0) return { text: manual(tool, budget), data: { summary: "schema" } };
@@ -35,8 +36,10 @@ const use = defineTool({
     tool: ["use_tool", "call_tool"],
     args: { tool: ["name", "tool_name"], args: ["arguments", "parameters", "input"] },
     // Small models put the tool's arguments beside its name.
-    reshape: ({ tool, ...rest }) =>
-      tool === undefined || "args" in rest || Object.keys(rest).length === 0 ? { tool, ...rest } : { tool, args: rest },
+    reshape({ tool, ...rest }) {
+      if (Object.keys(rest).length === 0) return { tool: tool ?? "" };
+      return tool === undefined || "args" in rest ? { tool, ...rest } : { tool, args: rest };
+    },
   },
   title: ({ tool }) => tool,
   effects: ({ args }) => (args ? [{ kind: "delegate" }] : []),
