@@ -1,9 +1,9 @@
-import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from "node:fs";
 import { contentHash } from "../../sdk/seen.ts";
 import { attempt } from "../../workspace/disk.ts";
 import { encodingOf, isBinary, textOf } from "../../workspace/encoding.ts";
 import { WHOLE_FILE_BYTES } from "../../workspace/files.ts";
-import { isFresh, statsOf } from "../../workspace/look.ts";
+import { isFresh } from "../../workspace/look.ts";
 import { type Sketch, sketchOf } from "./sketch.ts";
 
 const MIB = 2 ** 20;
@@ -66,7 +66,14 @@ export class FileCache {
   recall(real: string): Known | undefined {
     const known = this.files.get(real);
     if (!known || known.round === this.round) return known;
-    if (!unchanged(known, statsOf(real))) return void this.drop(known);
+    // With no options it is a tenth faster, and this is most of a warm scan.
+    if (
+      !unchanged(
+        known,
+        attempt(() => lstatSync(real)),
+      )
+    )
+      return void this.drop(known);
     known.round = this.round;
     return known;
   }

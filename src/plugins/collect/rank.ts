@@ -8,7 +8,7 @@ import { mayHold } from "./sketch.ts";
 /** At least so many of the likeliest files are read, so that the ranking has a choice. */
 const SHORTLIST = 100;
 /** After so much text, the files that were found will do if they are as many as were asked for. */
-const ENOUGH_CHARS = 2_000_000;
+const ENOUGH_CHARS = 1_000_000;
 const USUAL_BYTES = 4000;
 
 export interface Scan {
@@ -27,25 +27,20 @@ export interface Ranking {
   large: Member[];
 }
 
-interface Candidate {
-  member: Member;
-  size: number;
-  /** A bit for each term that the text may have, and for each that the path has. */
-  inText: number;
-  inPath: number;
-}
+/**
+ * Files by what they promise: a bit for each term that the text may have, and 16 bits higher one for each that the path
+ * has. Within that they are listed by how far their size is from the usual, since a file of the usual size is likelier to be
+ * about its words than a stub or a huge one.
+ */
+type Candidates = Map<number, Member[][]>;
 
 const has = (bits: number, index: number): boolean => (bits & (1 << index)) !== 0;
 
 /** The files that their sketches do not rule out. It also sets the weights of the terms. */
-async function sift(
-  { terms }: Query,
-  { cache, members, mayRead, signal }: Scan,
-  large: Member[],
-): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
+async function sift({ terms }: Query, { cache, members, mayRead, signal }: Scan, large: Member[]): Promise<Candidates> {
+  const candidates: Candidates = new Map();
   const holders = terms.map(() => 0);
-  const anyWord = new RegExp(terms.map(({ word }) => RegExp.escape(word)).join("|"), "i");
+  const anyWord = new RegExp(terms.map(({ word }) => RegExp.escape(word)).join("|"), "gi");
   let total = 0;
   const visit = (member: Member): void => {
     total++;
@@ -53,8 +48,9 @@ async function sift(
     const known = cache.recall(real) ?? (mayRead(member) ? cache.learn(real) : undefined);
     if (!known || known.problem === "binary") return;
     if (known.size > LIMITS.scannedBytes && place.isFolder) return void (mayRead(member) && large.push(member));
-    const inner = real.slice(place.isFolder ? place.real.length : real.lastIndexOf("/"));
-    const path = anyWord.test(inner) ? inner.toLowerCase() : "";
+    const inner = place.isFolder ? place.real.length : real.lastIndexOf("/");
+    anyWord.lastIndex = inner;
+    const path = anyWord.test(real) ? real.slice(inner).toLowerCase() : "";
     let inText = 0;
     let inPath = 0;
     for (let index = 0; index < terms.length; index++) {
@@ -64,7 +60,12 @@ async function sift(
       inText |= 1 << index;
       (holders[index] as number)++;
     }
-    if (inText || inPath) candidates.push({ member, size: known.size, inText, inPath });
+    const bits = inText | (inPath << 16);
+    if (bits === 0) return;
+    const bySize = candidates.get(bits) ?? (candidates.set(bits, []).get(bits) as Member[][]);
+    const distance = Math.abs(Math.clz32(known.size) - Math.clz32(USUAL_BYTES));
+    bySize[distance] ??= [];
+    bySize[distance].push(member);
   };
   for await (const batch of members) await paced(batch, signal, visit);
   for (const [index, term] of terms.entries()) term.weight = Math.log(1 + total / (holders[index] || 1));
@@ -86,28 +87,32 @@ export async function rank(query: Query, limit: number, scan: Scan): Promise<Ran
   const large: Member[] = [];
   const worth = (inText: number, inPath: number): number =>
     weigh(query, (_, index) => has(inText | inPath, index)) + weigh(query, (_, index) => has(inPath, index)) / 2;
-  const groups = Map.groupBy(await sift(query, scan, large), ({ inText, inPath }) => inText | (inPath << 16));
-  const tiers = [...groups].map(([bits, group]) => ({ promise: worth(bits & 0xffff, bits >>> 16), group }));
+  const tiers = [...(await sift(query, scan, large))].map(([bits, bySize]) => ({
+    promise: worth(bits & 0xffff, bits >>> 16),
+    inPath: bits >>> 16,
+    bySize,
+  }));
   const shortlist = Math.max(SHORTLIST, limit + 1);
   const found: { member: Member; worth: number; score: number }[] = [];
   let chars = 0;
   const isEnough = (): boolean => chars > ENOUGH_CHARS && found.length > limit;
-  for (const { promise, group } of tiers.sort((a, b) => b.promise - a.promise)) {
+  for (const { promise, inPath, bySize } of tiers.sort((a, b) => b.promise - a.promise)) {
     let wanted = shortlist - found.filter((file) => file.worth >= promise).length;
     if (wanted <= 0 || isEnough()) break;
-    // Of files that promise the same, one of the usual size is likelier to be about it than a stub or a huge one.
-    const bySize = Map.groupBy(group, ({ size }) => Math.abs(Math.clz32(size) - Math.clz32(USUAL_BYTES)));
-    const likeliest = [...bySize].sort(([a], [b]) => a - b).flatMap(([, alike]) => alike);
-    await paced(likeliest, scan.signal, ({ member, inPath }) => {
-      const content = scan.mayRead(member) && attempt(() => scan.cache.content(member.real));
-      if (typeof content !== "object") return true;
-      const text = content.text.toLowerCase();
-      const inText = query.terms.reduce((bits, { word }, index) => bits | (Number(text.includes(word)) << index), 0);
-      const real = worth(inText, inPath);
-      if (real > 0) found.push({ member, worth: real, score: real + bonus(query, text) + density(query, text) });
-      chars += Math.max(USUAL_BYTES, text.length);
-      return (real < promise || --wanted > 0) && !isEnough();
-    });
+    await paced(
+      bySize.values().flatMap((alike = []) => alike),
+      scan.signal,
+      (member) => {
+        const content = scan.mayRead(member) && attempt(() => scan.cache.content(member.real));
+        if (typeof content !== "object") return true;
+        const text = content.text.toLowerCase();
+        const inText = query.terms.reduce((bits, { word }, index) => bits | (Number(text.includes(word)) << index), 0);
+        const real = worth(inText, inPath);
+        if (real > 0) found.push({ member, worth: real, score: real + bonus(query, text) + density(query, text) });
+        chars += Math.max(USUAL_BYTES, text.length);
+        return (real < promise || --wanted > 0) && !isEnough();
+      },
+    );
   }
   const best = found.sort((a, b) => b.score - a.score).slice(0, limit);
   return { best: best.map(({ member }) => member), more: found.length > limit, large };
