@@ -5,12 +5,23 @@ const target = process.argv[2] ?? "dist/hearth";
 // Renamed when whole, so that two first runs at once are safe.
 const partial = `${target}.${process.pid}`;
 
+/** Mods are given all of zod, which would put its messages in sixty languages on the way of every start. */
+const englishOnly: Bun.BunPlugin = {
+  name: "zod in English",
+  setup: (build) =>
+    void build.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+      loader: "js",
+    })),
+};
+
 await Bun.build({
   entrypoints: ["src/main.ts", "src/plugins/code/worker.ts", "src/sdk/readable/worker.ts"],
   format: "esm",
   splitting: true, // keeps `await import()` lazy
   bytecode: true,
   minify: true,
+  plugins: [englishOnly],
   compile: {
     outfile: partial,
     autoloadDotenv: false,

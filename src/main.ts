@@ -96,7 +96,10 @@ async function hostWith(builtIn: readonly Plugin[], mods: ModChoice, env: Env): 
   return createHost(all, env, partial);
 }
 
-const code = await runCli(process.argv.slice(2), {
+// Were the event loop to run dry before the end, that would be no success.
+process.exitCode = 1;
+// Not awaited: with a top-level await, the bundler leaves the start path in a hundred pieces.
+runCli(process.argv.slice(2), {
   version,
   settings: describeSettings(plugins, process.env),
   host: (mods) => hostWith(plugins, mods, process.env),
@@ -111,5 +114,4 @@ const code = await runCli(process.argv.slice(2), {
     acp: async () => (await import("./faces/acp/index.ts")).runAcp,
     "mcp serve": async () => (await import("./faces/mcp/index.ts")).runMcpServer,
   },
-});
-process.exit(code);
+}).then(process.exit);

@@ -8,9 +8,9 @@ const TERM_CHARS = 64;
 /** Forgetting what is indexed only has it indexed again. */
 const MOST_REMEMBERED = 200_000;
 
-/** In scripts without spaces, each character is one. */
-const TOKEN =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[[\p{L}\p{N}\p{M}]--[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]]+/gv;
+/** In scripts without spaces, each character is a token. Not a literal, which would be checked at every start. */
+const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
+let token: RegExp | undefined;
 const PLAIN = /^[\0-\x7f]*$/;
 
 /** A row of the index is numbered by its thread and its entry, so that a hit needs no look at the entries. */
@@ -20,7 +20,8 @@ function tokensOf(word: string): string[] {
   // Far cheaper, and most words are.
   if (PLAIN.test(word)) return word.match(/[a-z\d]+/g) ?? [];
   const bare = word.normalize("NFD").replace(/[\u0300-\u036f]/g, "");
-  return bare.match(TOKEN) ?? [];
+  token ??= new RegExp(String.raw`${UNSPACED}|[[\p{L}\p{N}\p{M}]--${UNSPACED}]+`, "gv");
+  return bare.match(token) ?? [];
 }
 
 /** Neighbours within a word are a term too, so that `cart.ts` does not find every thread with `cart` and `ts`. */
