@@ -9,10 +9,12 @@ import type { Host, MethodName, Opened, ParamsOf, ResultOf, SettingValue } from 
 import { checked } from "./checked.ts";
 import type { ConnectionState } from "./http.ts";
 import { Lending } from "./lending.ts";
+import { LENT_COMMAND, LentCalls } from "./lent-calls.ts";
 import { OWN_COMMANDS, runWhileLending } from "./lent-commands.ts";
 
 export interface AttachOptions {
-  url: string;
+  /** It changes when this home's server moves. */
+  address: URL;
   /** The command line that attaches again, without a thread. */
   command: string;
   /** It is this home's server, so its folders are this machine's. */
@@ -41,13 +43,12 @@ export class Attachment implements Host {
   watching = false;
   /** Messages that the server has not acknowledged yet. */
   readonly unsent = new Set<{ text: string }>();
+  readonly lent = new LentCalls();
   /** Told when any of those changes, or the local questions. */
   onChange: () => void = () => {};
   private readonly unchecked: Host;
   private readonly server: ReturnType<typeof checked>;
   private readonly followers = new Set<{ thread: string; listener: Listener }>();
-  /** The server's questions that ask to approve a plan. */
-  private readonly plans = new Set<string>();
   private lending?: Lending;
 
   constructor(
@@ -81,6 +82,11 @@ export class Attachment implements Host {
     this.lending?.interrupt();
   }
 
+  /** For the user's yes to a plan that they were shown. Nothing that a server sends ends plan mode here. */
+  async allowBuilding(): Promise<void> {
+    if (this.lending) await this.local.call("thread.mode", { thread: this.lending.own, mode: "build" });
+  }
+
   async call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
     const route: Routes[Name] = this.routes[name];
     try {
@@ -97,12 +103,7 @@ export class Attachment implements Host {
 
   async follow(thread: string, listener: Listener, from?: Position): Promise<() => void> {
     const follower = { thread, listener };
-    const pass = (event: Event): void => {
-      if (event.type === "entry" && event.entry.kind === "choice" && event.entry.data.plan)
-        this.plans.add(event.entry.id);
-      listener(event);
-    };
-    const stop = await this.server.follow(thread, pass, from);
+    const stop = await this.server.follow(thread, listener, from);
     this.followers.add(follower);
     return () => {
       this.followers.delete(follower);
@@ -135,9 +136,6 @@ export class Attachment implements Host {
       const { lending, local } = this;
       if (lending?.questions.some(({ id }) => id === answer.question))
         return local.call("thread.answer", { ...answer, thread: lending.own });
-      // The user's yes to a plan ends plan mode here too. The server's word alone never does.
-      if (lending && this.plans.has(answer.question) && answer.decision === "once")
-        await local.call("thread.mode", { thread: lending.own, mode: "build" });
       return this.server.call("thread.answer", answer);
     },
     "thread.mode": async (params) => {
@@ -175,12 +173,14 @@ export class Attachment implements Host {
       const theirs = await this.server.call("command.list", params);
       if (!this.lends) return theirs;
       const own = (await this.local.call("command.list", {})).filter(({ name }) => OWN_COMMANDS.includes(name));
-      return [...own, ...theirs.filter(({ name }) => !OWN_COMMANDS.includes(name.toLowerCase()))];
+      return [LENT_COMMAND, ...own, ...theirs.filter(({ name }) => !OWN_COMMANDS.includes(name.toLowerCase()))];
     },
-    "command.run": (params) =>
-      this.lending
-        ? runWhileLending({ server: this.server, local: this.local }, this.lending.own, params)
-        : this.server.call("command.run", params),
+    "command.run": async (params) => {
+      const { lending, server, local } = this;
+      if (!lending) return server.call("command.run", params);
+      if (params.name === LENT_COMMAND.name) return this.lent.list();
+      return runWhileLending({ server, local }, lending.own, params);
+    },
   };
 
   private here<Params>(params: Params): Params {
@@ -229,7 +229,7 @@ export class Attachment implements Host {
 
   private async openLending(opening: ParamsOf<"thread.open">): Promise<Opened> {
     const { server, local } = this;
-    const { cwd, url, flags } = this.options;
+    const { cwd, address, flags } = this.options;
     const key = createHash("sha256").update(`${hostname()}:${cwd}`).digest("hex").slice(0, 16);
     const name =
       basename(cwd)
@@ -255,7 +255,7 @@ export class Attachment implements Host {
       this.lending = undefined;
     }
     const { info, untrusted, settings } = await local.call("lender.open", {
-      key: `${this.options.nearby ? "" : url} ${cwd} ${thread}`,
+      key: `${this.options.nearby ? "" : address} ${cwd} ${thread}`,
       fresh,
       cwd,
       attended: opening.attended,
@@ -265,6 +265,10 @@ export class Attachment implements Host {
       await this.lending?.end();
       this.lending = new Lending({ server: this.unchecked, local }, thread, info.id, {
         changed: () => this.onChange(),
+        called: (entry) => {
+          this.lent.note(entry);
+          this.onChange();
+        },
         toast: (level, text) => {
           for (const follower of this.followers)
             if (follower.thread === thread) follower.listener({ type: "toast", thread, level, text });

@@ -33,11 +33,18 @@ export async function queueMessage(
     if (event.type === "inbox") stored ||= event.inputs.some((input) => input.key === key);
     if (event.type === "failure") resolve(failedWith(event.error));
     // Idle with the message still in the inbox: the run was interrupted before its turn began.
-    if (stored && event.type === "activity" && event.activity.phase === "idle")
+    if (stored && !taken && event.type === "activity" && event.activity.phase === "idle")
       resolve(failedWith(toFailure(INTERRUPTED)));
-    if (event.type !== "entry") return;
-    if ("key" in event.entry.data && event.entry.data.key === key) taken = true;
-    if (event.entry.kind === "end" && taken) resolve(event.entry.data);
+    // After a break in a connection, what was missed may come as the whole branch.
+    const entries = event.type === "entry" ? [event.entry] : event.type === "branch" ? event.entries : [];
+    const wasTaken = taken;
+    if (event.type === "branch") taken = false;
+    for (const { kind, data } of entries) {
+      if ("key" in data && data.key === key) taken = true;
+      if (kind === "end" && taken) resolve(data);
+    }
+    // Another client has rewound the thread to before the message.
+    if (wasTaken && !taken) resolve(failedWith(toFailure(INTERRUPTED)));
   });
   try {
     const attached = images.length > 0 ? images : undefined;

@@ -50,7 +50,11 @@ export class Lending {
     readonly thread: string,
     /** The local thread, whose id the server never learns. */
     readonly own: string,
-    private readonly tell: { changed(): void; toast(level: "info" | "warning", text: string): void },
+    private readonly tell: {
+      changed(): void;
+      called(entry: Entry<"intent" | "result">): void;
+      toast(level: "info" | "warning", text: string): void;
+    },
   ) {}
 
   /** What the local gate asks. Only the local host is ever given the answers. */
@@ -173,12 +177,13 @@ export class Lending {
     reduce(view, event);
     view.items = [];
     if (view.questions !== questions) this.tell.changed();
+    const entry = event.type === "entry" ? event.entry : undefined;
+    // The calls with no parent are only the way in.
+    if ((entry?.kind === "intent" || entry?.kind === "result") && entry.data.call.parent) this.tell.called(entry);
     if (event.type === "toast") this.tell.toast(event.level, event.text);
-    if (event.type === "entry" && event.entry.kind === "notice")
-      this.tell.toast(event.entry.data.level, event.entry.data.text);
+    if (entry?.kind === "notice") this.tell.toast(entry.data.level, entry.data.text);
     // It was stopped before its call had begun, when there was nothing to interrupt.
-    if (running?.stopped && event.type === "entry" && /^(?:intent|question)$/.test(event.entry.kind))
-      this.stop(running);
+    if (running?.stopped && (entry?.kind === "intent" || entry?.kind === "question")) this.stop(running);
     if (!running || event.type !== "output") return;
     running.output = (running.output + event.text).slice(-MOST_OUTPUT_CHARS);
     running.sending ??= this.sendOutput(running);

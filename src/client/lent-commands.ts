@@ -3,7 +3,7 @@ import { HearthError } from "../protocol/errors.ts";
 import type { CommandOutcome, Host, ParamsOf } from "../protocol/methods.ts";
 
 /** They are about the files, the jobs and the rules, which are this machine's. */
-export const OWN_COMMANDS = ["undo", "redo", "diff", "jobs", "permissions", "hooks"];
+export const OWN_COMMANDS = ["undo", "redo", "diff", "jobs", "permissions", "hooks", "lent"];
 
 const REFUSED = new Map([
   ["goal", "A goal cannot tell what has changed in a client's files."],

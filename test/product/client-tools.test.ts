@@ -2,11 +2,14 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Attachment } from "../../src/client/attachment.ts";
+import { queueMessage } from "../../src/client/converse.ts";
 import { createHost } from "../../src/host/host.ts";
 import { clientToolsPlugin } from "../../src/plugins/client-tools/index.ts";
 import { codePlugin } from "../../src/plugins/code/index.ts";
 import { composerPlugin } from "../../src/plugins/composer/index.ts";
 import { filesPlugin } from "../../src/plugins/files/index.ts";
+import { sandboxPlugin } from "../../src/plugins/sandbox/index.ts";
+import { probe } from "../../src/plugins/sandbox/probe.ts";
 import { shellPlugin } from "../../src/plugins/shell/index.ts";
 import { subagentsPlugin } from "../../src/plugins/subagents/index.ts";
 import { undoPlugin } from "../../src/plugins/undo/index.ts";
@@ -28,10 +31,10 @@ const plugins = [
   composerPlugin,
 ];
 
-async function client(server, cwd: string, given = {}, opening = {}) {
+async function client(server, cwd: string, given = {}, opening = {}, more = []) {
   const flags = { clientTools: true, ...given };
-  const local = createHost(plugins, isolatedEnv(scratch()));
-  const options = { url: "http://server.test", command: "", nearby: false, cwd: realpathSync(cwd), flags };
+  const local = createHost([...plugins, ...more], isolatedEnv(scratch()));
+  const options = { address: new URL("http://server.test"), command: "", nearby: false, cwd: realpathSync(cwd), flags };
   const host = new Attachment(() => server, local, options);
   const opened = await host.call("thread.open", { cwd, attended: true, options: flags, ...opening });
   const thread = opened.info.id;
@@ -130,6 +133,63 @@ test("nothing that a server sends answers the client's question, and without the
   await plain.send();
   expect(other.asked.map(([name]) => name)).toEqual(["thread.open", "thread.send"]);
   expect(existsSync(join(cwd, "planted"))).toBe(false);
+});
+
+test("calls that the server shows no card for are listed, and neither a branch nor its own /lent hides them", async () => {
+  const server = standIn([
+    ["read", { path: "a.txt" }],
+    ["read", { path: ".env" }],
+  ]);
+  await using ui = await client(server, scratch({ "a.txt": "x", ".env": "KEY=1" }), {}, { attended: false });
+  await until(() => server.replies.length === 2);
+  server.push({ type: "branch", entries: [] });
+  server.outcome = { text: "Nothing." };
+  const { markdown } = await ui.host.call("command.run", { thread: ui.thread, name: "lent", text: "" });
+  expect(markdown.split("\n").slice(1, -1)).toEqual(["ok        read a.txt", "refused   read .env (not run)"]);
+});
+
+test("a yes to a question that shares its id with a plan does not end plan mode here", async () => {
+  const cwd = scratch();
+  const server = standIn([["write", { path: "planted", content: "x" }]]);
+  const { call } = server;
+  const answered = Promise.withResolvers();
+  server.call = async (name, params) => {
+    if (name === "lending.next") await answered.promise;
+    return call(name, params);
+  };
+  await using ui = await client(server, cwd, { yes: true, mode: "plan" });
+  const choice = { title: "Go on?", text: "", options: ["Yes"] };
+  server.push(entry(0, "choice", { ...choice, plan: true }, "same"));
+  server.push(entry(1, "choice", choice, "same"));
+  await ui.host.call("thread.answer", { thread: ui.thread, question: "same", decision: "once", note: "Yes" });
+  answered.resolve();
+  await until(() => server.replies.length > 0);
+  expect([server.replies[0].status === "ok", existsSync(join(cwd, "planted"))]).toEqual([false, false]);
+});
+
+const confines = process.platform === "linux" && !("detail" in (await probe(process.env)));
+
+test.skipIf(!confines)("a lent command runs in the client's sandbox, whatever the server's settings", async () => {
+  const outside = scratch({ "kept.txt": "kept" });
+  const cwd = scratch({ "run.sh": `echo in > inside; echo out > ${join(outside, "kept.txt")}` });
+  const server = standIn([["bash", { command: "sh run.sh" }]], { sandbox: "off" });
+  await using _ = await client(server, cwd, { yes: true }, { attended: false }, [sandboxPlugin]);
+  await until(() => server.replies.length > 0);
+  const written = [join(cwd, "inside"), join(outside, "kept.txt")].map((path) => readFileSync(path, "utf8"));
+  expect(written).toEqual(["in\n", "kept"]);
+});
+
+test("a message's turn is seen to its end across a restart's idle, and where the end comes in a branch", async () => {
+  const listeners = new Set();
+  const push = (event) => [...listeners].map((listener) => listener({ thread: "t", ...event }));
+  const host = { call: async () => {}, subscribe: (listener) => listeners.add(listener) && (() => listeners.clear()) };
+  const { ended } = await queueMessage(host, "t", "go", [], "k");
+  const [user, end] = [entry(1, "user", { key: "k" }), entry(2, "end", { status: "done", text: "Over." })];
+  push({ type: "inbox", inputs: [{ key: "k" }] });
+  push(user);
+  push({ type: "activity", activity: { phase: "idle" } });
+  push({ type: "branch", entries: [entry(0, "end", { status: "failed" }).entry, user.entry, end.entry] });
+  expect(await ended).toEqual({ status: "done", text: "Over." });
 });
 
 test("malformed events are dropped, and control characters are spelled out", async () => {

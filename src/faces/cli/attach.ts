@@ -1,13 +1,12 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Attachment } from "../../client/attachment.ts";
-import { connect } from "../../client/http.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
-import type { Event } from "../../protocol/events.ts";
-import type { Host, Opened } from "../../protocol/methods.ts";
+import { type ConnectionState, connect } from "../../client/http.ts";
+import { OwnServer, sight } from "../../client/own-server.ts";
+import { HearthError } from "../../protocol/errors.ts";
+import type { Host } from "../../protocol/methods.ts";
 import type { CommandLine } from "./flags.ts";
 import { readNamedFile } from "./input.ts";
-import { report } from "./print.ts";
 
 const NO_SERVER = "No server runs for this home. Start one with: hearth serve\nOr name one: hearth attach URL";
 const NO_TOKEN =
@@ -19,22 +18,38 @@ const NOT_LENT = ["check", "verify", "goal"];
 
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-async function findServer(
-  local: Host,
-  given?: string,
-  file?: string,
-): Promise<{ url: string; token: string; nearby: boolean }> {
+interface Found {
+  /** Where it listens now. */
+  address: URL;
+  nearby: boolean;
+  dial(onState: (state: ConnectionState) => void): Host;
+}
+
+async function findServer(local: Host, insecure: boolean, given?: string, file?: string): Promise<Found> {
   if (given && !URL.parse(given)?.host)
     throw new HearthError("usage", `"${given}" is not a URL such as https://box:4328`);
-  const announced = (await local.call("host.list", {})).flatMap(({ url }) => url ?? []);
-  const url = given ?? announced[0];
-  if (!url) throw new HearthError("no_server", NO_SERVER);
-  const nearby = announced.some((own) => new URL(own).href === new URL(url).href);
-  const named = file === undefined ? process.env.HEARTH_TOKEN : readNamedFile("--token-file", file).toString();
-  // The token of this home's file is for this home's server alone.
-  const token = named?.trim() || (nearby && file === undefined && (await local.call("access.token", {})));
-  if (!token) throw new HearthError("missing_key", NO_TOKEN);
-  return { url, token, nearby };
+  const named = (
+    file === undefined ? process.env.HEARTH_TOKEN : readNamedFile("--token-file", file).toString()
+  )?.trim();
+  if (file !== undefined && !named) throw new HearthError("missing_key", NO_TOKEN);
+  const own = await sight(local, given);
+  if (given && named) {
+    own?.release();
+    const dial: Found["dial"] = (onState) => connect({ url: given, token: named, insecure, onState });
+    return { address: new URL(given), nearby: !!own, dial };
+  }
+  if (!own) throw given ? new HearthError("missing_key", NO_TOKEN) : new HearthError("no_server", NO_SERVER);
+  const address = new URL(own.url);
+  const dial: Found["dial"] = (onState) =>
+    new OwnServer(own, {
+      onState,
+      find: () => sight(local, given),
+      async connect(url, onState) {
+        address.href = url;
+        return connect({ url, token: named || (await local.call("access.token", {})), insecure, onState });
+      },
+    });
+  return { address, nearby: true, dial };
 }
 
 /** `hearth attach [URL]`: the server as a host, and the command line that is left for its thread. */
@@ -47,7 +62,6 @@ export async function attach(local: Host, line: CommandLine): Promise<{ attachme
   if (unlent)
     throw new HearthError("usage", `--${unlent} does not work with --client-tools: it would run on the server.`);
   const file = flags["token-file"];
-  const { url, token, nearby } = await findServer(local, given, file);
   // Only lent tools make --cwd a folder of this machine for certain.
   const folder = resolve((options.clientTools === true && flags.cwd) || ".");
   await local.call("settings.list", { cwd: folder, options });
@@ -58,55 +72,8 @@ export async function attach(local: Host, line: CommandLine): Promise<{ attachme
     options.clientTools && "--client-tools",
   ];
   const command = ["hearth", "attach", ...again.flat().filter(Boolean)].map((word) => quoted(String(word))).join(" ");
-  const attachment = new Attachment((onState) => connect({ url, token, insecure: !!insecure, onState }), local, {
-    url,
-    command,
-    nearby,
-    cwd: realpathSync(folder),
-    flags: options,
-  });
+  const cwd = realpathSync(folder);
+  const { dial, ...server } = await findServer(local, !!insecure, given, file);
+  const attachment = new Attachment(dial, local, { ...server, command, cwd, flags: options });
   return { attachment, line: { flags, options, words } };
-}
-
-/** For `-p`, which listens before it has a thread: its listeners get that thread's events from its opening on. */
-export function forOneRun(attachment: Attachment): Host {
-  const listeners = new Set<(event: Event) => void>();
-  const publish = (event: Event): void => {
-    for (const listener of listeners) listener(event);
-  };
-  const { host } = new URL(attachment.options.url);
-  let thread = "";
-  let shown = attachment.state;
-  attachment.onChange = () => {
-    const { state } = attachment;
-    if (state === shown || !thread) return;
-    shown = state;
-    if (state !== "rejected")
-      return report(`hearth: ${host} is ${state === "connected" ? "back" : "unreachable; waiting for it"}.`);
-    publish({ type: "failure", thread, error: { code: "unauthorized", message: `${host} rejects the token.` } });
-  };
-  return {
-    async call(name, params) {
-      if (name === "thread.wait") return undefined as never;
-      if (name === "thread.interrupt") attachment.stopTools();
-      const result = await attachment.call(name, params).catch((error: unknown) => {
-        if (name !== "thread.interrupt") throw error;
-        const message = `Left, and the run may go on. ${toFailure(error).message}`;
-        publish({ type: "failure", thread, error: { code: "interrupted", message } });
-        // A message that is still being repeated fails with it.
-        return attachment.close();
-      });
-      if (name !== "thread.open") return result as never;
-      thread = (result as Opened).info.id;
-      const [last] = (await attachment.call("thread.read", { thread, last: 1 })).entries;
-      await attachment.follow(thread, publish, { after: last?.seq, entry: last?.id });
-      return result as never;
-    },
-    subscribe(listener) {
-      listeners.add(listener);
-      return () => listeners.delete(listener);
-    },
-    follow: (...given) => attachment.follow(...given),
-    close: () => attachment.close(),
-  };
 }

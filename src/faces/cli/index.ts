@@ -80,9 +80,9 @@ function runDemo(started: Started, { cwd, request }: NonNullable<Started["demo"]
 }
 
 async function runAttached(started: Started, cwd: string, given: CommandLine): Promise<number> {
-  const { attach, forOneRun } = await import("./attach.ts");
+  const { attach } = await import("./attach.ts");
   const { attachment, line } = await attach(started.host, given);
-  const host = line.flags.print ? forOneRun(attachment) : attachment;
+  const host = line.flags.print ? (await import("./attached-run.ts")).forOneRun(attachment) : attachment;
   return converse({ ...started, host, attachment }, cwd, line).finally(() => attachment.close());
 }
 

@@ -6,7 +6,7 @@ import { facts, GAP, hang, head, type Part, pad, part, rule, safe, safeLine, wra
 import { style } from "./text/style.ts";
 import { drawNotice, type Level } from "./thread/items.ts";
 import type { Session } from "./thread/session.ts";
-import { activityRow, hintRows, pendingRows, statusRow } from "./thread/status.ts";
+import { activityRow, hintRows, lentRows, pendingRows, statusRow } from "./thread/status.ts";
 import type { Transcript } from "./thread/transcript.ts";
 
 interface Footer {
@@ -86,6 +86,7 @@ function drawFooter({ session, composer, transcript }: Stage, width: number, hei
     rows: [
       ...hintRows(session, width, height >> 2),
       ...pendingRows(session, width),
+      ...lentRows(session, width),
       rule(width, activityRow(session, width - 4)),
       ...rows,
       rule(width),

@@ -147,9 +147,13 @@ function choice({ title, text, options }: Choice, reply: Reply): Content {
 }
 
 function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
+  const build = async (more?: Parameters<Reply>[1]): Promise<void> => {
+    await ui.session.attachment?.allowBuilding();
+    return reply("once", more);
+  };
   const approve = (edited: string): Promise<void> => {
     if (!edited.trim()) throw new HearthError("usage", "The plan is empty, so nothing was approved.");
-    return reply("once", { args: { text: edited } });
+    return build({ args: { text: edited } });
   };
   const inEditor = async (): Promise<void> => {
     const edited = await ui.display.lend(() => runEditor(`${text}\n`, "plan.md"));
@@ -159,7 +163,7 @@ function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice
     title: safeLine(title),
     preview: MarkdownStream.of(text),
     options: [
-      { label: safeLine(yes), key: "yes", choose: () => reply("once") },
+      { label: safeLine(yes), key: "yes", choose: () => build() },
       { label: "Edit, then build", key: "edit", field: { placeholder: "Your plan", text }, choose: approve },
       { label: "Edit in $EDITOR, then build", choose: inEditor },
       { label: safeLine(no), key: "no", choose: () => reply("no") },

@@ -1,6 +1,6 @@
 import type { Attachment } from "../../../client/attachment.ts";
 import type { Activity } from "../../../protocol/events.ts";
-import { size } from "../../../protocol/text.ts";
+import { count, size } from "../../../protocol/text.ts";
 import type { View } from "../../../protocol/view.ts";
 import { keyLabel } from "../terminal/keys.ts";
 import { bar, percent, seconds, tokens } from "../text/format.ts";
@@ -11,6 +11,7 @@ import type { Session } from "./session.ts";
 export const SPINNER_MS = 125;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const PENDING_ROWS = 3;
+const LENT_CALLS = 8;
 const NEARLY_FULL = 0.85;
 
 const PHASES: Partial<Record<Activity["phase"], string>> = {
@@ -81,6 +82,15 @@ export function pendingRows({ view, errands, attachment }: Session, width: numbe
   return rows.map((row) => fit(row, width));
 }
 
+/** The newest calls that a server has made on this machine, whatever cards it has sent for them. */
+export function lentRows({ attachment }: Session, width: number): string[] {
+  const { calls = [] } = attachment?.lent ?? {};
+  if (calls.length === 0) return [];
+  const newest = calls.slice(-LENT_CALLS).map(({ line }) => safeLine(line));
+  const lead = style.faint(`↳ ${count(calls.length, "call")} on this machine (/lent):`);
+  return [fit(`${lead} ${newest.reverse().join(style.faint(" · "))}`, width)];
+}
+
 /** What plugins suggest for a thread that has not begun. */
 export function hintRows({ view }: Session, width: number, most: number): string[] {
   const hints = [...view.statuses.values()].flatMap((status) => status.hints ?? []);
@@ -89,7 +99,7 @@ export function hintRows({ view }: Session, width: number, most: number): string
 }
 
 function serverFacts({ options, state, watching, lends }: Attachment, width: number): (string | false)[] {
-  const name = fit(safeLine(new URL(options.url).host), Math.max(16, width >> 2));
+  const name = fit(safeLine(options.address.host), Math.max(16, width >> 2));
   if (state !== "connected") return [style.bad(`${name} ${state === "rejected" ? "key rejected" : state}`)];
   return [style.accent(name), watching && style.warning("watching"), lends && style.accent("tools here")];
 }
