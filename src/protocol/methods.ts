@@ -168,6 +168,7 @@ export interface Opened {
 const thread = z.string();
 const text = z.string();
 const limit = z.optional(z.int().check(z.positive()));
+const position = z.optional(z.int().check(z.nonnegative()));
 /** Settings by key. They outrank every other source, as flags do. */
 const options = z.optional(z.record(z.string(), z.unknown()));
 
@@ -200,7 +201,7 @@ export const coreMethods = {
     {
       thread,
       text,
-      key: z.optional(z.string()),
+      key: z.optional(z.string().check(z.minLength(1))),
       images: z.optional(z.array(z.object({ mime: z.string(), base64: z.string() }))),
       delivery: z.optional(z.enum(["steer", "queue"])),
       here: z.optional(z.boolean()),
@@ -252,7 +253,7 @@ export const coreMethods = {
     "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few.",
     {
       thread,
-      after: z.optional(z.int()),
+      after: position,
       limit,
       last: limit,
     },
@@ -276,7 +277,7 @@ export const coreMethods = {
   "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
   "artifact.read": method<{ text: string; next?: number }>()(
     "A page of a call's whole output from a byte offset; `next` is the offset of the next page.",
-    { thread, name: z.string(), offset: z.optional(z.int()) },
+    { thread, name: z.string(), offset: position },
     "read",
   ),
   "command.list": method<{ name: string; hint?: string; summary: string }[]>()(

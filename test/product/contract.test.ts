@@ -148,6 +148,8 @@ describe.each(Object.keys(WAYS))("%s", (name) => {
         host.call("thread.nothing", {}),
         host.call("thread.send", { thread }),
         host.call("thread.send", { thread, text: " " }),
+        host.call("thread.send", { thread, text: "x", key: "" }),
+        host.call("thread.read", { thread, after: -1 }),
         host.call("thread.send", { thread: "nope", text: "x" }),
         host.call("thread.answer", { thread, question: "none", decision: "once" }),
         host.call("thread.open", { cwd: user.cwd, attended: true, options: { mode: "fast" } }),
@@ -156,6 +158,8 @@ describe.each(Object.keys(WAYS))("%s", (name) => {
     );
     expect(codes).toEqual([
       "unknown_method",
+      "usage",
+      "usage",
       "usage",
       "usage",
       "unknown_thread",
