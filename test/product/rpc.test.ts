@@ -1,7 +1,9 @@
 import { expect, test } from "bun:test";
 import { version } from "../../package.json";
-import { modelServer } from "../support/model-server.ts";
+import { sit } from "../support/host.ts";
+import { call, modelServer } from "../support/model-server.ts";
 import { project } from "../support/program.ts";
+import { rpcHost } from "../support/rpc.ts";
 
 async function talk(place, lines: (string | object)[], flags: string[] = []) {
   const text = lines.map((line) => (typeof line === "string" ? line : JSON.stringify({ jsonrpc: "2.0", ...line })));
@@ -58,4 +60,16 @@ test("each bad line gets a typed error, a notification gets no answer, and the n
       "null -32700 parse_error",
     ],
   ]);
+});
+
+test("a question that comes after the input has ended is not waited for", async () => {
+  using server = modelServer([call("write", { path: "a.txt", content: "x" })]);
+  const place = project({}, [server.url]);
+  await using user = await sit(rpcHost(place), { cwd: place.cwd });
+  const { host, thread } = user;
+  await user.send("go");
+  const waited = host.call("thread.wait", { thread });
+  host.child.stdin.end();
+  await waited;
+  expect([await host.child.exited, user.ends()[0].status]).toEqual([0, "interrupted"]);
 });
