@@ -5,6 +5,7 @@ import type { Values } from "../store/settings-file.ts";
 import { keptOpening } from "./openings.ts";
 import type { Peers } from "./peers/peers.ts";
 import { Relays } from "./peers/relays.ts";
+import type { Peer } from "./peers/socket.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
@@ -24,6 +25,8 @@ export class Custody {
   readonly relays: Relays;
   closed = false;
   private readonly joined = new Map<string, Joined>();
+  /** Threads that have stopped here, and that the server does not have yet. */
+  private readonly handovers = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly services: Services,
@@ -77,19 +80,40 @@ export class Custody {
     const { store } = this.services;
     const session = this.sessions.peek(thread);
     const overtaken = session?.working && (await store.heldBy(store.holder)).every((held) => held.thread !== thread);
-    if (overtaken) await this.giveUp(session, 0);
+    if (overtaken) {
+      await session.fence(0);
+      await this.giveUp(session);
+    }
     await this.relays.update(thread);
   }
 
   async detach(thread: string): Promise<{ url: string }> {
     const { services, peers } = this;
-    const { role, settings } = services;
+    const { role } = services;
     if (role.url) return { url: role.url };
     const session = await this.sessions.get(thread);
     const { id, entries } = session.thread;
     if (session.parent) throw new HearthError("usage", "A task goes with its parent. Detach that.");
     if (!entries.some(({ kind }) => kind === "user")) throw new HearthError("usage", "There is nothing to detach yet.");
     const { server, url } = await (await import("./peers/server.ts")).serverOf(peers, services);
+    await session.fence();
+    const handover = this.handOver(session, server);
+    this.handovers.set(
+      id,
+      handover.catch(() => {}),
+    );
+    await handover.finally(() => this.handovers.delete(id));
+    return { url };
+  }
+
+  /** Until it ends, nobody has the thread, and a call would take it back or find it at rest. */
+  handoverOf(thread: string): Promise<unknown> | undefined {
+    return this.handovers.get(thread);
+  }
+
+  private async handOver(session: Session, server: Peer): Promise<void> {
+    const { settings } = this.services;
+    const { id } = session.thread;
     await this.giveUp(session);
     // The server has another environment, and may have been started with more rights.
     const given = { ...settings.lasting(settings.fromVariables()), ...session.opening.options };
@@ -101,7 +125,6 @@ export class Custody {
       throw error;
     }
     await this.relays.update(id);
-    return { url };
   }
 
   /** Goes on with the runs that an earlier server left. */
@@ -118,10 +141,8 @@ export class Custody {
     }
   }
 
-  /** Lets go of a thread without ending its turn, and goes on as a follower. */
-  private async giveUp(session: Session, patienceMs?: number): Promise<void> {
-    const { thread, opening } = session;
-    await session.fence(patienceMs);
+  /** Lets go of a fenced thread, which does not end its turn, and goes on as a follower. */
+  private async giveUp({ thread, opening }: Session): Promise<void> {
     await this.join(thread.id, opening, { ...thread.settings });
     await this.sessions.dismiss(thread.id);
   }

@@ -78,7 +78,7 @@ export class ModelLink {
   /** Goes on with the model that the options name. If it cannot be had or prepared, nothing changes. */
   async change(options: Values, signal: AbortSignal, prepare?: (model: Model) => Promise<void>): Promise<Model> {
     const { thread } = this;
-    const before = { settings: thread.settings, options: thread.options };
+    const before = { settings: thread.settings, options: thread.options, asked: thread.asked };
     // The key and the kind of one engine are not those of another.
     const elsewhere = "baseUrl" in options && options.baseUrl !== this.current?.info.baseUrl;
     await thread.configure({ ...(elsewhere && { apiKeyEnv: null, backend: null }), ...options });
@@ -91,6 +91,7 @@ export class ModelLink {
       await this.record(model);
     } catch (error) {
       Object.assign(thread, before);
+      await thread.onConfigured?.();
       throw error;
     }
     for (const plugin of this.services.registry.contributions)

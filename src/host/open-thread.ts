@@ -24,6 +24,10 @@ export class OpenThread implements Thread {
   trusted: TrustedFiles = new Map();
   /** Another process has given the thread another model. */
   onOtherModel?: () => void;
+  /** Those of its options that a client gave, and not only the host. */
+  asked: Values = {};
+  /** It has been given other options. */
+  onConfigured?: () => Promise<void>;
   private readonly store: Store;
   private appended: Promise<unknown> = Promise.resolve();
   /** The newest entries, which were appended as `lazy` and are not in the store yet. */
@@ -32,7 +36,7 @@ export class OpenThread implements Thread {
   private caughtUp?: Promise<void>;
   private keyNames: string[] = [];
   /** Another host goes on with the thread, so nothing that still runs here may write or be seen. */
-  private fenced = false;
+  fenced = false;
 
   constructor(
     info: ThreadInfo,
@@ -58,7 +62,8 @@ export class OpenThread implements Thread {
   async configure(more: Values = {}): Promise<void> {
     const options = { ...this.options, ...more };
     const { settings, trusted } = await this.services.settings.load(this.settingsFolder, options);
-    Object.assign(this, { settings, trusted, options });
+    Object.assign(this, { settings, trusted, options, asked: { ...this.asked, ...more } });
+    await this.onConfigured?.();
   }
 
   /** Stores the settings that belong to the thread, if they have changed. */

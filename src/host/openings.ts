@@ -1,31 +1,54 @@
+// What another process needs in order to go on with a thread as its user meant it.
 import type { ParamsOf } from "../protocol/methods.ts";
+import type { Values } from "../store/settings-file.ts";
 import type { Store } from "../store/store.ts";
+import type { OpenThread } from "./open-thread.ts";
 import type { Services } from "./services.ts";
 
 type Opening = ParamsOf<"thread.open">;
 
-const keyOf = (thread: string): string => `host:opening:${thread}`;
+interface Rights {
+  restraints: Values;
+  allow: string[];
+}
+
+const openingKey = (thread: string): string => `host:opening:${thread}`;
+const rightsKey = (thread: string): string => `host:rights:${thread}`;
 
 /** A server stores how each thread was opened, since its clients outlive it. */
-export async function keepOpening(
-  { role, store }: Services,
-  session: { opening: Opening; parent?: unknown },
-): Promise<void> {
-  if (!role.url || session.parent) return;
-  const { opening } = session;
-  // What the server itself was started with is the next one's to say.
+export async function keepOpening({ role, store }: Services, thread: OpenThread, opening: Opening): Promise<void> {
+  if (!role.url || thread.parent) return;
+  // What only the server itself was started with is the next one's to say.
   const own = Object.entries(opening.options ?? {}).flatMap(([key, value]) => {
-    const given = role.options[key];
-    const rest = Array.isArray(value) && given ? value.filter((item) => ![given].flat().includes(item)) : value;
-    return Bun.deepEquals(value, given) ? [] : [[key, rest]];
+    const [given, asked] = [role.options[key], thread.asked[key]];
+    if (Bun.deepEquals(value, given) && asked === undefined) return [];
+    const isOwn = (item: unknown): boolean => [asked].flat().includes(item) || ![given].flat().includes(item);
+    return [[key, Array.isArray(value) ? value.filter(isOwn) : value]];
   });
-  await store.updateState(keyOf(opening.thread ?? ""), () => ({ ...opening, options: Object.fromEntries(own) }));
+  await store.updateState(openingKey(thread.id), () => ({ ...opening, options: Object.fromEntries(own) }));
 }
 
 export async function keptOpening({ role, store }: Services, thread: string): Promise<Opening | undefined> {
-  return role.url ? store.getState(keyOf(thread)) : undefined;
+  return role.url ? store.getState(openingKey(thread)) : undefined;
+}
+
+/** Stores the rights of the turn that runs, since whoever goes on with it cannot ask a holder that was killed. */
+export async function keepRights({ settings, store }: Services, thread: OpenThread): Promise<void> {
+  if (thread.parent) return;
+  const rights: Rights = { restraints: settings.restraints({ ...thread.settings }), allow: thread.settings.allow };
+  await store.updateState(rightsKey(thread.id), () => rights);
+}
+
+/** The options, less any right that the thread's unfinished turn did not have. */
+export async function withinRights({ settings, store }: Services, thread: string, options: Values): Promise<Values> {
+  const [last] = await store.tail(thread, 1);
+  const rights = last?.kind === "end" ? undefined : await store.getState<Rights>(rightsKey(thread));
+  if (!rights) return options;
+  const allow = options.allow && [options.allow].flat().filter((rule) => rights.allow.includes(rule as string));
+  return { ...settings.stacked(options, rights.restraints), ...(allow ? { allow } : {}) };
 }
 
 export async function forgetOpening(store: Store, thread: string): Promise<void> {
-  if (await store.getState(keyOf(thread))) await store.updateState(keyOf(thread), () => undefined);
+  for (const key of [openingKey(thread), rightsKey(thread)])
+    if (await store.getState(key)) await store.updateState(key, () => undefined);
 }

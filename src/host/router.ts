@@ -28,17 +28,29 @@ export class Router {
 
   async call(name: string, params: unknown, here: (params: unknown) => Promise<unknown>): Promise<unknown> {
     const { thread, key, here: stays } = params as { thread?: unknown; key?: string; here?: boolean };
-    if (typeof thread !== "string" || NEVER_FORWARDED.test(name) || this.sessions.peek(thread)?.working)
-      return here(params);
+    if (typeof thread !== "string" || NEVER_FORWARDED.test(name)) return here(params);
+    const waits = name === "thread.wait";
+    if (!waits && this.runs(thread)) return here(params);
     const { id } = await this.services.store.findThread(thread);
     const whole = { ...(params as object), thread: id, ...(name === "thread.send" && { key: key ?? shortId(12) }) };
     return this.persisting(name, async () => {
+      if (waits && this.runs(id)) {
+        const session = this.sessions.peek(id);
+        await here(whole);
+        // A turn that has gone to another host has not ended.
+        if (!session?.thread.fenced || this.custody.closed) return;
+      }
+      await this.custody.handoverOf(id);
       const peer = !stays && (await this.holder(id, this.custody.hasOwnSettings(id)));
       if (peer) return this.forward(peer, id, name, whole);
       // A read-only token may wait, and must open nothing by it.
-      if (name !== "thread.wait" || this.custody.hasJoined(id)) await this.custody.ready(id);
+      if (!waits || this.custody.hasJoined(id)) await this.custody.ready(id);
       return here(whole);
     });
+  }
+
+  private runs(thread: string): boolean {
+    return !!this.sessions.peek(thread)?.working && !this.custody.handoverOf(thread);
   }
 
   async follow(thread: string, listener: (event: Event) => void, from: Position): Promise<() => void> {

@@ -27,7 +27,7 @@ import type { Values } from "../store/settings-file.ts";
 import { Inbox } from "./inbox.ts";
 import { choiceOf, MODEL_SETTINGS, ModelLink, NO_MODEL } from "./model-link.ts";
 import type { OpenThread } from "./open-thread.ts";
-import { keepOpening } from "./openings.ts";
+import { keepOpening, keepRights } from "./openings.ts";
 import { Permissions } from "./permissions.ts";
 import { type Question, Questions } from "./questions.ts";
 import type { Services } from "./services.ts";
@@ -68,6 +68,12 @@ export class Session {
     this.questions = new Questions(thread, this.permissions);
     this.link = new ModelLink(thread, services, (signal) => this.dialog(signal), parent?.link);
     thread.onOtherModel = () => this.link.drop();
+    thread.onConfigured = () => this.keepSettings();
+  }
+
+  private async keepSettings(): Promise<void> {
+    await keepOpening(this.services, this.thread, this.opening);
+    if (this.working) await keepRights(this.services, this.thread);
   }
 
   get working(): boolean {
@@ -256,7 +262,7 @@ export class Session {
     let turn: Turn | undefined;
     try {
       await thread.recordOptions();
-      await keepOpening(this.services, this);
+      await this.keepSettings();
       const model = await link.get(signal);
       await link.record(model);
       turn = { ...(await this.turnWith(model, signal)), tally };

@@ -8,7 +8,7 @@ import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
 import { disk } from "../workspace/disk.ts";
 import { OpenThread } from "./open-thread.ts";
-import { keepOpening } from "./openings.ts";
+import { keepOpening, withinRights } from "./openings.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
 
@@ -106,7 +106,8 @@ export class Sessions {
     const { mode: _, ...inherited } = parent?.thread.options ?? {};
     const own = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
     const defaults = found ? services.settings.lasting(services.role.options) : services.role.options;
-    const options = parent ? own : services.settings.stacked(defaults, own);
+    const wanted = parent ? own : services.settings.stacked(defaults, own);
+    const options = found && params.resume ? await withinRights(services, found.id, wanted) : wanted;
     const settingsFolder = parent?.thread.settingsFolder ?? (move ? info.cwd : await this.firstFolder(info));
     const { settings, trusted, untrusted } = await services.settings.load(settingsFolder, options);
     if (!found) await store.createThread(info);
@@ -121,11 +122,11 @@ export class Sessions {
         parent,
       );
     session.attended = attended;
-    Object.assign(session.thread, { settings, trusted, options });
+    Object.assign(session.thread, { settings, trusted, options, asked: own });
     const release = this.releases.get(session) ?? (await services.feed.use(info.id));
     try {
       for (const contribution of services.registry.contributions) await contribution.open?.(session.thread);
-      await keepOpening(services, session);
+      await keepOpening(services, session.thread, session.opening);
       await session.open(landmarks, params.resume);
     } catch (error) {
       if (!this.releases.has(session)) release();

@@ -238,7 +238,13 @@ export const coreSettings: SettingsTable = {
     flagOnly: true,
     summary: "approve ordinary edits and commands",
   },
-  trust: { ...kinds.switch(), default: false, flagOnly: true, summary: "use this project's own settings for this run" },
+  trust: {
+    ...kinds.switch(),
+    default: false,
+    restrains: (trust) => !trust,
+    flagOnly: true,
+    summary: "use this project's own settings for this run",
+  },
   maxSteps: { ...kinds.amount(), default: 1000, flag: true, summary: "the most model requests of one turn" },
   systemPrompt: { ...kinds.text("TEXT"), flag: true, summary: "extra instructions for the model" },
 };

@@ -74,3 +74,21 @@ test("a second terminal shows the turn live, and leaving it interrupts nothing",
   await holder.call("thread.list", {});
   expect(user.view).toMatchObject({ running: true, inbox: [{ text: "steer it" }] });
 });
+
+test("a wait outlasts /detach, and the server's --allow and --trust do not reach the turn", async () => {
+  using server = modelServer([call("write", { path: "a.txt", content: "x" }), "done"]);
+  const place = project({}, [server.url]);
+  await using _ = await serveProgram(place, ["--allow", "edit(**)", "--trust"]);
+  await using user = await sit(rpcHost(place), { cwd: place.cwd });
+  const { host, thread, view } = user;
+  await user.send("go");
+  await until(() => view.questions.length > 0);
+  const [before] = view.questions;
+  const waited = host.call("thread.wait", { thread }).then(() => server.requests.length);
+  await host.call("thread.detach", { thread });
+  const { settings } = await host.call("thread.open", { cwd: place.cwd, thread, attended: true });
+  expect(settings).toMatchObject({ allow: [], trust: false });
+  await until(() => view.questions.some(({ id }) => id !== before.id));
+  await user.answer("once");
+  expect(await waited).toBe(2);
+});

@@ -236,3 +236,16 @@ test("a Hearth does not listen in a folder that others can enter, and works all 
   await user.exchange("go");
   expect(readdirSync(join(place.home, "run"))).toEqual([]);
 });
+
+test("a turn that is taken over keeps a rule that it was given after the follower came", async () => {
+  using server = modelServer([{ hang: true }, append("a"), "refused"]);
+  await using both = await two(server.url, { yes: true });
+  const { first, one } = both;
+  await first.send("go");
+  await until(() => server.requests.length === 1);
+  const second = await both.second({ options: { yes: true } });
+  await one.call("thread.configure", { thread: first.thread, options: { deny: ["bash"] } });
+  one.child.kill("SIGKILL");
+  await second.ended();
+  expect(second.view.items.find(({ kind }) => kind === "card").result.status).toBe("refused");
+});

@@ -98,3 +98,25 @@ test.skipIf(unconfined)("the model gets at neither the token nor the socket, eve
   expect(JSON.stringify(model.requests)).not.toContain(owner);
   expect(readFileSync(file, "utf8").trim()).toBe(owner);
 });
+
+test("the next server keeps a cut-off turn's rules, and all that a client gave a thread at rest", async () => {
+  using model = modelServer([{ hang: true }, call("bash", { command: "echo ran >> log.txt" }), "Done."]);
+  const place = project({}, [model.url]);
+  const { cwd } = place;
+  await using first = await serveProgram(place, ["--yes", "--deny", "bash"], { HEARTH_TOKEN: token });
+  const before = connect({ url: first.url, token });
+  const open = async (options) => (await before.call("thread.open", { cwd, attended: false, options })).info.id;
+  const [cutOff, own, plain] = [await open({}), await open({ deny: ["bash"] }), await open({})];
+  await before.call("thread.configure", { thread: own, options: { maxSteps: 7 } });
+  await before.call("thread.send", { thread: cutOff, text: "go" });
+  await until(() => model.requests.length === 1);
+  await first.end("SIGKILL");
+
+  await using second = await serveProgram(place, ["--yes"], { HEARTH_TOKEN: token });
+  const after = connect({ url: second.url, token });
+  await after.call("thread.wait", { thread: cutOff });
+  expect([model.requests.length, existsSync(join(cwd, "log.txt"))]).toEqual([3, false]);
+  const settingsOf = async (thread) => (await after.call("thread.open", { cwd, thread, attended: false })).settings;
+  expect(await settingsOf(own)).toMatchObject({ deny: ["bash"], maxSteps: 7 });
+  expect(await settingsOf(plain)).toMatchObject({ deny: [] });
+});
