@@ -18,12 +18,13 @@ test("a large request and a large answer arrive whole, with their headers", asyn
     fetch: async (request) => {
       const headers = Array.from({ length: 40 }, (_, index): [string, string] => [`x-${index}`, `${index}`]);
       headers.push(["echo", `${request.headers.get("authorization")} ${new URL(request.url).search}`]);
+      headers.push(["asked", `${request.headers.get("accept-encoding")}`]);
       return new Response(await request.text(), { status: 429, headers });
     },
   });
   const body = "é✓".repeat(2_000_000);
   const response = await localPost(new URL("/v1?a=b", server.url), { authorization: "Bearer k" }, body, never);
-  expect(response.status).toBe(429);
+  expect([response.status, response.headers.get("asked")]).toEqual([429, "identity"]);
   expect(["echo", "x-0", "x-39"].map((name) => response.headers.get(name))).toEqual(["Bearer k ?a=b", "0", "39"]);
   expect((await response.text()) === body).toBe(true);
 });
@@ -43,6 +44,19 @@ test.each([
   await new Promise((closed) => peer?.once("close", closed).end(rest, () => peer?.destroy()));
   await Bun.sleep(5);
   expect(await response.text()).toBe("abc");
+});
+
+test.each([
+  ["bare line feeds", "HTTP/1.1 200 OK\ncontent-length: 2\n\nhi"],
+  [
+    "a length beside chunks",
+    "HTTP/1.1 200 OK\r\ncontent-length: 2\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n",
+  ],
+  ["a space after a chunk's size", "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2 \r\nhi\r\n0\r\n\r\n"],
+  ["a long header", `HTTP/1.1 200 OK\r\nx: ${"a".repeat(20_000)}\r\n\r\nhi`],
+])("an answer with %s is read", async (_, words) => {
+  using server = await rawServer((socket) => socket.end(words));
+  expect(await (await localPost(server.url, {}, "{}", never)).text()).toBe("hi");
 });
 
 test("an abort, and a reader that leaves, close the connection", async () => {

@@ -4,18 +4,21 @@ import type { Socket } from "bun";
 
 /** llhttp, as the runtime's own `node:http` drives it. That module takes 12 ms to load. */
 interface Parser {
-  initialize(type: number, resource: object): void;
+  initialize(type: number, resource: object, mostHeaderBytes: number, leniency: number): void;
   execute(bytes: Uint8Array): number | Error;
   [hook: number]: unknown;
 }
 
-type Hook = "RESPONSE" | "kOnHeaders" | "kOnHeadersComplete" | "kOnBody" | "kOnMessageComplete";
+type Hook = "RESPONSE" | "kLenientAll" | "kOnHeaders" | "kOnHeadersComplete" | "kOnBody" | "kOnMessageComplete";
 type Binding = (name: "http_parser") => { HTTPParser: (new () => Parser) & Record<Hook, number> };
 
+const MOST_HEADER_BYTES = 256 * 1024;
 const NOT_HTTP = { code: "no HTTP answer" };
 
 function requestBytes({ host, pathname, search }: URL, headers: Record<string, string>, body: string): Uint8Array {
-  const all = new Headers({ ...headers, host, connection: "close", "content-length": `${Buffer.byteLength(body)}` });
+  // With no word on encodings, a server may choose any.
+  const own = { host, connection: "close", "accept-encoding": "identity" };
+  const all = new Headers({ ...headers, ...own, "content-length": `${Buffer.byteLength(body)}` });
   const lines = [...all].map(([name, value]) => `${name}: ${value}\r\n`);
   return Buffer.from(`POST ${pathname}${search} HTTP/1.1\r\n${lines.join("")}\r\n${body}`);
 }
@@ -55,7 +58,8 @@ export async function localPost(
 
   const parser = new HTTPParser();
   let answered = false;
-  parser.initialize(HTTPParser.RESPONSE, {});
+  // Strictness guards a connection that carries several messages, and would only turn away a sloppy engine here.
+  parser.initialize(HTTPParser.RESPONSE, {}, MOST_HEADER_BYTES, HTTPParser.kLenientAll);
   parser[HTTPParser.kOnHeaders] = (some: string[]) => fields.push(...some);
   parser[HTTPParser.kOnHeadersComplete] = (
     ...[, , rest = [], , , status]: [0, 0, string[] | undefined, 0, 0, number]
