@@ -1,6 +1,8 @@
 import type { Database } from "bun:sqlite";
+import type { Entry } from "../protocol/entries.ts";
 import { HearthError, toFailure } from "../protocol/errors.ts";
 import { openPrivate, withLock } from "./lock.ts";
+import { Indexed } from "./search.ts";
 
 /** The schema version is the number of these that have run. Once released, a step is never changed: add one. */
 export const MIGRATIONS: readonly string[] = [
@@ -58,8 +60,6 @@ export const MIGRATIONS: readonly string[] = [
   DROP TRIGGER forget_entry;
   DROP TABLE search;
   CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
-  INSERT INTO search (rowid, terms) SELECT number << 32 | seq, text
-    FROM texts JOIN entries USING (row) JOIN threads ON threads.id = entries.thread WHERE text != '' ORDER BY 1;
   DROP VIEW texts;
   CREATE TRIGGER forget_thread BEFORE DELETE ON threads BEGIN
     DELETE FROM search WHERE rowid BETWEEN old.number << 32 AND (old.number + 1 << 32) - 1;
@@ -71,11 +71,23 @@ function versionOf(database: Database): number {
   return database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
 }
 
+/** The schema from which on the index has the terms of `Indexed`, which SQL cannot make. */
+const TERMS_VERSION = 2;
+
+function indexAll(database: Database): void {
+  const indexed = new Indexed();
+  const sql = "SELECT thread, seq, kind, data FROM entries ORDER BY thread, seq";
+  for (const row of database.query<Omit<Entry, "data"> & { thread: string; data: string }, []>(sql).iterate())
+    indexed.add(database, row.thread, { ...row, data: JSON.parse(row.data) } as Entry);
+}
+
 function migrate(database: Database, migrations: readonly string[]): void {
   database.run("PRAGMA journal_mode = WAL");
   database
     .transaction(() => {
-      for (const step of migrations.slice(versionOf(database))) database.run(step);
+      const version = versionOf(database);
+      for (const step of migrations.slice(version)) database.run(step);
+      if (version > 0 && version < TERMS_VERSION) indexAll(database);
       database.run(`PRAGMA user_version = ${migrations.length}`);
     })
     .immediate();

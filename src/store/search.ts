@@ -1,4 +1,5 @@
 // A thread's word is indexed once, at the entry that first holds it, so a search costs by threads and not by entries.
+import type { Database } from "bun:sqlite";
 import type { Entry } from "../protocol/entries.ts";
 import { oneLine } from "../protocol/text.ts";
 
@@ -14,7 +15,7 @@ let token: RegExp | undefined;
 const PLAIN = /^[\0-\x7f]*$/;
 
 /** A row of the index is numbered by its thread and its entry, so that a hit needs no look at the entries. */
-export const THREAD_BITS = 32;
+const THREAD_BITS = 32;
 
 function tokensOf(word: string): string[] {
   // Far cheaper, and most words are.
@@ -41,8 +42,14 @@ export class Indexed {
   private readonly threads = new Map<string, Set<string>>();
   private size = 0;
 
+  add(database: Database, thread: string, entry: Entry): void {
+    const terms = this.take(thread, entry);
+    const sql = `INSERT INTO search (rowid, terms) SELECT number << ${THREAD_BITS} | ?, ? FROM threads WHERE id = ?`;
+    if (terms) database.query(sql).run(entry.seq, terms, thread);
+  }
+
   /** The entry's terms that are new to its thread. They count as indexed, until the thread is forgotten. */
-  take(thread: string, entry: Entry): string {
+  private take(thread: string, entry: Entry): string {
     const text = searchedText(entry);
     if (!text) return "";
     if (this.size > MOST_REMEMBERED) for (const other of this.threads.keys()) this.forget(other);

@@ -7,7 +7,7 @@ import { oneLine } from "../protocol/text.ts";
 import { openDatabase } from "./database.ts";
 import { shortId } from "./ids.ts";
 import { isAlive } from "./lock.ts";
-import { Indexed, searchPlan, snippetOf, THREAD_BITS } from "./search.ts";
+import { Indexed, searchPlan, snippetOf } from "./search.ts";
 import { type AppendOptions, type Holder, LEASE_MS, type Store } from "./store.ts";
 
 type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
@@ -80,12 +80,6 @@ export class SqliteStore implements Store {
     this.run(`INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ${number})`, ...values);
   }
 
-  private index(thread: string, entry: Entry): void {
-    const terms = this.indexed.take(thread, entry);
-    const sql = `INSERT INTO search (rowid, terms) SELECT number << ${THREAD_BITS} | ?, ? FROM threads WHERE id = ?`;
-    if (terms) this.run(sql, entry.seq, terms, thread);
-  }
-
   private leaseOf(thread: string): Lease | undefined {
     return this.all<Lease>("SELECT holder, pid, expires FROM leases WHERE thread = ?", thread)[0];
   }
@@ -108,7 +102,8 @@ export class SqliteStore implements Store {
       () => {
         this.insertThread(info);
         this.run(copy, info.id, from);
-        for (const entry of this.select("WHERE thread = ? ORDER BY seq", info.id)) this.index(info.id, entry);
+        for (const entry of this.select("WHERE thread = ? ORDER BY seq", info.id))
+          this.indexed.add(this.database, info.id, entry);
       },
       { sync: true },
     );
@@ -219,7 +214,7 @@ export class SqliteStore implements Store {
         for (const { seq, id, parent, time, kind, data } of [...earlier, entry]) {
           this.run(insert, thread, seq, id, parent, time, kind, JSON.stringify(data));
         }
-        for (const each of [...earlier, entry]) this.index(thread, each);
+        for (const each of [...earlier, entry]) this.indexed.add(this.database, thread, each);
         if (delivers) this.run("UPDATE inbox SET data = NULL WHERE thread = ? AND key = ?", thread, delivers);
         if (kind === "user" || kind === "end") this.run("UPDATE threads SET updated = ? WHERE id = ?", time, thread);
       },

@@ -99,8 +99,10 @@ test("a store of the first schema keeps its threads, and they can be searched", 
   const path = join(scratch(), "threads.db");
   openDatabase(path, MIGRATIONS.slice(0, 1)).run(`
     INSERT INTO threads VALUES ('a', 'A', '/', 1, 1, NULL), ('b', 'B', '/', 2, 2, NULL);
-    INSERT INTO entries VALUES (NULL, 'b', 1, 'e', NULL, 1, 'user', '{"text":"An old Zebra"}')`);
-  expect(await new SqliteStore(path).searchThreads("zebra")).toMatchObject([
-    { thread: { id: "b" }, snippet: "An old Zebra" },
-  ]);
+    INSERT INTO entries VALUES (NULL, 'b', 1, 'e', NULL, 1, 'user', '{"text":"Zebra Café cart.ts 東京"}')`);
+  const store = new SqliteStore(path);
+  for (const text of ["zebra", "café", "cart.ts", "東京"])
+    expect(await store.searchThreads(text)).toMatchObject([
+      { thread: { id: "b" }, snippet: "Zebra Café cart.ts 東京" },
+    ]);
 });
