@@ -5,6 +5,8 @@ import { errorLine, lineReader, MOST_REQUEST_CHARS, parseRequest } from "../prot
 const MOST_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 type Write = (text: string | Uint8Array) => void;
+/** Whether a library takes a message, where it is stricter than JSON-RPC. */
+type Check = (message: unknown) => boolean;
 
 /** Gives `serve` standard output for itself. Ends with it, at a signal, or when nobody reads, with the exit code. */
 export function overStdio(serve: (write: Write) => Promise<void>): Promise<number> {
@@ -17,12 +19,13 @@ export function overStdio(serve: (write: Write) => Promise<void>): Promise<numbe
   return Promise.race([ended, served.then(() => new Promise<number>((done) => stdout.write("", () => done(0))))]);
 }
 
-function problemOf(line: string | undefined): string | undefined {
+function problemOf(line: string | undefined, check?: Check): string | undefined {
   try {
     const message = parseRequest(line) as Record<string, unknown>;
     const { jsonrpc, id, method, params = {}, result, error } = message;
     const isCall = typeof method === "string" && typeof params === "object" && !Array.isArray(params);
-    if (jsonrpc === "2.0" && (isCall || result !== undefined || error)) return undefined;
+    const isAnswer = result !== undefined || !!error;
+    if (jsonrpc === "2.0" && (isCall ? (check?.(message) ?? true) : isAnswer)) return undefined;
     const why = 'A request is one JSON-RPC 2.0 object with a "method", and "params" by name.';
     return errorLine(
       typeof id === "string" || typeof id === "number" ? id : null,
@@ -37,10 +40,10 @@ function problemOf(line: string | undefined): string | undefined {
  * The lines of standard input that are JSON-RPC messages. Any other is answered here with an error, since the
  * protocols' libraries would drop it in silence, or close the connection if it is too long.
  */
-export async function* messageLines(write: Write): AsyncGenerator<Buffer> {
+export async function* messageLines(write: Write, check?: Check): AsyncGenerator<Buffer> {
   const lines: Buffer[] = [];
   const receive = lineReader((line) => {
-    const problem = problemOf(line);
+    const problem = problemOf(line, check);
     if (problem) write(problem);
     else lines.push(Buffer.from(`${line}\n`));
   }, MOST_REQUEST_CHARS);

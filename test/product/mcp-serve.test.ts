@@ -6,6 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { type Body, call, modelServer } from "../support/model-server.ts";
 import { program, project, until } from "../support/program.ts";
 import { jsonLines } from "../support/requests.ts";
+import { scratch } from "../support/scratch.ts";
 
 type Place = ReturnType<typeof project>;
 
@@ -116,6 +117,39 @@ test("a caller gains no right by arguments, a folder or an agent, and a refusal 
   expect(existsSync(join(place.cwd, "made.txt"))).toBe(false);
 });
 
+test("a caller cannot shed the agent that the settings name, and with it its limit on tools", async () => {
+  using model = modelServer([write("made.txt"), "Tried."]);
+  const place = project({}, [model.url]);
+  addAgent(place, "reader", "tools: [read]");
+  addAgent(place, "other", "description: Any tool");
+  writeFileSync(join(place.home, "settings.json"), '{"agent": "reader"}');
+  await using mcp = await connect(place, ["--yes"]);
+  for (const agent of ["none", "other"])
+    expect(await mcp.use("start_task", { task: "Go", agent })).toBe(
+      'This server works only as reader. Leave out "agent".',
+    );
+  await mcp.run({ task: "Go" });
+  expect(existsSync(join(place.cwd, "made.txt"))).toBe(false);
+  await using free = await connect(place, ["--agent", "none"]);
+  expect((await free.use("list_agents")).agents.map(({ unavailable }) => unavailable)).toEqual([undefined, undefined]);
+});
+
+test("a task that was given a memory folder goes on only under a server that has it", async () => {
+  using model = modelServer(["One.", "Two."]);
+  const place = project({}, [model.url]);
+  const memory = scratch();
+  await Bun.$`git init -q ${memory}`;
+  await using first = await connect(place, ["--owner", "ada", "--memory", memory]);
+  const { thread } = await first.run({ task: "One" });
+  await first.use("send", { thread, message: "Two" });
+  expect((await first.use("wait", { thread })).answer).toBe("Two.");
+  await first.client.close();
+  await using second = await connect(place);
+  expect(await second.use("send", { thread, message: "Three" })).toMatch(
+    /works with --owner, and this server does not/,
+  );
+});
+
 test("the tasks at work are bounded, a cancelled wait leaves its task running, and stop ends it", async () => {
   using model = modelServer([HANG, "Next."]);
   await using mcp = await connect(project({}, [model.url]), ["--mcp-serve-tasks", "1"]);
@@ -185,15 +219,20 @@ test("malformed lines get typed errors, and the server stays up until its input 
     { id: 2 },
     { id: 3, method: "dance" },
     { id: 4, method: "ping" },
+    { id: 5, method: "ping", params: null },
+    { id: 6.5, method: "ping" },
+    { id: 7, method: "ping", params: { _meta: 1 } },
+    { id: 8, method: "ping", extra: true },
   ];
   child.stdin.write(`{oops\n${lines.map((line) => JSON.stringify({ jsonrpc: "2.0", ...line })).join("\r\n")}\n`);
   child.stdin.flush();
   let output = "";
   for await (const bytes of child.stdout) {
     output += Buffer.from(bytes);
-    if (output.split("\n").length > 5) child.stdin.end();
+    if (output.split("\n").length > 9) child.stdin.end();
   }
   const codes = Object.fromEntries(jsonLines(output).map(({ id, error }) => [id, error?.code ?? "ok"]));
-  expect(codes).toEqual({ null: -32700, 1: "ok", 2: -32600, 3: -32601, 4: "ok" });
+  const refused = Object.fromEntries([5, 6.5, 7, 8].map((id) => [id, -32600]));
+  expect(codes).toEqual({ null: -32700, 1: "ok", 2: -32600, 3: -32601, 4: "ok", ...refused });
   expect(await child.exited).toBe(0);
 });

@@ -77,10 +77,12 @@ export class Bounds {
   async optionsFor(cwd: string, agent?: string): Promise<Options> {
     const { host, root, flags } = this;
     if (this.closed) throw new HearthError("refused", this.closed);
-    const pinned = flags.agent ?? flags.owner;
+    const usual = await host.call("settings.list", { cwd: root, options: flags });
+    // An agent's limit on tools is in no setting, so one that the user has named is never left for another.
+    const named = last(usual, "owner") ?? last(usual, "agent");
+    const pinned = String(named).toLowerCase() === "none" ? undefined : named;
     if (pinned && agent && agent.toLowerCase() !== String(pinned).toLowerCase())
       throw new HearthError("refused", `This server works only as ${pinned}. Leave out "agent".`);
-    const usual = await host.call("settings.list", { cwd: root, options: flags });
     // --trust is for the files that the user knew of, not for any that lie further down.
     const there = cwd === root ? flags : { ...flags, trust: false };
     const folderProblem = cwd !== root && (this.belowProblem(cwd, usual) ?? (await this.widens(cwd, there, usual)));
@@ -98,6 +100,14 @@ export class Bounds {
     const mode = last(await host.call("settings.list", { cwd, options }), "mode");
     const own = { trust: options.trust, agent: options.agent, mode };
     return Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
+  }
+
+  /** A thread keeps its owner and memory folder, which another server or a terminal may have given it. */
+  async requireOwn(kept: Options): Promise<void> {
+    const usual = await this.host.call("settings.list", { cwd: this.root, options: this.flags });
+    const key = ["owner", "memory"].find((key) => kept[key] !== undefined && kept[key] !== last(usual, key));
+    if (key)
+      throw new HearthError("refused", `That task works with --${key}, and this server does not. Start a new one.`);
   }
 
   private async widens(cwd: string, options: Options, usual: SettingValue[]): Promise<string | undefined> {

@@ -1,4 +1,5 @@
 import { Readable, Writable } from "node:stream";
+import { isJSONRPCNotification, isJSONRPCRequest } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { type Face, refuseResuming } from "../../client/start.ts";
 import { MOST_LINE_BYTES, messageLines, overStdio } from "../../client/stdio.ts";
@@ -16,7 +17,7 @@ export const runMcpServer: Face = async (host, start) => {
   process.env[INSIDE] = "1";
   const tasks = new Tasks(host, await Bounds.of(host, start.open, nested));
   return overStdio(async (write) => {
-    const input = Readable.from(messageLines(write));
+    const input = Readable.from(messageLines(write, (call) => isJSONRPCRequest(call) || isJSONRPCNotification(call)));
     const output = new Writable({
       write(bytes: Buffer, _, written) {
         write(bytes);

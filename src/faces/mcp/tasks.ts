@@ -87,8 +87,9 @@ export class Tasks {
       const { entries, inbox } = await host.call("thread.read", { thread: id });
       if (inbox.length >= MOST_QUEUED)
         throw new HearthError("too_many", `${MOST_QUEUED} messages are waiting. Call wait.`);
-      const agent = latest(entries, "options")?.values.agent as string | undefined;
-      const options = await bounds.optionsFor(cwd, agent);
+      const kept = latest(entries, "options")?.values ?? {};
+      await bounds.requireOwn(kept);
+      const options = await bounds.optionsFor(cwd, kept.agent as string | undefined);
       if (this.working.has(id)) delete options.mode;
       else this.requireRoom();
       // Whoever runs it now may have more rights than this server.
