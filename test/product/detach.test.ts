@@ -92,3 +92,25 @@ test("a wait outlasts /detach, and the server's --allow and --trust do not reach
   await user.answer("once");
   expect(await waited).toBe(2);
 });
+
+const PLAN = "1. Write a.txt.\n2. Say so.";
+
+test.each([
+  ["an answer", PLAN],
+  ["a call", call("ExitPlanMode", { plan: PLAN })],
+])("a plan given as %s that waits for approval is put again on the server", async (_, reply) => {
+  using server = modelServer([reply, "built"]);
+  const place = project({}, [server.url]);
+  await using __ = await serveProgram(place);
+  await using user = await sit(rpcHost(place), { cwd: place.cwd, options: { mode: "plan" } });
+  const { host, thread, view } = user;
+  await user.send("Make a.txt");
+  await until(() => view.questions.length > 0);
+  const [before] = view.questions;
+  await host.call("thread.detach", { thread });
+  await until(() => user.ends().length > 0 || view.questions.some(({ id }) => id !== before.id));
+  expect([view.questions[0]?.data.text, server.requests.length]).toEqual([PLAN, 1]);
+  await user.answer("once");
+  await user.ended();
+  expect([view.mode, user.ends()[0].text, server.requests.length]).toEqual(["build", "built", 2]);
+});

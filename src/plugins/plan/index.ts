@@ -44,15 +44,28 @@ function planNote({ thread, model }: Turn): Note[] {
   return [{ text: `${lead}\n${bound(entry.data.text, model.info.window * WINDOW_SHARE, thread.artifacts).text}` }];
 }
 
+/** Whether another process had put this turn's plan to the user, and got no verdict. */
+function wasInReview({ thread }: Turn): boolean {
+  if (thread.mode !== "plan") return false;
+  const last = thread.entries.findLast(({ kind, data }) =>
+    kind === "choice" ? data.plan : ["user", "assistant", "plan", "end"].includes(kind),
+  );
+  return last?.kind === "choice";
+}
+
 /** Ends plan mode with a plan that the user approves, edits or rejects. */
 export const planPlugin: Plugin = {
   name: "plan",
   setup: ({ host }) => ({
     tools: [submitPlan],
+    async turn(turn, next) {
+      if (wasInReview(turn)) (await import("./review.ts")).reviewAgain(turn, host);
+      return next(turn);
+    },
     async step(turn, next) {
       const outcome = await next(turn);
       if (turn.thread.mode !== "plan" || turn.signal.aborted) return outcome;
-      return (await import("./review.ts")).reviewStep(turn, outcome, host);
+      return { ...outcome, more: await (await import("./review.ts")).reviewStep(turn, outcome.more, host) };
     },
     compact: (compaction, next) => next({ ...compaction, notes: [...compaction.notes, ...planNote(compaction.turn)] }),
   }),

@@ -1,6 +1,6 @@
 import { bound } from "../../agent/bound.ts";
 import { messageBudget } from "../../agent/budget.ts";
-import type { StepOutcome, Turn } from "../../agent/turn.ts";
+import type { Turn } from "../../agent/turn.ts";
 import { type Answer, type EntryKinds, latest } from "../../protocol/entries.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { cleanText } from "../../protocol/text.ts";
@@ -12,7 +12,7 @@ const YES = "Yes, build it";
 const NO = "No, stay in plan mode";
 
 /** The plan that this step ends with, if it does: handed over by a call, however nested, or given as the answer. */
-function planIn({ thread: { entries }, tally }: Turn, { more }: StepOutcome): string | undefined {
+function planIn({ thread: { entries }, tally }: Turn, more: boolean): string | undefined {
   const since = (kind: string): typeof entries => entries.slice(entries.findLastIndex((at) => at.kind === kind) + 1);
   for (const { kind, data } of since("assistant").toReversed()) {
     if (kind === "result" && data.call.tool === "submit_plan" && data.data?.plan) return String(data.data.plan);
@@ -44,11 +44,11 @@ async function startBuilding({ thread, model }: Turn, { text, state }: Plan): Pr
   await thread.append({ kind: "notice", data: { level: "info", text: notice } });
 }
 
-/** Puts the plan of a step in plan mode to the user. The turn goes on if they approve it or say what to change. */
-export async function reviewStep(turn: Turn, outcome: StepOutcome, host: Host): Promise<StepOutcome> {
+/** Puts the plan of a step in plan mode to the user. Returns whether another step follows at once, as on approval. */
+export async function reviewStep(turn: Turn, more: boolean, host: Host): Promise<boolean> {
   const { thread, dialog, tally } = turn;
-  const text = planIn(turn, outcome);
-  if (!text) return outcome;
+  const text = planIn(turn, more);
+  if (!text) return more;
   tally.text = text;
   const { info, inbox } = await host.call("thread.read", { thread: thread.id, last: 1 });
   // A message that is waiting to steer may change the plan.
@@ -59,7 +59,7 @@ export async function reviewStep(turn: Turn, outcome: StepOutcome, host: Host): 
   await thread.append({ kind: "plan", data: plan });
   if (plan.state === "approved" || plan.state === "edited") {
     await startBuilding(turn, plan);
-    return { ...outcome, more: true };
+    return true;
   }
   if (!plan.note && !isSteered) turn.makeLast?.("The plan is not approved.");
   if (plan.state === "rejected") {
@@ -68,5 +68,14 @@ export async function reviewStep(turn: Turn, outcome: StepOutcome, host: Host): 
     if (plan.note) await host.call("thread.send", { thread: thread.id, text: plan.note });
     else await thread.append({ kind: "notice", data: { level: "info", text: "Plan not approved." } });
   }
-  return { ...outcome, more: false };
+  return false;
+}
+
+/** Has the plan put again once what was left of the last step is done. Not on a copy: plugins know a turn by its identity. */
+export function reviewAgain(turn: Turn, host: Host): void {
+  const { takeInput } = turn;
+  turn.takeInput = async (more) => {
+    turn.takeInput = takeInput;
+    return takeInput(await reviewStep(turn, more, host));
+  };
 }
