@@ -205,6 +205,7 @@ import { createParser } from "eventsource-parser";
 // src/client/http-wire.ts
 var UPLOAD_BYTES_PER_MS = 16;
 var GATEWAY_STATUSES = [502, 503, 504];
+var PASSING = ["unreachable", "disconnected", "too_many"];
 var isLoopback = (hostname) => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);
 function baseOf(given, insecure) {
   const url = URL.canParse(given) ? new URL(given) : undefined;
@@ -278,7 +279,6 @@ async function* exchange({ url, token, body, signal, silenceMs }) {
 var FIRST_DELAY_MS = 25;
 var LONGEST_DELAY_MS = 3000;
 var REJECTED = ["unauthorized", "too_many_attempts"];
-var PASSING = ["unreachable", "disconnected", "too_many"];
 function backOff(failures, signal) {
   const delay = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2);
   return new Promise((resolve) => {
@@ -335,9 +335,18 @@ class Client {
     tell(this.options.onState, state);
   }
   async request(path, signal, take, body) {
-    const { token, silenceMs = 15000 } = this.options;
+    const { locate, insecure, silenceMs = 15000 } = this.options;
     try {
-      for await (const text of exchange({ url: this.base + path, token: token.trim(), body, signal, silenceMs })) {
+      if (signal.aborted)
+        throw new HearthError("closed", "The client is closed.");
+      const { url, token } = await locate?.() ?? this.options;
+      for await (const text of exchange({
+        url: baseOf(url, insecure) + path,
+        token: token.trim(),
+        body,
+        signal,
+        silenceMs
+      })) {
         this.report("connected");
         take(text);
       }

@@ -5,6 +5,8 @@ import { type Failure, HearthError } from "../protocol/errors.ts";
 const UPLOAD_BYTES_PER_MS = 16;
 /** What a proxy says when nothing answers behind it. */
 const GATEWAY_STATUSES = [502, 503, 504];
+/** Worth another try: the server, or the process that it forwarded to, has gone or is full. */
+export const PASSING = ["unreachable", "disconnected", "too_many"];
 
 export const isLoopback = (hostname: string): boolean => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);
 

@@ -4,7 +4,7 @@ import { HearthError, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
 import type { Host, ParamsOf } from "../protocol/methods.ts";
-import { baseOf, exchange, parseReply } from "./http-wire.ts";
+import { baseOf, exchange, PASSING, parseReply } from "./http-wire.ts";
 
 /** `rejected`: the server does not take the token. */
 export type ConnectionState = "connected" | "unreachable" | "rejected";
@@ -14,6 +14,8 @@ export interface ConnectOptions {
   token: string;
   /** Allows the token to go by plain HTTP to another machine. */
   insecure?: boolean;
+  /** Asked before each request for the URL and token to use instead, for a server that may have moved or gone. */
+  locate?(): Promise<{ url: string; token: string }>;
   /** Told of each change. */
   onState?(state: ConnectionState): void;
   /** A connection that is silent for this long is dead. The server's heartbeats are 5 s apart. */
@@ -23,8 +25,6 @@ export interface ConnectOptions {
 const FIRST_DELAY_MS = 25;
 const LONGEST_DELAY_MS = 3000;
 const REJECTED = ["unauthorized", "too_many_attempts"];
-/** Worth another try: the server, or the process that it forwarded to, has gone or is full. */
-const PASSING = ["unreachable", "disconnected", "too_many"];
 
 type Listener = (event: Event) => void;
 
@@ -90,9 +90,17 @@ class Client {
   }
 
   private async request(path: string, signal: AbortSignal, take: (text: string) => void, body?: string): Promise<void> {
-    const { token, silenceMs = 15_000 } = this.options;
+    const { locate, insecure, silenceMs = 15_000 } = this.options;
     try {
-      for await (const text of exchange({ url: this.base + path, token: token.trim(), body, signal, silenceMs })) {
+      if (signal.aborted) throw new HearthError("closed", "The client is closed.");
+      const { url, token } = (await locate?.()) ?? this.options;
+      for await (const text of exchange({
+        url: baseOf(url, insecure) + path,
+        token: token.trim(),
+        body,
+        signal,
+        silenceMs,
+      })) {
         this.report("connected");
         take(text);
       }

@@ -5,6 +5,7 @@ import { toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import type { Host, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { emptyView, reduce } from "../protocol/view.ts";
+import { PASSING } from "./http-wire.ts";
 
 type Request = ParamsOf<"lender.run">["request"];
 type Reply = ResultOf<"lender.run">;
@@ -26,7 +27,6 @@ const SHORTEST_ROUND_MS = 20;
 const MOST_JOBS = 1000;
 const MOST_OUTPUT_CHARS = 8000;
 const LEAVING_MS = 1000;
-const PASSING = ["unreachable", "disconnected", "too_many"];
 
 const CANCELLED: Reply = { status: "cancelled", text: "Not run: it was interrupted." };
 

@@ -37,6 +37,23 @@ test("a message steers at the next step or waits for the end, and a key is deliv
   expectLegal(server.requests[2]);
 });
 
+test("a message that a slow plugin is delivering cannot be withdrawn as well", async () => {
+  const [entered, gate] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  using server = modelServer(["ok"]);
+  const message = (delivery, next) => {
+    entered.resolve();
+    return gate.promise.then(() => next(delivery));
+  };
+  await using user = await attend([{ name: "slow", setup: () => ({ message }) }], server.url);
+  await user.send("taken");
+  await entered.promise;
+  await user.send("waiting", { delivery: "queue" });
+  expect(await user.host.call("thread.withdraw", { thread: user.thread })).toMatchObject([{ text: "waiting" }]);
+  gate.resolve();
+  await user.ended();
+  expect(server.requests.map((body) => lastText(body))).toEqual(["taken"]);
+});
+
 test("a message does not overtake a command that is slow to find", async () => {
   using server = modelServer(["ok"]);
   let sentBefore: number | undefined;

@@ -13,6 +13,9 @@ const isMessage = (input: Input): boolean => input.delivery !== "note";
 
 /** What has been sent to a thread and not yet put into its conversation. */
 export class Inbox {
+  /** The keys of messages that a turn has taken, which may still be with a slow hook. */
+  private taken: string[] = [];
+
   constructor(
     private readonly thread: OpenThread,
     private readonly store: Store,
@@ -36,7 +39,7 @@ export class Inbox {
   }
 
   async withdraw(only?: string): Promise<Input[]> {
-    const messages = (await this.messages()).filter(({ key }) => key === (only ?? key));
+    const messages = (await this.messages()).filter(({ key }) => key === (only ?? key) && !this.taken.includes(key));
     for (const { key } of messages) await this.store.removeInput(this.thread.id, key);
     await this.announce();
     return messages;
@@ -46,13 +49,23 @@ export class Inbox {
   async forTurn(): Promise<Input[]> {
     const inputs = await this.store.inputs(this.thread.id);
     const first = inputs.find(isMessage);
-    return first ? inputs.filter((input) => input === first || input.delivery !== "queue") : [];
+    return this.take(first ? inputs.filter((input) => input === first || input.delivery !== "queue") : []);
   }
 
   /** What joins a running turn. Notes alone never cause a step. */
   async forStep(more: boolean): Promise<Input[]> {
     const inputs = (await this.store.inputs(this.thread.id)).filter((input) => input.delivery !== "queue");
-    return more || inputs.some(isMessage) ? inputs : [];
+    return this.take(more || inputs.some(isMessage) ? inputs : []);
+  }
+
+  private take(inputs: Input[]): Input[] {
+    this.taken = inputs.map(({ key }) => key);
+    return inputs;
+  }
+
+  /** What a turn took and failed to deliver can be withdrawn again. */
+  turnEnded(): void {
+    this.taken = [];
   }
 
   /**

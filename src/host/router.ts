@@ -1,4 +1,4 @@
-import { HeldElsewhere, toFailure } from "../protocol/errors.ts";
+import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import type { Position } from "../protocol/following.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
@@ -38,7 +38,8 @@ export class Router {
         const session = this.sessions.peek(id);
         await here(whole);
         // A turn that has gone to another host has not ended.
-        if (!session?.thread.fenced || this.custody.closed) return;
+        if (!session?.thread.fenced) return;
+        if (this.custody.closed) throw new HearthError("disconnected", "Hearth is ending. The next server goes on.");
       }
       await this.custody.handoverOf(id);
       const peer = !stays && (await this.holder(id, this.custody.hasOwnSettings(id)));

@@ -245,6 +245,7 @@ export class Session {
     });
     this.work = Promise.allSettled([earlier, done]).then(() => {
       this.pending--;
+      this.inbox.turnEnded();
       this.rest();
     });
     return done;

@@ -40,6 +40,31 @@ test("the first line is the URL, the token is in a private file, and a second se
   expect(readdirSync(join(place.home, "run"))).toEqual([]);
 });
 
+test("a server that is ending keeps its port until its call has ended, and tells no waiter that the turn has", async () => {
+  using model = modelServer([
+    call("bash", { command: "echo up; until [ -e go ]; do sleep 0.02; done" }),
+    { hang: true },
+  ]);
+  const place = project({}, [model.url]);
+  await using server = await serveProgram(place, ["--yes", "--sandbox", "off"], { HEARTH_TOKEN: token });
+  const client = connect({ url: server.url, token });
+  const thread = (await client.call("thread.open", { cwd: place.cwd, attended: true })).info.id;
+  const seen = await watch(client, thread);
+  await client.call("thread.send", { thread, text: "go" });
+  const headers = { authorization: `Bearer ${token}` };
+  const waited = fetch(`${server.url}/api/thread.wait`, { method: "POST", headers, body: JSON.stringify({ thread }) });
+  const outcome = waited.then(
+    ({ status }) => status,
+    () => 503,
+  );
+  await until(() => seen.view.items.at(-1)?.output);
+  const ended = server.end("SIGTERM");
+  await until(async () => (await fetch(`${server.url}/api/health`)).status === 503);
+  await Bun.write(join(place.cwd, "go"), "");
+  expect([await ended, await outcome]).toEqual([0, 503]);
+  await client.close();
+});
+
 test.each(["SIGKILL", "SIGTERM"] as const)("an approval is asked again after %s, and runs once", async (signal) => {
   using model = modelServer([call("bash", { command: "echo ran >> log.txt" }), "Done."]);
   const place = project({}, [model.url]);

@@ -1,4 +1,6 @@
 import { type Failure } from "../protocol/errors.ts";
+/** Worth another try: the server, or the process that it forwarded to, has gone or is full. */
+export declare const PASSING: string[];
 export declare const isLoopback: (hostname: string) => boolean;
 /** The address under which the API lies, if a token may be sent there. */
 export declare function baseOf(given: string, insecure?: boolean): string;

@@ -6,6 +6,11 @@ export interface ConnectOptions {
     token: string;
     /** Allows the token to go by plain HTTP to another machine. */
     insecure?: boolean;
+    /** Asked before each request for the URL and token to use instead, for a server that may have moved or gone. */
+    locate?(): Promise<{
+        url: string;
+        token: string;
+    }>;
     /** Told of each change. */
     onState?(state: ConnectionState): void;
     /** A connection that is silent for this long is dead. The server's heartbeats are 5 s apart. */

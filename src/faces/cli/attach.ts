@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Attachment } from "../../client/attachment.ts";
 import { type ConnectionState, connect } from "../../client/http.ts";
-import { OwnServer, sight } from "../../client/own-server.ts";
+import { ownServer } from "../../client/own-server.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import type { CommandLine } from "./flags.ts";
@@ -32,23 +32,22 @@ async function findServer(local: Host, insecure: boolean, given?: string, file?:
     file === undefined ? process.env.HEARTH_TOKEN : readNamedFile("--token-file", file).toString()
   )?.trim();
   if (file !== undefined && !named) throw new HearthError("missing_key", NO_TOKEN);
-  const own = await sight(local, given);
+  const own = await ownServer(local, given);
   if (given && named) {
-    own?.release();
     const dial: Found["dial"] = (onState) => connect({ url: given, token: named, insecure, onState });
     return { address: new URL(given), nearby: !!own, dial };
   }
   if (!own) throw given ? new HearthError("missing_key", NO_TOKEN) : new HearthError("no_server", NO_SERVER);
-  const address = new URL(own.url);
-  const dial: Found["dial"] = (onState) =>
-    new OwnServer(own, {
-      onState,
-      find: () => sight(local, given),
-      async connect(url, onState) {
-        address.href = url;
-        return connect({ url, token: named || (await local.call("access.token", {})), insecure, onState });
-      },
-    });
+  const address = new URL(own);
+  // Any program can take a port that the server has left.
+  const locate = async (): Promise<{ url: string; token: string }> => {
+    const url = await ownServer(local, given);
+    if (!url) throw new HearthError("unreachable", "This home's server is not running. Start it with: hearth serve");
+    address.href = url;
+    return { url, token: named || (await local.call("access.token", {})) };
+  };
+  const first = await locate();
+  const dial: Found["dial"] = (onState) => connect({ ...first, locate, insecure, onState });
   return { address, nearby: true, dial };
 }
 

@@ -10,8 +10,9 @@ export const runServer: Face = async (host, start) => {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   const serving = await Promise.race([startServer(host, start), ended]);
   if (typeof serving === "number") return serving;
-  const { url, publicUrl, tokenSource, close } = serving;
+  const { url, publicUrl, tokenSource, withdraw } = serving;
   process.stdout.write(publicUrl ? `${url}\n${publicUrl}\n` : `${url}\n`);
   process.stderr.write(`The token is in ${tokenSource}. Open a terminal on this server with: hearth attach\n`);
-  return ended.finally(close);
+  // The port is free once the process has ended, and by then it is no longer announced.
+  return ended.finally(withdraw);
 };

@@ -10,7 +10,7 @@ export const STATUSES: Record<number, string[]> = {
   409: ["busy", "not_open", "in_use", "exists", "lease_lost"],
   413: ["too_large"],
   429: ["too_many", "too_many_attempts"],
-  503: ["disconnected", "no_engine"],
+  503: ["disconnected", "unreachable", "no_engine"],
   507: ["disk_full"],
 };
 

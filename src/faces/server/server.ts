@@ -21,6 +21,8 @@ export interface Serving {
   url: string;
   publicUrl?: string;
   tokenSource: string;
+  /** Ends the streams and takes no more requests, but keeps the port, which others would be sent tokens on. */
+  withdraw(): void;
   /** Hangs up on every client. The runs are the host's to leave. */
   close(): void;
 }
@@ -50,7 +52,10 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
   const streams = new Streams(host, limits);
   const configured = Promise.withResolvers<void>();
 
+  let withdrawn = false;
+
   const route: Handler = async (request, server) => {
+    if (withdrawn) throw new HearthError("unreachable", "The server is ending.");
     guard.checkPlace(request);
     const { pathname } = new URL(request.url);
     if (!pathname.startsWith("/api/")) throw new HearthError("not_found", "Hearth's API is under /api/.");
@@ -69,8 +74,12 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
     return only("POST", request) ?? calls.answer(path, request, caller, () => server.timeout(request, 0));
   };
   const server = listen(listening, (request, server) => route(request, server).catch(refusal));
-  const close = (): void => {
+  const withdraw = (): void => {
+    withdrawn = true;
     streams.close();
+  };
+  const close = (): void => {
+    withdraw();
     server.stop(true);
   };
   const address = OWN_ADDRESS[listening.host] ?? listening.host;
@@ -80,7 +89,7 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
     if (publicUrl) guard.publicUrl = new URL(publicUrl);
     await host.call("host.configure", { options, url });
     configured.resolve();
-    return { url, publicUrl, tokenSource: listening.tokenSource, close };
+    return { url, publicUrl, tokenSource: listening.tokenSource, withdraw, close };
   } catch (error) {
     close();
     throw error;

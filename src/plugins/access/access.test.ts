@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { certificate } from "../../../test/support/certificate.ts";
 import { exec } from "../../../test/support/install-cache.ts";
 import { modelServer } from "../../../test/support/model-server.ts";
 import { project, until } from "../../../test/support/program.ts";
@@ -12,14 +13,6 @@ import { accessPlugin } from "./index.ts";
 
 const as = (token: string, body = "") => ({ method: "POST", body, headers: { authorization: `Bearer ${token}` } });
 const OK = [200, undefined];
-
-async function certificate() {
-  const cwd = scratch();
-  const key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem";
-  const names = "-subj /CN=hearth.test -addext subjectAltName=DNS:localhost,DNS:hearth.test,IP:127.0.0.1";
-  await exec(`openssl req -x509 -days 1 -out cert.pem ${key} ${names}`.split(" "), { cwd });
-  return { tlsCert: join(cwd, "cert.pem"), tlsKey: join(cwd, "key.pem") };
-}
 
 /** What the settings lead to, without listening anywhere. */
 async function claimed(options: object, env = {}) {
