@@ -1,26 +1,14 @@
 import { droppable, windowUse } from "../agent/budget.ts";
-import type { Dialog } from "../agent/dialog.ts";
 import { runCalls } from "../agent/gate.ts";
-import { reportWindow, runTurn } from "../agent/loop.ts";
+import { reportWindow } from "../agent/loop.ts";
 import type { Model } from "../agent/model.ts";
-import { modeNotes, preface } from "../agent/prompt.ts";
-import { closingEntries, isCalling, type Resumption, resumption } from "../agent/recovery.ts";
+import { preface } from "../agent/prompt.ts";
+import { closingEntries, isCalling, resumption } from "../agent/recovery.ts";
 import type { CallResult } from "../agent/tool.ts";
-import type { Turn } from "../agent/turn.ts";
-import {
-  type Answer,
-  type Args,
-  type Entry,
-  latest,
-  type Mode,
-  type ModelChoice,
-  NO_USAGE,
-  type TurnSummary,
-} from "../protocol/entries.ts";
-import { HearthError, Stop, toFailure } from "../protocol/errors.ts";
+import { type Args, type Entry, latest, type Mode, type ModelChoice } from "../protocol/entries.ts";
+import { HearthError, toFailure } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
-import { count } from "../protocol/text.ts";
 import type { Command, CommandContext, CommandResult } from "../sdk/plugin.ts";
 import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
@@ -29,26 +17,19 @@ import { choiceOf, MODEL_SETTINGS, ModelLink, NO_MODEL } from "./model-link.ts";
 import type { OpenThread } from "./open-thread.ts";
 import { keepOpening, keepRights } from "./openings.ts";
 import { Permissions } from "./permissions.ts";
-import { type Question, Questions } from "./questions.ts";
+import { Questions } from "./questions.ts";
 import type { Services } from "./services.ts";
-
-type Ending = Pick<TurnSummary, "status" | "error">;
-
-const INTERRUPTED = { code: "interrupted", message: "Interrupted." };
+import { INTERRUPTED, Turns } from "./turns.ts";
 
 const FENCE_CHECK_MS = 100;
 
-function endingOf(error: unknown, signal: AbortSignal): Ending {
-  if (signal.aborted) return { status: "interrupted", error: INTERRUPTED };
-  return { status: error instanceof Stop ? "stopped" : "failed", error: toFailure(error) };
-}
-
-/** Runs one thread's turns and commands, one at a time. They belong to the host, not to whoever asked. */
+/** Orders one thread's turns and commands, to run one at a time. They belong to the host, not to whoever asked. */
 export class Session {
   readonly inbox: Inbox;
   readonly permissions: Permissions;
   readonly questions: Questions;
-  private readonly link: ModelLink;
+  readonly link: ModelLink;
+  readonly turns: Turns;
   private work: Promise<unknown> = Promise.resolve();
   private pending = 0;
   private arrivals: Promise<unknown> = Promise.resolve();
@@ -66,12 +47,13 @@ export class Session {
     this.inbox = new Inbox(thread, services.store);
     this.permissions = new Permissions(thread, services, parent?.permissions);
     this.questions = new Questions(thread, this.permissions);
-    this.link = new ModelLink(thread, services, (signal) => this.dialog(signal), parent?.link);
+    this.turns = new Turns(this, services);
+    this.link = new ModelLink(thread, services, (signal) => this.turns.dialog(signal), parent?.link);
     thread.onOtherModel = () => this.link.drop();
     thread.onConfigured = () => this.keepSettings();
   }
 
-  private async keepSettings(): Promise<void> {
+  async keepSettings(): Promise<void> {
     await keepOpening(this.services, this.thread, this.opening);
     if (this.working) await keepRights(this.services, this.thread);
   }
@@ -128,7 +110,7 @@ export class Session {
 
   async window(): Promise<ResultOf<"thread.window">> {
     const { signal } = this.epoch;
-    const turn = await this.turnWith(await this.link.get(signal), signal);
+    const turn = await this.turns.with(await this.link.get(signal), signal);
     const entries = [...this.thread.entries, ...(await preface(turn))];
     return { ...windowUse(entries, turn.model.info.window), items: droppable(entries) };
   }
@@ -151,7 +133,7 @@ export class Session {
 
   call(name: string, args: Args): Promise<CallResult> {
     return this.enqueue(async (signal) => {
-      const turn = await this.turnWith(this.link.current ?? NO_MODEL, signal);
+      const turn = await this.turns.with(this.link.current ?? NO_MODEL, signal);
       const call = { id: shortId(9), ...turn.kit.repair({ name, args }, await turn.kit.findTools([name], true)) };
       const [result] = await runCalls(turn, [call], true);
       return result as CallResult;
@@ -175,9 +157,9 @@ export class Session {
   private drain(resume = false): void {
     this.enqueue(async (signal) => {
       const cutOff = resume && resumption(this.thread.entries);
-      if (cutOff) await this.takeTurn(signal, cutOff);
+      if (cutOff) await this.turns.take(signal, cutOff);
       else if (resume) await this.recover();
-      while (!signal.aborted && (await this.inbox.messages()).length > 0) await this.takeTurn(signal);
+      while (!signal.aborted && (await this.inbox.messages()).length > 0) await this.turns.take(signal);
     }, !resume).catch((error: unknown) => this.thread.emit({ type: "failure", error: toFailure(error) }));
   }
 
@@ -192,8 +174,8 @@ export class Session {
     };
     const run = async (): CommandResult => {
       signal.throwIfAborted();
-      if ("run" in command) return command.run(thread, text, { dialog: this.dialog(signal), useModel });
-      return command.work(await this.turnWith(await link.get(signal), signal), text);
+      if ("run" in command) return command.run(thread, text, { dialog: this.turns.dialog(signal), useModel });
+      return command.work(await this.turns.with(await link.get(signal), signal), text);
     };
     try {
       return await (exclusive ? this.enqueue(run) : run());
@@ -255,94 +237,6 @@ export class Session {
     for (const draft of closingEntries(this.thread.entries)) await this.thread.append(draft);
   }
 
-  private async takeTurn(signal: AbortSignal, cutOff?: Resumption): Promise<void> {
-    const { thread, inbox, link } = this;
-    const tally = { text: "", steps: cutOff?.tally.steps ?? 0, refused: 0, usage: cutOff?.tally.usage ?? NO_USAGE };
-    for (const draft of cutOff?.drafts ?? []) await thread.append(draft);
-    let ending: Ending = { status: "done" };
-    let turn: Turn | undefined;
-    try {
-      await thread.recordOptions();
-      await this.keepSettings();
-      const model = await link.get(signal);
-      await link.record(model);
-      turn = { ...(await this.turnWith(model, signal)), tally };
-      for (const draft of await preface(turn)) await thread.append(draft);
-    } catch (error) {
-      ending = endingOf(error, signal);
-    }
-    // The message joins the thread even when no model was found, so that it is kept with the reason.
-    const inputs = cutOff ? [] : await inbox.forTurn();
-    if (inputs.length === 0 && !cutOff) return;
-    const refusal = await inbox.deliver(inputs, turn ?? this.bareTurn(signal), turn?.model.info.window);
-    if (refusal && ending.status === "done") ending = endingOf(refusal, signal);
-    if (turn && ending.status === "done") {
-      await runTurn(turn, cutOff?.left).catch((error: unknown) => {
-        ending = endingOf(error, signal);
-      });
-      await link.record(turn.model);
-    }
-    // The calls that were left over have no result if no model was found.
-    if (cutOff) for (const draft of closingEntries(thread.entries).slice(0, -1)) await thread.append(draft);
-    if (ending.status === "failed") link.drop();
-    if (ending.status === "done" && tally.refused > 0) {
-      const message = `Refused ${count(tally.refused, "call")} because nobody could be asked.`;
-      ending = { status: "stopped", error: { code: "refused", message } };
-    }
-    await thread.append({ kind: "end", data: { ...tally, ...ending } }, { sync: true });
-  }
-
-  /** A child's question is put, answered and granted in the thread that a person attends. */
-  private async ask(question: Question, signal: AbortSignal): Promise<Answer> {
-    const { thread, parent } = this;
-    if (!parent) return thread.hold(() => this.questions.ask(question, signal));
-    const { id, title } = await this.services.store.findThread(thread.id);
-    return parent.ask({ ...question, data: { from: { id, title }, ...question.data } } as Question, signal);
-  }
-
-  private dialog(signal: AbortSignal): Dialog {
-    const { thread } = this;
-    const choose: Dialog["choose"] = async (data) => {
-      const { note } = await this.ask({ kind: "choice", data }, signal);
-      signal.throwIfAborted();
-      return data.options.find((option) => option === note);
-    };
-    return {
-      signal,
-      progress: (progress) => thread.emit({ type: "activity", activity: { phase: "working", ...progress } }),
-      warn: (text) => thread.emit({ type: "toast", level: "warning", text }),
-      choose: this.attended ? choose : undefined,
-      review: this.attended ? (data) => this.ask({ kind: "choice", data }, signal) : undefined,
-    };
-  }
-
-  private async turnWith(model: Model, signal: AbortSignal): Promise<Turn> {
-    const turn = this.bareTurn(signal, model);
-    await turn.kit.findTools();
-    return turn;
-  }
-
-  private bareTurn(signal: AbortSignal, model = NO_MODEL): Turn {
-    const { thread, inbox } = this;
-    const turn: Turn = {
-      thread,
-      model,
-      kit: this.services.registry.kitFor(thread, signal),
-      signal,
-      tally: { text: "", steps: 0, refused: 0, usage: NO_USAGE },
-      situation: this.permissions.forTurn(),
-      ask: this.attended ? (data, abort) => this.ask({ kind: "question", data }, abort) : undefined,
-      dialog: this.dialog(signal),
-      takeInput: async (more) => {
-        const inputs = await inbox.forStep(more);
-        if (!more && inputs.length === 0) return false;
-        for (const draft of modeNotes(thread)) await thread.append(draft);
-        return !(await inbox.deliver(inputs, turn, model.info.window)) || more;
-      },
-    };
-    return turn;
-  }
-
   /** Tells the faces that nothing runs, and gives plugins the time while a person reads or types. */
   private rest(): void {
     if (this.pending > 0 || this.closed || this.idling) return;
@@ -350,7 +244,7 @@ export class Session {
     const model = this.link.current;
     if (!this.attended || this.parent || !model) return;
     const controller = new AbortController();
-    const ready = this.turnWith(model, controller.signal);
+    const ready = this.turns.with(model, controller.signal);
     const tasks = [
       ready.then(async (turn) => reportWindow(turn, await preface(turn))),
       ...this.services.registry.contributions.map((contribution) => ready.then((turn) => contribution.idle?.(turn))),
