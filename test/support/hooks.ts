@@ -1,7 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Body } from "./model-server.ts";
-import { jsonLines } from "./requests.ts";
+import { journalIn } from "./requests.ts";
 
 /** One event's list, with one hook in it. */
 export const on = (matcher: string, command: string, more = {}) => [
@@ -15,7 +14,4 @@ export const saysFor = (hookSpecificOutput: object): string => says({ hookSpecif
 /** A hook that keeps its input for `logged`. Many scripts open their input by this name. */
 export const LOG = "cat /dev/stdin >> hooks.log";
 
-export function logged(cwd: string): Body[] {
-  const file = join(cwd, "hooks.log");
-  return existsSync(file) ? jsonLines(readFileSync(file, "utf8")) : [];
-}
+export const logged = (cwd: string): Body[] => journalIn(join(cwd, "hooks.log"));

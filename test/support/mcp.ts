@@ -1,14 +1,13 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerer } from "./mcp-server.ts";
 import type { Body } from "./model-server.ts";
-import { jsonLines } from "./requests.ts";
+import { journalIn } from "./requests.ts";
 import { scratch } from "./scratch.ts";
 
 /** The entry for a server on standard input and output, and what that has seen. */
 export function localServer(manner = "", more: Record<string, unknown> = {}) {
   const journal = join(scratch(), "journal");
-  const seen = (): Body[] => (existsSync(journal) ? jsonLines(readFileSync(journal, "utf8")) : []);
+  const seen = (): Body[] => journalIn(journal);
   const args = [join(import.meta.dir, "mcp-server.ts"), journal, manner];
   return {
     entry: { command: process.execPath, args, ...more },

@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
 import type { Body } from "./model-server.ts";
 
 export const jsonLines = (text: string): Body[] =>
@@ -36,4 +37,10 @@ export function expectLegal({ messages }: Body): void {
       expect(JSON.parse(call.function.arguments)).toBeObject();
     }
   }
+}
+
+/** The whole lines of a file that another process may be making or writing right now. */
+export function journalIn(file: string): Body[] {
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [];
+  return lines.slice(0, -1).map((line) => JSON.parse(line));
 }

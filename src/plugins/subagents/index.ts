@@ -28,10 +28,11 @@ function setup(context: PluginContext): Contribution {
   /** There by the time that a child is. */
   let tasks: Tasks | undefined;
   let review: Review | undefined;
-  const loadTasks = async (): Promise<Tasks> => {
-    const { Tasks } = await import("./tasks.ts");
-    tasks ??= new Tasks(context);
-    return tasks;
+  let loading: Promise<Tasks> | undefined;
+  // One promise for all, since two imports may settle in either order, and so would two tasks start.
+  const loadTasks = (): Promise<Tasks> => {
+    loading ??= import("./tasks.ts").then(({ Tasks }) => (tasks = new Tasks(context)));
+    return loading;
   };
   // The gate hands a tool its whole call, with the turn that made it.
   const task = taskTool(async (input, call) => (await loadTasks()).run(input, call as never));
