@@ -4,8 +4,11 @@ import { HearthError, toFailure } from "../protocol/errors.ts";
 import { openPrivate, withLock } from "./lock.ts";
 import { Indexed } from "./search.ts";
 
+/** SQL, and for what SQL cannot do, a function to run after it. */
+type Migration = string | [sql: string, then: (database: Database) => void];
+
 /** The schema version is the number of these that have run. Once released, a step is never changed: add one. */
-export const MIGRATIONS: readonly string[] = [
+export const MIGRATIONS: readonly Migration[] = [
   `
   CREATE TABLE threads (
     id TEXT PRIMARY KEY, title TEXT NOT NULL, cwd TEXT NOT NULL,
@@ -47,7 +50,8 @@ export const MIGRATIONS: readonly string[] = [
     INSERT INTO search (search, rowid, text) SELECT 'delete', row, text FROM texts WHERE row = old.row AND text != '';
   END;
   `,
-  `
+  [
+    `
   ALTER TABLE threads ADD COLUMN parent TEXT;
   CREATE INDEX threads_by_parent ON threads (parent) WHERE parent IS NOT NULL;
   ALTER TABLE leases ADD COLUMN served INTEGER NOT NULL DEFAULT 0;
@@ -65,14 +69,13 @@ export const MIGRATIONS: readonly string[] = [
     DELETE FROM search WHERE rowid BETWEEN old.number << 32 AND (old.number + 1 << 32) - 1;
   END;
   `,
+    indexAll,
+  ],
 ];
 
 function versionOf(database: Database): number {
   return database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
 }
-
-/** The schema from which on the index has the terms of `Indexed`, which SQL cannot make. */
-const TERMS_VERSION = 2;
 
 function indexAll(database: Database): void {
   const indexed = new Indexed();
@@ -81,13 +84,15 @@ function indexAll(database: Database): void {
     indexed.add(database, row.thread, { ...row, data: JSON.parse(row.data) } as Entry);
 }
 
-function migrate(database: Database, migrations: readonly string[]): void {
+function migrate(database: Database, migrations: readonly Migration[]): void {
   database.run("PRAGMA journal_mode = WAL");
   database
     .transaction(() => {
-      const version = versionOf(database);
-      for (const step of migrations.slice(version)) database.run(step);
-      if (version > 0 && version < TERMS_VERSION) indexAll(database);
+      for (const step of migrations.slice(versionOf(database))) {
+        const [sql, then] = typeof step === "string" ? [step] : step;
+        database.run(sql);
+        then?.(database);
+      }
       database.run(`PRAGMA user_version = ${migrations.length}`);
     })
     .immediate();

@@ -106,3 +106,13 @@ test("a store of the first schema keeps its threads, and they can be searched", 
       { thread: { id: "b" }, snippet: "Zebra Café cart.ts 東京" },
     ]);
 });
+
+test("another database is migrated by its own steps alone", () => {
+  const path = join(scratch(), "other.db");
+  const steps = ["CREATE TABLE a (x)", "CREATE TABLE b (x)"];
+  openDatabase(path, steps.slice(0, 1)).close();
+  expect(openDatabase(path, steps).query("SELECT name FROM sqlite_schema").all()).toEqual([
+    { name: "a" },
+    { name: "b" },
+  ]);
+});

@@ -54,7 +54,11 @@ describe.concurrent("memory and corpus", () => {
 
   test("memories on the command line", async () => {
     const { run } = project();
-    await Promise.all([run(["memory", "add", "Use", "tabs", "--general"]), run(["memory", "add", "Use pnpm"])]);
+    const added = await Promise.all([
+      run(["memory", "add", "Use", "tabs", "--general"]),
+      run(["memory", "add", "Use pnpm"]),
+    ]);
+    expect(added.map(({ stderr }) => stderr)).toEqual(["", ""]);
     const [{ id }, ...others] = JSON.parse((await run(["memory", "list", "--json", "--cwd", scratch()])).stdout);
     expect(others).toEqual([]);
     await run(["memory", "edit", `${id}`, "Use spaces"]);
