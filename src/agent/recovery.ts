@@ -16,7 +16,8 @@ const RESUMED = "The turn goes on in another Hearth process.";
 /** A turn that ends Hearth every time must not be taken up for ever. */
 const MOST_RESUMES_IN_A_ROW = 10;
 
-const lastTurn = (entries: readonly Entry[]): Entry[] =>
+/** The entries since the last end of a turn. */
+export const lastTurn = (entries: readonly Entry[]): Entry[] =>
   entries.slice(entries.findLastIndex((entry) => entry.kind === "end") + 1);
 
 /** Whether a turn has begun and not ended. */

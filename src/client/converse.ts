@@ -1,8 +1,8 @@
 import { type Image, NO_USAGE, type ThreadInfo, type TurnSummary } from "../protocol/entries.ts";
-import { type Failure, HearthError, toFailure } from "../protocol/errors.ts";
+import { type Failure, interruption, toFailure } from "../protocol/errors.ts";
 import type { CommandOutcome, Host } from "../protocol/methods.ts";
 
-export const INTERRUPTED = new HearthError("interrupted", "Interrupted.");
+export const INTERRUPTED = interruption();
 
 export const NOTHING_DONE = { text: "", steps: 0, refused: 0, usage: NO_USAGE };
 

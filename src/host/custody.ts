@@ -2,6 +2,7 @@ import { isUnfinished } from "../agent/recovery.ts";
 import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import type { Values } from "../store/settings-file.ts";
+import { isMessage } from "./inbox.ts";
 import { keptOpening } from "./openings.ts";
 import type { Peers } from "./peers/peers.ts";
 import { Relays } from "./peers/relays.ts";
@@ -177,7 +178,7 @@ export class Custody {
 
   private async hasWork(thread: string): Promise<boolean> {
     const { store } = this.services;
-    if ((await store.inputs(thread)).some(({ delivery }) => delivery !== "note")) return true;
+    if ((await store.inputs(thread)).some(isMessage)) return true;
     const [last] = await store.tail(thread, 1);
     return last?.kind !== "end" && isUnfinished(await store.entries(thread));
   }

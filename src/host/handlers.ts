@@ -2,6 +2,7 @@ import { HearthError } from "../protocol/errors.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
+import { isMessage } from "./inbox.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
@@ -79,7 +80,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "thread.window": async ({ thread }) => (await sessions.get(thread)).window(),
     "thread.read": async ({ thread, after, limit, last }) => {
       const info = await store.findThread(thread);
-      const inbox = (await store.inputs(info.id)).filter((input) => input.delivery !== "note");
+      const inbox = (await store.inputs(info.id)).filter(isMessage);
       const open = limit ? undefined : sessions.peek(info.id)?.thread;
       const entries = await (last
         ? store.tail(info.id, last)

@@ -11,6 +11,7 @@ import { SqliteStore } from "../store/sqlite-store.ts";
 import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
+import { isMessage } from "./inbox.ts";
 import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
 import { Router } from "./router.ts";
@@ -36,7 +37,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
     {
       entries: (thread, after) => sessions.peek(thread)?.thread.history(after) ?? store.entries(thread, after),
       newest: async (thread) => (await store.tail(thread, 1))[0],
-      inbox: async (thread) => (await store.inputs(thread)).filter(({ delivery }) => delivery !== "note"),
+      inbox: async (thread) => (await store.inputs(thread)).filter(isMessage),
     },
     (thread) => custody.relays.stop(thread),
   );

@@ -9,7 +9,7 @@ import type { OpenThread } from "./open-thread.ts";
 
 const MOST_MESSAGE_BYTES = 16 * 1024 * 1024;
 
-const isMessage = (input: Input): boolean => input.delivery !== "note";
+export const isMessage = (input: Input): boolean => input.delivery !== "note";
 
 /** What has been sent to a thread and not yet put into its conversation. */
 export class Inbox {

@@ -6,7 +6,7 @@ import { preface } from "../agent/prompt.ts";
 import { closingEntries, isCalling, resumption } from "../agent/recovery.ts";
 import type { CallResult } from "../agent/tool.ts";
 import { type Args, type Entry, latest, type Mode, type ModelChoice } from "../protocol/entries.ts";
-import { HearthError, toFailure } from "../protocol/errors.ts";
+import { HearthError, interruption, toFailure } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
 import type { Command, CommandContext, CommandResult } from "../sdk/plugin.ts";
@@ -19,7 +19,7 @@ import { keepOpening, keepRights } from "./openings.ts";
 import { Permissions } from "./permissions.ts";
 import { Questions } from "./questions.ts";
 import type { Services } from "./services.ts";
-import { INTERRUPTED, Turns } from "./turns.ts";
+import { Turns } from "./turns.ts";
 
 const FENCE_CHECK_MS = 100;
 
@@ -180,7 +180,7 @@ export class Session {
     try {
       return await (exclusive ? this.enqueue(run) : run());
     } catch (error) {
-      throw signal.aborted ? new HearthError(INTERRUPTED.code, INTERRUPTED.message) : error;
+      throw signal.aborted ? interruption() : error;
     }
   }
 
@@ -207,7 +207,7 @@ export class Session {
       const { promise, resolve } = Promise.withResolvers<unknown>();
       const stop = this.services.feed.subscribe((event) => void (event.thread === thread.id && resolve(event)));
       await Promise.race([promise, Bun.sleep(FENCE_CHECK_MS)]).finally(stop);
-      if (signal.aborted) throw new HearthError(INTERRUPTED.code, INTERRUPTED.message);
+      if (signal.aborted) throw interruption();
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Dialog } from "../agent/dialog.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { HearthError, interruption } from "../protocol/errors.ts";
 import type { Delta } from "../protocol/events.ts";
 import type { ParamsOf, SubcommandOutcome, SubcommandRow } from "../protocol/methods.ts";
 import type { CommandContext, Subcommand } from "../sdk/plugin.ts";
@@ -66,7 +66,7 @@ export class Subcommands {
     try {
       return await command.run(words, context);
     } catch (error) {
-      throw stop.signal.aborted ? new HearthError("interrupted", "Interrupted.") : error;
+      throw stop.signal.aborted ? interruption() : error;
     } finally {
       this.running.delete(id);
     }

@@ -5,7 +5,7 @@ import { modeNotes, preface } from "../agent/prompt.ts";
 import { closingEntries, type Resumption } from "../agent/recovery.ts";
 import type { Turn } from "../agent/turn.ts";
 import { type Answer, NO_USAGE, type TurnSummary } from "../protocol/entries.ts";
-import { Stop, toFailure } from "../protocol/errors.ts";
+import { INTERRUPTED, Stop, toFailure } from "../protocol/errors.ts";
 import { count } from "../protocol/text.ts";
 import type { Inbox } from "./inbox.ts";
 import { type ModelLink, NO_MODEL } from "./model-link.ts";
@@ -27,8 +27,6 @@ interface Seat {
 }
 
 type Ending = Pick<TurnSummary, "status" | "error">;
-
-export const INTERRUPTED = { code: "interrupted", message: "Interrupted." };
 
 function endingOf(error: unknown, signal: AbortSignal): Ending {
   if (signal.aborted) return { status: "interrupted", error: INTERRUPTED };

@@ -14,6 +14,10 @@ export class HearthError extends Error {
   }
 }
 
+export const INTERRUPTED: Failure = { code: "interrupted", message: "Interrupted." };
+
+export const interruption = (): HearthError => new HearthError(INTERRUPTED.code, INTERRUPTED.message);
+
 /** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */
 export class Stop extends HearthError {}
 

@@ -211,10 +211,11 @@ export class SqliteStore implements Store {
         if (lease?.holder !== this.holder || lease.expires === RESTING) {
           throw new HearthError("lease_lost", `Another Hearth has taken over or deleted thread ${thread}.`);
         }
-        for (const { seq, id, parent, time, kind, data } of [...earlier, entry]) {
+        for (const each of [...earlier, entry]) {
+          const { seq, id, parent, time, kind, data } = each;
           this.run(insert, thread, seq, id, parent, time, kind, JSON.stringify(data));
+          this.indexed.add(this.database, thread, each);
         }
-        for (const each of [...earlier, entry]) this.indexed.add(this.database, thread, each);
         if (delivers) this.run("UPDATE inbox SET data = NULL WHERE thread = ? AND key = ?", thread, delivers);
         if (kind === "user" || kind === "end") this.run("UPDATE threads SET updated = ? WHERE id = ?", time, thread);
       },

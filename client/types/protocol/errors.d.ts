@@ -8,6 +8,8 @@ export declare class HearthError extends Error {
     readonly code: string;
     constructor(code: string, message: string);
 }
+export declare const INTERRUPTED: Failure;
+export declare const interruption: () => HearthError;
 /** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */
 export declare class Stop extends HearthError {
 }

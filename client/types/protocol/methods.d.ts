@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { type Entry, type JsonSchema, type Mode, type ModelChoice, type ThreadInfo, type Usage } from "./entries.ts";
+import { type Entry, type JsonSchema, type ModelChoice, type ThreadInfo } from "./entries.ts";
 import type { Event, Input, WindowUse } from "./events.ts";
 import type { Position } from "./following.ts";
-import type { Form } from "./form.ts";
-import type { UnknownCall } from "./unresolved.ts";
+import type { Check, CommandOutcome, Opened, Permission, Presence, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, ThreadUsage, WindowItem } from "./results.ts";
+export type * from "./results.ts";
 /** A row of the method table. `result` exists only as a type. */
 export interface Method<Params = unknown, Result = unknown> {
     summary: string;
@@ -19,130 +19,6 @@ export interface MethodRow extends Pick<Method, "summary" | "reach"> {
     name: string;
     /** Only when schemas were asked for. */
     params?: JsonSchema;
-}
-/** What a running Hearth says of itself to the others on its machine. */
-export interface Presence {
-    id: string;
-    pid: number;
-    version: string;
-    started: number;
-    /** It answers JSON-RPC lines here. */
-    socket: string;
-    /** Where it serves HTTP, if it does. */
-    url?: string;
-}
-export interface SettingRow {
-    key: string;
-    summary: string;
-    /** `switch` takes no value as a flag; `list` can be repeated. */
-    form: "value" | "switch" | "list";
-    /** The flag's name without dashes, where it has one. */
-    flag?: string;
-    /** The placeholder of its value in help. */
-    hint?: string;
-    variable?: string;
-    default?: unknown;
-    /** It belongs to the thread, which keeps it when it is resumed. */
-    sticky?: boolean;
-}
-export interface SettingValue {
-    key: string;
-    value: unknown;
-    source: string;
-    /** It is among the user's settings for this folder alone. */
-    forFolder?: boolean;
-}
-export interface Permission {
-    kind: "allow" | "ask" | "deny";
-    /** A rule, or `auto`. */
-    rule: string;
-    source: string;
-    revocable: boolean;
-}
-/** What a slash command gives back, as plain data that every face can show. */
-export interface CommandOutcome {
-    text?: string;
-    /** A model's answer. */
-    markdown?: string;
-    /** A message for the face to send, as if the user had typed it. */
-    send?: string;
-    /** Unified diff. */
-    diff?: string;
-    /** Rows to choose from, under `text`. Choosing one runs its `command`, such as `/rewind 3`. */
-    choices?: {
-        label: string;
-        detail?: string;
-        command?: string;
-    }[];
-    /** Tabs of rows to read and change. */
-    form?: Form;
-    /** Text for the composer, such as a message that was rewound. */
-    draft?: string;
-    /** Until the next message, the face shows `label` and offers a way back, which runs `command`. */
-    cancel?: {
-        label: string;
-        command: string;
-    };
-}
-export interface SubcommandRow {
-    group: string;
-    verb?: string;
-    /** Its words, as help shows them: `[X]` is optional and `X...` repeats. */
-    takes?: string;
-    summary: string;
-}
-/** `data` is for programs; `rows` and then `text` are for people. */
-export interface SubcommandOutcome {
-    data: unknown;
-    rows?: string[][];
-    text?: string;
-    /** The exit code is 1. */
-    failed?: boolean;
-}
-/** An inspector tab's content. `empty` is said when there are no rows. */
-export type Table = {
-    columns: string[];
-    rows: string[][];
-    empty: string;
-} | {
-    text: string;
-};
-export interface ThreadUsage {
-    thread: ThreadInfo;
-    steps: number;
-    usage: Usage;
-}
-/** Something in the window that `thread.drop` can take out. */
-export interface WindowItem {
-    entry: string;
-    label: string;
-    tokens: number;
-}
-export interface Check {
-    name: string;
-    status: "ok" | "warning" | "problem";
-    detail: string;
-    fix?: string;
-}
-export interface SearchHit {
-    thread: ThreadInfo;
-    snippet: string;
-}
-/** A file by which a project would set Hearth up. It is not used until the user trusts it. */
-export interface ProjectFile {
-    file: string;
-    text: string;
-}
-export interface Opened {
-    info: ThreadInfo;
-    mode: Mode;
-    untrusted: ProjectFile[];
-    /** The values in force, by key. */
-    settings: Record<string, unknown>;
-    /** For `/resolve`. */
-    unresolved: UnknownCall[];
-    /** Another process has the thread, and these are its settings. */
-    joined?: boolean;
 }
 /** The host's own methods. Wherever a thread is named, a unique prefix of its id is enough. */
 export declare const coreMethods: {
@@ -381,4 +257,3 @@ export interface Host {
     /** Interrupts what runs and ends all that was started. */
     close(): Promise<void>;
 }
-export {};

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { Args } from "../../protocol/entries.ts";
+import type { Opened } from "../../protocol/results.ts";
 
 /** All that a client ever runs for a server. */
 export const LENT_TOOLS = ["read", "search", "collect", "edit", "write", "patch", "bash", "job", "unsandboxed"];

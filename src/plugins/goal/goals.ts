@@ -1,3 +1,4 @@
+import { lastTurn } from "../../agent/recovery.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { HearthError, Stop } from "../../protocol/errors.ts";
@@ -132,7 +133,7 @@ export class Goals {
 
   private takeWish(thread: Thread, earlier?: Goal): Wish | undefined {
     const wish = this.wishes.get(thread);
-    const turn = thread.entries.slice(thread.entries.findLastIndex(({ kind }) => kind === "end") + 1);
+    const turn = lastTurn(thread.entries);
     const messages = turn.flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
     if (wish && (!wish.typed || messages.some((text) => text.startsWith(goalMessage(""))))) {
       this.wishes.delete(thread);

@@ -1,4 +1,5 @@
 import { visible } from "../../agent/conversation.ts";
+import { lastTurn } from "../../agent/recovery.ts";
 import { clip } from "../../agent/tokens.ts";
 import type { RequestContext } from "../../agent/turn.ts";
 import type { Draft, Entry } from "../../protocol/entries.ts";
@@ -26,8 +27,7 @@ export function optionsOf({ turn: { kit, thread }, request }: RequestContext): O
 export const listed = (options: Options): string =>
   [...options].map(([name, description]) => `- ${name}: ${description}`).join("\n");
 
-export const thisTurn = (entries: readonly Entry[]): Entry[] =>
-  entries.slice(entries.findLastIndex(({ kind }) => kind === "end") + 1);
+export const thisTurn = (entries: readonly Entry[]): Entry[] => lastTurn(entries);
 
 /** Notes with a topic, such as instructions and memories, stay with the main model. */
 function eventOf({ kind, data }: Draft): string | undefined {

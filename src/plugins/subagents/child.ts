@@ -1,6 +1,6 @@
 import type { CallContext } from "../../agent/turn.ts";
 import { type Entry, NO_USAGE, type TurnSummary } from "../../protocol/entries.ts";
-import type { Failure } from "../../protocol/errors.ts";
+import { type Failure, INTERRUPTED } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -51,7 +51,7 @@ export async function runChild(host: Host, thread: string, text: string, call: C
   // A child that is closed, or stopped before its turn began, stores no end.
   const stop = async (): Promise<void> => {
     await host.call("thread.interrupt", { thread }).catch(() => {});
-    resolve(unfinished("interrupted", { code: "interrupted", message: "Interrupted." }));
+    resolve(unfinished("interrupted", INTERRUPTED));
   };
   try {
     await host.call("thread.send", { thread, text });
