@@ -17,6 +17,7 @@ import { guardPlugin } from "./plugins/guard/index.ts";
 import { hooksPlugin } from "./plugins/hooks/index.ts";
 import { inspectorPlugin } from "./plugins/inspector/index.ts";
 import { instructionsPlugin } from "./plugins/instructions/index.ts";
+import { localityPlugin } from "./plugins/locality/index.ts";
 import { marketplacePlugin } from "./plugins/marketplace/index.ts";
 import { mcpPlugin } from "./plugins/mcp/index.ts";
 import { memoryPlugin } from "./plugins/memory/index.ts";
@@ -36,10 +37,12 @@ import { sandboxPlugin } from "./plugins/sandbox/index.ts";
 import { savedCachePlugin } from "./plugins/saved-cache/index.ts";
 import { shellPlugin } from "./plugins/shell/index.ts";
 import { skillsPlugin } from "./plugins/skills/index.ts";
+import { spendingPlugin } from "./plugins/spending/index.ts";
 import { subagentsPlugin } from "./plugins/subagents/index.ts";
 import { todoPlugin } from "./plugins/todo/index.ts";
 import { undoPlugin } from "./plugins/undo/index.ts";
 import { usePlugin } from "./plugins/use/index.ts";
+import { vendorsPlugin } from "./plugins/vendors/index.ts";
 import { versionsPlugin } from "./plugins/versions/index.ts";
 import { warmPlugin } from "./plugins/warm/index.ts";
 import { webPlugin } from "./plugins/web/index.ts";
@@ -49,6 +52,7 @@ import type { Env } from "./store/paths.ts";
 
 /** Tools are listed to the model in this order, and an earlier plugin wraps a later one. */
 const plugins = [
+  localityPlugin,
   modelcfgPlugin,
   filesPlugin,
   shellPlugin,
@@ -62,6 +66,8 @@ const plugins = [
   hooksPlugin,
   agentsPlugin,
   warmPlugin,
+  spendingPlugin,
+  vendorsPlugin,
   guardPlugin,
   compactionPlugin,
   sandboxPlugin,

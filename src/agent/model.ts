@@ -51,7 +51,19 @@ export type Chunk =
   /** Always the last chunk of a stream that does not throw. */
   | { type: "end"; calls: RawCall[]; finish: "stop" | "length"; usage?: Usage; timings?: Timings };
 
+/** In US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+  cacheWritten?: number;
+}
+
 export interface ModelInfo extends ModelChoice {
+  /** Where the provider lists it. */
+  price?: Price;
+  /** It is another program with a loop and tools of its own, so `stream` cannot be asked anything. */
+  agent?: boolean;
   /** False where the engine does not tell, and `window` is an assumption. */
   windowKnown: boolean;
   /** Undefined where the engine does not tell. */
