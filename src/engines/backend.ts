@@ -3,7 +3,7 @@ import type { ModelInfo } from "../agent/model.ts";
 import type { Dialect } from "../models/chat-completions.ts";
 import type { Wire } from "../models/wire.ts";
 import type { Env } from "../store/paths.ts";
-import type { Backend, Settings, ThinkLevel } from "../store/settings-table.ts";
+import type { EngineBackend, Settings, ThinkLevel } from "../store/settings-table.ts";
 import type { Depot } from "./depot.ts";
 import type { LocalModel, ModelFacts } from "./library/model.ts";
 import type { Ask, Site } from "./probe.ts";
@@ -83,7 +83,7 @@ export interface Loader {
 
 /** One kind of engine. */
 export interface BackendRow {
-  name: Backend;
+  name: EngineBackend;
   title: string;
   usualUrl(env: Env): string;
   /** Undefined when the server is not of this kind. Never loads a model. */

@@ -1,7 +1,7 @@
 import { ModelError } from "../agent/model.ts";
 import { pause } from "../agent/pause.ts";
 import { HearthError } from "../protocol/errors.ts";
-import type { Backend, Settings } from "../store/settings-table.ts";
+import type { Backend, EngineBackend, Settings } from "../store/settings-table.ts";
 import type { BackendRow, Engine } from "./backend.ts";
 import { llamacpp } from "./llamacpp.ts";
 import { lmstudio } from "./lmstudio.ts";
@@ -10,7 +10,11 @@ import { openai } from "./openai.ts";
 import { type Ask, asker, PATIENT_MS, rootUrl, type Site } from "./probe.ts";
 
 /** In the order of preference, and of recognition: all of them speak the last one's API too. */
-export const ROWS: Record<Backend, BackendRow> = { llamacpp, ollama, lmstudio, openai };
+export const ROWS: Record<EngineBackend, BackendRow> = { llamacpp, ollama, lmstudio, openai };
+
+/** None for a backend that is not an engine. */
+const rowsOf = (backend?: Backend): BackendRow[] =>
+  Object.values(ROWS).filter(({ name }) => name === (backend ?? name));
 
 /** Whatever else listens on a usual port may never answer. */
 const USUAL_PORT_MS = 1000;
@@ -46,7 +50,7 @@ export async function identify(
   { backend, named, deadlineMs = PATIENT_MS }: { backend?: Backend; named?: boolean; deadlineMs?: number },
   signal: AbortSignal,
 ): Promise<Engine> {
-  const rows = backend ? [ROWS[backend]] : Object.values(ROWS);
+  const rows = rowsOf(backend);
   if (named && (backend === "llamacpp" || backend === "lmstudio")) rows.push(openai);
   const settled = new AbortController();
   const ask = asker(site, deadlineMs, AbortSignal.any([signal, settled.signal]));
@@ -58,7 +62,7 @@ export async function identify(
     if (!named) throw new ModelError("unreachable", `${site.url} answers, but not as an engine.`);
     // A path that ends in another version is the API's own root.
     const prefix = /\/v\d\w*(?:\/openai)?$/.test(new URL(site.url).pathname) ? "" : "/v1";
-    return { row: ROWS[backend ?? "openai"], site, offers: [], selfHosted: false, prefix };
+    return { row: (backend && rows[0]) ?? openai, site, offers: [], selfHosted: false, prefix };
   } finally {
     settled.abort();
   }
@@ -81,7 +85,7 @@ export function asOutcome(error: unknown): ModelError {
 }
 
 export function placesToLook({ engines, backend }: Settings): string[] {
-  const usual = (backend ? [ROWS[backend]] : Object.values(ROWS)).map((row) => row.usualUrl(process.env));
+  const usual = rowsOf(backend).map((row) => row.usualUrl(process.env));
   return [...new Set((engines ?? usual).map(rootUrl))];
 }
 

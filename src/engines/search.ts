@@ -1,6 +1,6 @@
 import { ModelError } from "../agent/model.ts";
 import { HearthError, toFailure } from "../protocol/errors.ts";
-import { BACKENDS, MANAGED, type Settings } from "../store/settings-table.ts";
+import { ENGINE_BACKENDS, MANAGED, type Settings } from "../store/settings-table.ts";
 import type { Engine } from "./backend.ts";
 import { asOutcome, discover, identify, noEngine, whenReady } from "./find.ts";
 import { choicesOf, hasMoved, isHttp, type Known, mayChooseUnasked, preferred, unavailable } from "./prefer.ts";
@@ -23,7 +23,7 @@ export async function managed(settings: Settings, { own, last, depot }: Known, r
 async function ownEngine(settings: Settings, known: Known, signal: AbortSignal): Promise<Engine[]> {
   const { own } = known;
   if (own?.baseUrl === MANAGED) return managed(settings, known);
-  const backend = BACKENDS.find((name) => name === own?.backend);
+  const backend = ENGINE_BACKENDS.find((name) => name === own?.backend);
   if (!own || !isHttp(own.baseUrl) || !backend || (settings.backend ?? backend) !== backend) return [];
   const outcome = await identify(siteAt(own.baseUrl, own.apiKeyEnv), { backend, named: backend === "openai" }, signal)
     .then((engine) => whenReady(engine, signal))

@@ -108,7 +108,12 @@ export const kinds = {
   }),
 };
 
-export const BACKENDS = ["llamacpp", "ollama", "lmstudio", "openai"] as const;
+/** Servers that are looked for, and recognised by their answers. */
+export const ENGINE_BACKENDS = ["llamacpp", "ollama", "lmstudio", "openai"] as const;
+export type EngineBackend = (typeof ENGINE_BACKENDS)[number];
+
+/** All that `--backend` takes. */
+export const BACKENDS = [...ENGINE_BACKENDS] as const;
 export type Backend = (typeof BACKENDS)[number];
 
 /** Stands for the address of the llama.cpp that Hearth runs itself, which has another port after each start. */

@@ -15,7 +15,7 @@ import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
 import type { Values } from "../../store/settings-file.ts";
-import { BACKENDS, MANAGED } from "../../store/settings-table.ts";
+import { BACKENDS, ENGINE_BACKENDS, MANAGED } from "../../store/settings-table.ts";
 import { describe, loadedAmong, optionsFor } from "./lookup.ts";
 import { loadNow, unloadModel } from "./residence.ts";
 import type { Yard } from "./yard.ts";
@@ -97,7 +97,7 @@ export async function switchBackend(
   const name = text.trim().toLowerCase();
   if (name === MANAGED || /[.:]/.test(name))
     return goOnWith(yard, thread, { baseUrl: text.trim(), model: null }, context);
-  const backend = BACKENDS.find((known) => known === name);
+  const backend = ENGINE_BACKENDS.find((known) => known === name);
   if (name && !backend) throw new HearthError("usage", `Give a URL, or one of ${[...BACKENDS, MANAGED].join(", ")}.`);
   const engines = await enginesOf(yard, thread, context);
   if (!backend) return backendChoices(yard, engines);
