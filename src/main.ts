@@ -4,6 +4,7 @@ import { createHost, describeSettings } from "./host/host.ts";
 import { accessPlugin } from "./plugins/access/index.ts";
 import { agentsPlugin } from "./plugins/agents/index.ts";
 import { askPlugin } from "./plugins/ask/index.ts";
+import { backupsPlugin } from "./plugins/backups/index.ts";
 import { checkPlugin } from "./plugins/check/index.ts";
 import { clientToolsPlugin } from "./plugins/client-tools/index.ts";
 import { codePlugin } from "./plugins/code/index.ts";
@@ -12,6 +13,8 @@ import { compactionPlugin } from "./plugins/compaction/index.ts";
 import { composerPlugin } from "./plugins/composer/index.ts";
 import { controlsPlugin } from "./plugins/controls/index.ts";
 import { filesPlugin } from "./plugins/files/index.ts";
+import { fleetPlugin } from "./plugins/fleet/index.ts";
+import { fleetToolsPlugin } from "./plugins/fleet-tools/index.ts";
 import { goalPlugin } from "./plugins/goal/index.ts";
 import { guardPlugin } from "./plugins/guard/index.ts";
 import { hooksPlugin } from "./plugins/hooks/index.ts";
@@ -28,6 +31,7 @@ import { withMods } from "./plugins/mods/index.ts";
 import { permissionsPlugin } from "./plugins/permissions/index.ts";
 import { planPlugin } from "./plugins/plan/index.ts";
 import { profilePlugin } from "./plugins/profile/index.ts";
+import { projectsPlugin } from "./plugins/projects/index.ts";
 import { promptsPlugin } from "./plugins/prompts/index.ts";
 import { queuePlugin } from "./plugins/queue/index.ts";
 import { recoveryPlugin } from "./plugins/recovery/index.ts";
@@ -35,11 +39,15 @@ import { retryPlugin } from "./plugins/retry/index.ts";
 import { routingPlugin } from "./plugins/routing/index.ts";
 import { sandboxPlugin } from "./plugins/sandbox/index.ts";
 import { savedCachePlugin } from "./plugins/saved-cache/index.ts";
+import { schedulePlugin } from "./plugins/schedule/index.ts";
+import { servicePlugin } from "./plugins/service/index.ts";
 import { shellPlugin } from "./plugins/shell/index.ts";
 import { skillsPlugin } from "./plugins/skills/index.ts";
 import { spendingPlugin } from "./plugins/spending/index.ts";
 import { subagentsPlugin } from "./plugins/subagents/index.ts";
+import { terminalsPlugin } from "./plugins/terminals/index.ts";
 import { todoPlugin } from "./plugins/todo/index.ts";
+import { unattendedPlugin } from "./plugins/unattended/index.ts";
 import { undoPlugin } from "./plugins/undo/index.ts";
 import { usePlugin } from "./plugins/use/index.ts";
 import { vendorsPlugin } from "./plugins/vendors/index.ts";
@@ -95,6 +103,14 @@ const plugins = [
   marketplacePlugin,
   memoryPlugin,
   webPlugin,
+  terminalsPlugin,
+  fleetPlugin,
+  unattendedPlugin,
+  schedulePlugin,
+  projectsPlugin,
+  servicePlugin,
+  backupsPlugin,
+  fleetToolsPlugin,
 ];
 
 async function hostWith(builtIn: readonly Plugin[], mods: ModChoice, env: Env): Promise<Host> {

@@ -14,6 +14,7 @@ import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
 import { isMessage } from "./inbox.ts";
 import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
+import { Residents } from "./residents.ts";
 import { Router } from "./router.ts";
 import type { Services } from "./services.ts";
 import { Sessions } from "./sessions.ts";
@@ -45,10 +46,13 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
 
   const host: Host = {
     async call(name, params) {
-      const method = methods.get(name);
+      const method = methods.get(name) ?? (await residents.method(name));
       if (!method) throw new HearthError("unknown_method", `There is no method ${name}.`);
       const parsed = method.params.safeParse(params);
-      if (parsed.success) return (await router.call(name, parsed.data, method.run)) as never;
+      if (parsed.success)
+        return (await (methods.has(name)
+          ? router.call(name, parsed.data, method.run)
+          : method.run(parsed.data))) as never;
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
       throw new HearthError("usage", `${name}: missing or invalid ${wrong}.`);
     },
@@ -60,6 +64,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
     },
     async close() {
       custody.closed = true;
+      await residents.close();
       await sessions.closeAll();
       await peers.close();
       await Promise.allSettled(services.registry.contributions.map((contribution) => contribution.close?.()));
@@ -87,6 +92,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
   const peers = new Peers(services, host);
   const custody = new Custody(services, sessions, peers);
   const router = new Router(services, sessions, peers, custody);
+  const residents = new Residents(services, peers);
   const own: Handlers<HostMethod> = {
     "thread.open": (params) => router.open(params),
     "thread.close": async ({ thread }) => {
@@ -99,7 +105,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
     "host.list": () =>
       Promise.all(peers.all().map(async (record) => ({ ...record, threads: await store.heldBy(record.id) }))),
     "host.methods": async ({ schemas }) =>
-      [...methods].map(([name, { summary, reach, params }]) => ({
+      [...methods, ...(await residents.contracts())].map(([name, { summary, reach, params }]) => ({
         name,
         summary,
         reach,
@@ -111,6 +117,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       if (!url) return;
       peers.announce(url);
       await custody.recover();
+      residents.startAll();
     },
   };
   for (const [name, method] of Object.entries(services.registry.methods)) methods.set(name, method);

@@ -21,7 +21,7 @@ export class Subcommands {
   }
 
   list(): SubcommandRow[] {
-    return this.all().map(({ group, verb, takes, summary }) => ({ group, verb, takes, summary }));
+    return this.all().map(({ group, verb, takes, summary, flags }) => ({ group, verb, takes, summary, flags }));
   }
 
   async run({
@@ -32,6 +32,7 @@ export class Subcommands {
     cwd,
     project,
     options = {},
+    flags = {},
     attended,
   }: ParamsOf<"subcommand.run">): Promise<SubcommandOutcome> {
     const command = this.all().find((row) => row.group === group && row.verb === verb);
@@ -62,7 +63,7 @@ export class Subcommands {
       return model;
     };
     const env = withoutKeys(this.services.env, keyVariables(settings));
-    const context = { cwd: realFolder(cwd), project, trusted, env, settings, options, dialog, useModel };
+    const context = { cwd: realFolder(cwd), project, trusted, env, settings, options, flags, dialog, useModel };
     try {
       return await command.run(words, context);
     } catch (error) {

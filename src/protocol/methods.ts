@@ -184,6 +184,7 @@ export const coreMethods = {
       words: z.array(text),
       cwd: z.string(),
       project: z.optional(z.boolean()),
+      flags: z.optional(z.record(z.string(), z.union([z.literal(true), text, z.array(text)]))),
       attended: z.boolean(),
       options,
     },

@@ -65,12 +65,20 @@ export interface CommandOutcome {
   cancel?: { label: string; command: string };
 }
 
+export interface FlagRow extends Pick<SettingRow, "summary" | "form" | "hint"> {
+  name: string;
+}
+
+export type FlagValues = Record<string, true | string | string[] | undefined>;
+
 export interface SubcommandRow {
   group: string;
   verb?: string;
   /** Its words, as help shows them: `[X]` is optional and `X...` repeats. */
   takes?: string;
   summary: string;
+  /** Its own, which go before the general ones of the same name. */
+  flags?: FlagRow[];
 }
 
 /** `data` is for programs; `rows` and then `text` are for people. */
@@ -80,6 +88,8 @@ export interface SubcommandOutcome {
   text?: string;
   /** The exit code is 1. */
   failed?: boolean;
+  /** It stopped early, as a wait that timed out does, and the exit code is 3. */
+  stopped?: boolean;
 }
 
 /** An inspector tab's content. `empty` is said when there are no rows. */

@@ -20,4 +20,5 @@ export type { Setting, Settings } from "../store/settings-table.ts";
 export { kinds } from "../store/settings-table.ts";
 export type { Bundle } from "./bundle.ts";
 export type * from "./plugin.ts";
+export { defineResident, type Resident } from "./resident.ts";
 export { z };

@@ -8,6 +8,7 @@ import type { ModelChoice, Note } from "../protocol/entries.ts";
 import type {
   Check,
   CommandOutcome,
+  FlagValues,
   Host,
   Method,
   SubcommandOutcome,
@@ -20,6 +21,7 @@ import type { Layer } from "../store/settings.ts";
 import type { Values } from "../store/settings-file.ts";
 import type { Settings, SettingsTable } from "../store/settings-table.ts";
 import type { Bundle } from "./bundle.ts";
+import type { Resident } from "./resident.ts";
 
 /** JSON values by key, private to a plugin and shared by all running copies of Hearth. */
 export interface Storage {
@@ -76,6 +78,8 @@ export interface SubcommandContext extends CommandContext {
   settings: Settings;
   /** The settings that were given as flags. */
   options: Values;
+  /** The subcommand's own, by name. */
+  flags: FlagValues;
 }
 
 /** `hearth GROUP VERB WORDS`. The first of a group is what the group's name alone runs. */
@@ -123,6 +127,7 @@ export interface Contribution extends Partial<Wrappers> {
   /** Tabs of the inspector. */
   tabs?: Tab[];
   methods?: Record<string, PluginMethod>;
+  resident?: Resident;
   /** Keeps tools from the thread's model. What the user calls, as with `!`, is not held to it. */
   limitTools?(thread: Thread): Promise<ToolLimit | undefined>;
   /**

@@ -43,6 +43,8 @@ export interface Usage {
     input: number;
     cached: number;
     output: number;
+    /** Of `input`, what a hosted API wrote to its cache, which has a price of its own. */
+    cacheWritten?: number;
     /** In US dollars, where the server states it. */
     cost?: number;
 }
@@ -119,6 +121,8 @@ export interface ModelChoice {
     window: number;
     /** The name of the variable that holds the key, never the key. */
     apiKeyEnv?: string;
+    /** Who gets the conversation, such as "openrouter.ai", if it leaves this machine. */
+    away?: string;
     /** Of a model that Hearth runs itself, which may lie outside the library, be moved, or lose its id to another. */
     file?: {
         path: string;

@@ -171,6 +171,7 @@ export declare const coreMethods: {
         words: string[];
         cwd: string;
         project?: boolean | undefined;
+        flags?: Record<string, string | true | string[]> | undefined;
         attended: boolean;
         options?: Record<string, unknown> | undefined;
     }, SubcommandOutcome>;

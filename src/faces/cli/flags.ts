@@ -1,9 +1,8 @@
 import { HearthError } from "../../protocol/errors.ts";
-import type { SettingRow } from "../../protocol/methods.ts";
+import type { FlagRow, SettingRow, SubcommandRow } from "../../protocol/methods.ts";
 import { nearest } from "../../protocol/text.ts";
 
-export interface Flag extends Pick<SettingRow, "summary" | "form" | "hint"> {
-  name: string;
+export interface Flag extends FlagRow {
   short?: string;
   /** The key of the setting that it sets. */
   setting?: string;
@@ -44,6 +43,17 @@ export interface CommandLine {
 export function allFlags(settings: readonly SettingRow[]): Flag[] {
   const fromSettings = settings.flatMap((row) => (row.flag ? { ...row, name: row.flag, setting: row.key } : []));
   return [...OWN_FLAGS, ...fromSettings];
+}
+
+/** The flags of the subcommand that the command line names, if it names one. */
+export function subcommandFlags(
+  argv: readonly string[],
+  table: readonly Flag[],
+  rows: readonly SubcommandRow[],
+): Flag[] {
+  const { flags, words } = parseCommandLine(argv, [...table, ...rows.flatMap((row) => row.flags ?? [])], true);
+  const group = flags.print ? [] : rows.filter((row) => row.group === words[0]);
+  return (group.find(({ verb }) => verb === words[1]) ?? group[0])?.flags ?? [];
 }
 
 function findFlag(typed: string, table: readonly Flag[], lenient: boolean): Flag | undefined {

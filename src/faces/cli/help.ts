@@ -10,7 +10,10 @@ export async function helpText(host: Host, flags: readonly Flag[]): Promise<stri
     ["hearth -p PROMPT", "one turn with no UI"],
     ["hearth attach [URL]", "the terminal UI, or -p, on a server that is already running"],
     ...Object.entries(FACES).map(([name, summary]) => [`hearth ${name}`, summary]),
-    ...(await allSubcommands(host)).map((command) => [usageOf(command), command.summary]),
+    ...(await allSubcommands(host)).flatMap((command) => [
+      [usageOf(command), command.summary],
+      ...(command.flags ?? []).map(({ name, hint, summary }) => [`    --${name}${hint ? ` ${hint}` : ""}`, summary]),
+    ]),
   ];
   const flagRows = flags.map(({ name, short, hint, summary }) => [
     `${short ? `-${short}, ` : "    "}--${name}${hint ? ` ${hint}` : ""}`,

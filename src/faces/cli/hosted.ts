@@ -46,7 +46,8 @@ export function hosted(row: SubcommandRow): Subcommand {
       for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
         process.once(signal, () => host.call("subcommand.interrupt", { id }).then(() => stop.abort()));
       const attended = isatty(0) && isatty(2);
-      const { data, rows, text, failed } = await host
+      const own = Object.entries(flags).filter(([given]) => row.flags?.some(({ name }) => name === given));
+      const { data, rows, text, failed, stopped } = await host
         .call("subcommand.run", {
           id,
           group: row.group,
@@ -54,11 +55,12 @@ export function hosted(row: SubcommandRow): Subcommand {
           words,
           cwd,
           project: flags.project,
+          flags: Object.fromEntries(own),
           options,
           attended,
         })
         .finally(() => line.clear());
-      return { data, failed, text: [rows && columns(rows), text].filter(Boolean).join("\n\n") };
+      return { data, failed, stopped, text: [rows && columns(rows), text].filter(Boolean).join("\n\n") };
     },
   };
 }

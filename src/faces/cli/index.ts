@@ -9,7 +9,7 @@ import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
 import { exitCodeOf, receiptOf } from "./exit.ts";
 import { FACES, type FaceName, faceNamed } from "./faces.ts";
-import { allFlags, type CommandLine, parseCommandLine } from "./flags.ts";
+import { allFlags, type CommandLine, parseCommandLine, subcommandFlags } from "./flags.ts";
 import { openParams } from "./open.ts";
 import { print, report } from "./print.ts";
 
@@ -107,7 +107,8 @@ async function start(argv: readonly string[], wiring: Wiring): Promise<Started> 
 async function dispatch(argv: readonly string[], started: Started): Promise<number> {
   const { wiring, host, demo } = started;
   const table = allFlags(await host.call("settings.describe", {}));
-  const line = parseCommandLine(argv, table);
+  const fromPlugins = await host.call("subcommand.list", {});
+  const line = parseCommandLine(argv, [...subcommandFlags(argv, table, fromPlugins), ...table]);
   const { flags, words } = line;
   if (flags.help || flags.version) {
     print(flags.help ? await (await import("./help.ts")).helpText(host, table) : wiring.version);
@@ -128,7 +129,6 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
     await host.call("host.configure", { options: open.options });
     return (await wiring.faces[face]())(host, { open, version: wiring.version });
   }
-  const fromPlugins = first ? await host.call("subcommand.list", {}) : [];
   const groups = [...new Set([...OWN_GROUPS, ...fromPlugins.map(({ group }) => group)])];
   if (groups.includes(first)) return (await import("./subcommands.ts")).runSubcommand(host, cwd, line);
   if (Object.hasOwn(FACES, first)) throw new HearthError("usage", `hearth ${first} takes only flags.`);

@@ -6,6 +6,7 @@ export interface Outcome {
   data: unknown;
   text: string;
   failed?: boolean;
+  stopped?: boolean;
 }
 
 export interface Subcommand extends SubcommandRow {

@@ -38,5 +38,5 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
   const outcome = await command.run(rest, { ...line, host, cwd });
   if (outcome && line.flags.json) printJson(outcome.data);
   else if (outcome) print(outcome.text);
-  return outcome?.failed ? 1 : 0;
+  return outcome?.failed ? 1 : outcome?.stopped ? 3 : 0;
 }

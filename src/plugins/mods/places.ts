@@ -63,6 +63,7 @@ export const PLACES: Record<keyof Contribution, Place> = {
   subcommands: { form: list({ group: text, summary: text, run: fn }) },
   tabs: { form: list({ name: text, read: fn }) },
   methods: { form: z.record(text, z.object({ params: schema, run: fn })) },
+  resident: { form: z.object({ group: text, contract: fn, start: fn }) },
 };
 
 const PLUGIN = z.object({

@@ -57,6 +57,7 @@ export class Shield {
       const place = PLACES[key as keyof Contribution];
       if (!value) return undefined;
       if (key === "tools") return (value as Tool[]).map((tool) => this.tool(tool));
+      if (key === "resident") return this.functionsOf(value as object, key);
       if (Array.isArray(value)) return value.map((item) => this.functionsOf(item, item.name ?? item.group));
       if (typeof value !== "function") return mapValues<object>(value, (item, name) => this.functionsOf(item, name));
       const own = value.bind(given);

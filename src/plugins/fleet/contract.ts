@@ -1,0 +1,198 @@
+import * as z from "zod/mini";
+import { DECISIONS, type Entry } from "../../protocol/entries.ts";
+import { method } from "../../protocol/methods.ts";
+
+export type MemberState = "working" | "idle" | "blocked" | "exited";
+
+/** What is known of a member at this moment. */
+export interface Condition {
+  state: MemberState;
+  /** A few words on why, such as the call that waits for approval. */
+  detail?: string;
+  model?: string;
+  /** Who gets its text, if that leaves this machine. */
+  away?: string;
+  /** Tokens in the window, cached ones included. */
+  used?: number;
+  window?: number;
+  /** It has run into a usage limit, which resets at `until` where that is known. */
+  limited?: { until?: number };
+  /** It was lost with a reboot, and `fleet.restore` brings it back with its conversation. */
+  restorable?: boolean;
+}
+
+/** A thread or a terminal that the user has running. */
+export interface Member extends Condition {
+  id: string;
+  name: string;
+  /** `hearth` for a thread. */
+  cli: string;
+  cwd: string;
+  place?: string;
+  thread?: string;
+  terminal?: string;
+  /** The id of the member that spawned it. */
+  parent?: string;
+  worktree?: string;
+  created: number;
+  /** When its state last changed. */
+  since: number;
+  /** Mail that it has not acknowledged. */
+  mail: number;
+}
+
+/** Something that a member waits for a person to answer. */
+export interface Ask {
+  id: string;
+  member: string;
+  since: number;
+  title: string;
+  text: string;
+  /** What `fleet.answer` takes as `option`. With none, it can only be answered in the terminal. */
+  options: string[];
+  /** Of a thread: the question itself, with its diff and arguments. */
+  question?: Entry<"question" | "choice">;
+}
+
+/** Something that happened. Signals are stored, and waits, the digest and notifications are made from them. */
+export interface Signal {
+  seq: number;
+  time: number;
+  /** Empty for one that is about no member, such as a schedule that could not start. */
+  member: string;
+  name: string;
+  kind: "spawned" | "sent" | "finished" | "failed" | "blocked" | "answered" | "limited" | "exited" | "mail" | "noted";
+  text?: string;
+}
+
+export interface Waited {
+  name: string;
+  state: MemberState;
+  /** False when the time ran out, or the member can no longer get there. */
+  met: boolean;
+  detail?: string;
+}
+
+export interface Letter {
+  id: string;
+  /** A member's name, or `user`. */
+  from: string;
+  text: string;
+  time: number;
+  expires: number;
+}
+
+export interface CliRow {
+  name: string;
+  title: string;
+  /** Where its program is; absent when it is not installed. */
+  path?: string;
+  /** The version of the real program that the row was tried with. */
+  tried?: string;
+}
+
+/** A name, an id, or a start of either that only one has. */
+const member = z.string();
+const text = z.string();
+const flag = z.optional(z.boolean());
+const key = z.optional(text.check(z.minLength(1)));
+/** The pass of the member that calls. Without one, the caller is the user. */
+const as = z.optional(text);
+const seconds = z.optional(z.number().check(z.gte(0)));
+
+export const fleetMethods = {
+  "fleet.list": method<Member[]>()("Every member, those who need the user first.", {}, "read"),
+  "fleet.watch": method<{ version: string; members: Member[]; asks: Ask[] }>()(
+    "The members and what they ask, as soon as they differ from the version `after`, or once the time is up.",
+    { after: z.optional(text), seconds },
+    "read",
+  ),
+  "fleet.signals": method<Signal[]>()(
+    "What has happened after a sequence number or since a time, oldest first. With `seconds`, it waits for the first.",
+    { after: z.optional(z.int()), since: z.optional(z.number()), limit: z.optional(z.int()), seconds },
+    "read",
+  ),
+  "fleet.note": method()("Store a signal of the kind `noted`.", { member: z.optional(member), text }, "local"),
+  "fleet.clis": method<CliRow[]>()("The programs that can be spawned.", {}, "read"),
+  "fleet.spawn": method<Member>()(
+    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model.",
+    {
+      name: z.optional(text),
+      cli: z.optional(text),
+      cwd: text,
+      place: z.optional(text),
+      worktree: flag,
+      prompt: z.optional(text),
+      options: z.optional(z.record(z.string(), z.unknown())),
+      key,
+      as,
+    },
+  ),
+  "fleet.adopt": method<Member>()("Make a tmux session of the user's a member.", {
+    session: text,
+    name: z.optional(text),
+    as,
+  }),
+  "fleet.restore": method<Member[]>()("Bring back those members that a reboot ended, or all of them.", {
+    members: z.optional(z.array(member)),
+    as,
+  }),
+  "fleet.send": method<{ key: string }>()(
+    "Store a message, and deliver it once the member can take it. The same `key` is delivered once, across restarts.",
+    { member, text, key, as },
+  ),
+  "fleet.wait": method<Waited[]>()(
+    "Wait until each has done all that was sent to it, is blocked, has exited, or has said the `text`.",
+    {
+      members: z.array(member).check(z.minLength(1)),
+      for: z.optional(z.enum(["idle", "blocked", "exit"])),
+      text: z.optional(text),
+      seconds,
+      as,
+    },
+    "read",
+  ),
+  "fleet.read": method<{ text: string; from: "answer" | "screen" }>()(
+    "The last answer, or a terminal's screen.",
+    { member, screen: flag, as },
+    "read",
+  ),
+  "fleet.interrupt": method()("Stop what a member is doing.", { member, as }),
+  "fleet.stop": method()("End a member. A thread stays in the store, and an adopted session is only let go.", {
+    member,
+    as,
+  }),
+  "fleet.trim": method()(
+    "Have a member compact or clear its conversation. It is refused unless the member is idle, and under no usage limit.",
+    { member, how: z.enum(["compact", "clear"]), as },
+  ),
+  "fleet.answer": method()("Answer an ask: with one of its options, or for a thread as `thread.answer` does.", {
+    ask: text,
+    option: z.optional(text),
+    decision: z.optional(z.enum(DECISIONS)),
+    note: z.optional(text),
+    args: z.optional(z.record(z.string(), z.unknown())),
+    as,
+  }),
+  "fleet.post": method<{ id: string }>()("Leave mail for each recipient. With `wake`, an idle one gets it as a turn.", {
+    to: z.array(member).check(z.minLength(1)),
+    text,
+    wake: flag,
+    expiresSeconds: seconds,
+    key,
+    as,
+  }),
+  "fleet.inbox": method<{ letters: Letter[]; asks: Ask[] }>()(
+    "The caller's mail, and the asks that it may answer. Reading acknowledges nothing.",
+    { as },
+    "read",
+  ),
+  "fleet.acknowledge": method()("Remove these letters from the caller's inbox.", { letters: z.array(text), as }),
+  "fleet.pass": method<string>()("The pass with which a thread calls as a member.", { thread: text }, "local"),
+};
+
+type FleetMethods = typeof fleetMethods;
+
+declare module "../../protocol/methods.ts" {
+  interface Methods extends FleetMethods {}
+}

@@ -1,0 +1,45 @@
+import type { ParamsOf } from "../../protocol/methods.ts";
+import type { Ask, Condition, Member } from "./contract.ts";
+
+/** What a driver needs to find a member again. It is stored as JSON. */
+export type Handle = Pick<Member, "thread" | "terminal">;
+
+export interface Launch extends Pick<Member, "id" | "name" | "cli" | "cwd" | "place"> {
+  options: Record<string, unknown>;
+  /** For the member's environment, as HEARTH_MEMBER. */
+  pass: string;
+}
+
+/** How a member stands. It may be told more often than it changes. */
+export interface Report extends Condition {
+  asks: Omit<Ask, "member">[];
+  /** Its newest finished turn. The id stays the same across restarts. */
+  last?: { id: string; failed?: boolean; text: string };
+}
+
+/** One member, while the server runs. */
+export interface Link {
+  /**
+   * Resolves once the member has the message, however long it cannot take one, and by then it has been reported as at work
+   * on it or done with it. A key is delivered once, also after a restart. It throws when the message can never be delivered.
+   */
+  send(key: string, text: string, signal: AbortSignal): Promise<void>;
+  read(screen: boolean): Promise<{ text: string; from: "answer" | "screen" }>;
+  /** Resolves once the member itself has said the text since the last message: an echo of that does not count. */
+  says(text: string, signal: AbortSignal): Promise<void>;
+  answer(answer: Omit<ParamsOf<"fleet.answer">, "as">): Promise<void>;
+  interrupt(): Promise<void>;
+  trim(how: "compact" | "clear"): Promise<void>;
+  restore?(): Promise<void>;
+  /** Ends the member. */
+  stop(): Promise<void>;
+  /** Lets go of it, and leaves it running. */
+  release(): void;
+}
+
+/** A kind of member: Hearth's own threads, or programs in terminals. */
+export interface Driver {
+  start(launch: Launch): Promise<Handle>;
+  /** Has reported once by the time it resolves. */
+  link(member: Pick<Member, "id" | "cli"> & Handle, report: (report: Report) => void): Promise<Link>;
+}

@@ -1,0 +1,93 @@
+import * as z from "zod/mini";
+import { method } from "../../protocol/methods.ts";
+
+/** A program that is kept alive in tmux. */
+export interface Terminal {
+  id: string;
+  /** At its place. */
+  cwd: string;
+  /** `ssh:HOST` or `docker:CONTAINER`; absent for this machine. */
+  place?: string;
+  created: number;
+  /** `unreachable`: its place does not answer. `lost`: tmux no longer has it, as after a reboot. */
+  life: "alive" | "exited" | "unreachable" | "lost";
+  exitCode?: number;
+  /** The user's own tmux session, which is never ended or started again. */
+  adopted?: string;
+  columns: number;
+  rows: number;
+}
+
+/** What a terminal has written from one position on. */
+export interface Output {
+  base64: string;
+  /** The `after` of the next call. */
+  next: string;
+  /** The reader starts afresh: these bytes draw the scrollback, the screen and its modes, and have no other effect. */
+  reset?: Pick<Terminal, "columns" | "rows">;
+  /** Nothing more will come. */
+  ended?: boolean;
+}
+
+export interface Screen {
+  /** Without colours, and with wrapped lines joined. */
+  text: string;
+  title: string;
+  /** The program in the foreground. */
+  command: string;
+}
+
+const terminal = z.string();
+const size = z.int().check(z.gte(2), z.lte(1000));
+const seconds = z.optional(z.number().check(z.gte(0), z.lte(60)));
+
+export const terminalMethods = {
+  "terminal.start": method<Terminal>()(
+    "Run a program in a new terminal, or again in one that has exited or is lost. `env` never passes through a command line.",
+    {
+      terminal: z.optional(terminal),
+      argv: z.array(z.string()).check(z.minLength(1)),
+      cwd: z.string(),
+      env: z.optional(z.record(z.string(), z.string())),
+      place: z.optional(z.string()),
+    },
+    "local",
+  ),
+  "terminal.sessions": method<{ session: string; command: string; cwd: string }[]>()(
+    "The user's own tmux sessions.",
+    {},
+  ),
+  "terminal.adopt": method<Terminal>()("Take one of those as a terminal.", { session: z.string() }, "local"),
+  "terminal.watch": method<{ version: string; terminals: Terminal[] }>()(
+    "All terminals, as soon as they differ from the version `after`, or once the time is up.",
+    { after: z.optional(z.string()), seconds },
+    "read",
+  ),
+  "terminal.output": method<Output>()(
+    "What a terminal has written since `after`, as soon as there is any, or once the time is up.",
+    { terminal, after: z.optional(z.string()), seconds },
+    "read",
+  ),
+  "terminal.screen": method<Screen>()(
+    "What a terminal shows, under that many lines of `scrollback`.",
+    { terminal, scrollback: z.optional(z.int().check(z.nonnegative())) },
+    "read",
+  ),
+  "terminal.type": method<{ mark: number }>()(
+    "Give a terminal these bytes. With a `client`, a `seq` at or below its `mark` is not typed again, also after a restart.",
+    { terminal, base64: z.string(), client: z.optional(z.string()), seq: z.optional(z.int()) },
+  ),
+  "terminal.paste": method()(
+    "Paste text, in brackets if the program asks for them, and then press the keys, named as in tmux. The same `key` takes effect once, also after a restart.",
+    { terminal, key: z.string(), text: z.string(), press: z.optional(z.array(z.string())) },
+    "local",
+  ),
+  "terminal.resize": method()("Set a terminal's size.", { terminal, columns: size, rows: size }),
+  "terminal.close": method()("End a terminal and forget it. An adopted one is only let go.", { terminal }, "local"),
+};
+
+type TerminalMethods = typeof terminalMethods;
+
+declare module "../../protocol/methods.ts" {
+  interface Methods extends TerminalMethods {}
+}
