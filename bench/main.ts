@@ -2,19 +2,11 @@
 // whatever they are told.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { ISOLATE, whyNotIsolated } from "../test/support/offline.ts";
 import { install, PEERS } from "./peers.ts";
 import type { Plan } from "./suites.ts";
 import { SUITES } from "./suites.ts";
 
-const ISOLATE = [
-  "unshare",
-  "--map-root-user",
-  "--net",
-  "sh",
-  "-c",
-  'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"',
-  "sh",
-];
 const SELECTIONS = Object.entries(SUITES).flatMap(([suite, { scenarios }]) => [
   suite,
   ...scenarios.map(({ name }) => `${suite}/${name}`),
@@ -41,12 +33,6 @@ function readArguments(): { only: string[]; peers: string[]; runs?: number } {
     peers: listed("peers", values.peers, Object.keys(PEERS)),
     runs: values.runs ? Number(values.runs) : undefined,
   };
-}
-
-function whyNotIsolated(): string | undefined {
-  if (!Bun.which("unshare")) return "there is no unshare command";
-  const trial = Bun.spawnSync([...ISOLATE, "true"]);
-  return trial.success ? undefined : trial.stderr.toString().trim();
 }
 
 async function main(): Promise<number> {
