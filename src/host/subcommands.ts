@@ -21,7 +21,7 @@ export class Subcommands {
   }
 
   list(): SubcommandRow[] {
-    return this.all().map(({ group, verb, takes, summary, flags }) => ({ group, verb, takes, summary, flags }));
+    return this.all().map(({ run: _, ...row }) => row);
   }
 
   async run({

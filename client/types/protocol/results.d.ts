@@ -77,12 +77,16 @@ export interface SubcommandRow {
     summary: string;
     /** Its own, which go before the general ones of the same name. */
     flags?: FlagRow[];
+    /** On the command line, a last word `-` stands for standard input. */
+    piped?: boolean;
 }
 /** `data` is for programs; `rows` and then `text` are for people. */
 export interface SubcommandOutcome {
     data: unknown;
     rows?: string[][];
     text?: string;
+    /** For standard error, where `text` is meant for a pipe. */
+    remark?: string;
     /** The exit code is 1. */
     failed?: boolean;
     /** It stopped early, as a wait that timed out does, and the exit code is 3. */

@@ -1,7 +1,17 @@
 import type { TurnSummary } from "../../protocol/entries.ts";
 import type { Failure } from "../../protocol/errors.ts";
 
-const BAD_USAGE = new Set(["usage", "bad_settings", "unknown_thread", "unknown_model", "missing_key"]);
+const BAD_USAGE = new Set([
+  "usage",
+  "bad_settings",
+  "unknown_thread",
+  "unknown_model",
+  "unknown_member",
+  "ambiguous_member",
+  "unknown_ask",
+  "unknown_cli",
+  "missing_key",
+]);
 
 export function exitCodeOf(error: Failure): number {
   if (error.code === "refused") return 3;

@@ -2,6 +2,7 @@ import { isatty } from "node:tty";
 import type { Choice } from "../../protocol/entries.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { SubcommandRow } from "../../protocol/methods.ts";
+import { openParams } from "./open.ts";
 import { columns, report } from "./print.ts";
 import { ProgressLine } from "./progress.ts";
 import type { Subcommand } from "./subcommand.ts";
@@ -47,7 +48,7 @@ export function hosted(row: SubcommandRow): Subcommand {
         process.once(signal, () => host.call("subcommand.interrupt", { id }).then(() => stop.abort()));
       const attended = isatty(0) && isatty(2);
       const own = Object.entries(flags).filter(([given]) => row.flags?.some(({ name }) => name === given));
-      const { data, rows, text, failed, stopped } = await host
+      const { data, rows, text, remark, failed, stopped } = await host
         .call("subcommand.run", {
           id,
           group: row.group,
@@ -56,11 +57,11 @@ export function hosted(row: SubcommandRow): Subcommand {
           cwd,
           project: flags.project,
           flags: Object.fromEntries(own),
-          options,
+          options: openParams({ flags, options, words }, cwd).options,
           attended,
         })
         .finally(() => line.clear());
-      return { data, failed, stopped, text: [rows && columns(rows), text].filter(Boolean).join("\n\n") };
+      return { data, remark, failed, stopped, text: [rows && columns(rows), text].filter(Boolean).join("\n\n") };
     },
   };
 }

@@ -5,6 +5,7 @@ import type { CommandLine } from "./flags.ts";
 export interface Outcome {
   data: unknown;
   text: string;
+  remark?: string;
   failed?: boolean;
   stopped?: boolean;
 }

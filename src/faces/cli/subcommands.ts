@@ -4,7 +4,8 @@ import { nearest } from "../../protocol/text.ts";
 import { configCommands, doctorCommand } from "./config.ts";
 import type { CommandLine } from "./flags.ts";
 import { hosted } from "./hosted.ts";
-import { print, printJson } from "./print.ts";
+import { readPipedInput } from "./input.ts";
+import { print, printJson, report } from "./print.ts";
 import type { Subcommand } from "./subcommand.ts";
 import { threadCommands } from "./threads.ts";
 
@@ -16,6 +17,10 @@ export async function allSubcommands(host: Host): Promise<Subcommand[]> {
 
 export function usageOf({ group, verb, takes }: SubcommandRow): string {
   return ["hearth", group, verb, takes].filter(Boolean).join(" ");
+}
+
+async function pipedText(): Promise<string> {
+  return (await readPipedInput(true)).replaceAll("\r\n", "\n").replace(/\n+$/, "");
 }
 
 export async function runSubcommand(host: Host, cwd: string, line: CommandLine): Promise<number> {
@@ -35,8 +40,11 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
   const most = command.takes?.endsWith("...") ? Number.POSITIVE_INFINITY : takes.length;
   if (rest.length < least || rest.length > most) throw new HearthError("usage", `Usage: ${usageOf(command)}`);
 
+  if (command.piped && rest.at(-1) === "-") rest.splice(-1, 1, await pipedText());
+
   const outcome = await command.run(rest, { ...line, host, cwd });
   if (outcome && line.flags.json) printJson(outcome.data);
-  else if (outcome) print(outcome.text);
+  else if (outcome?.text || (outcome && !outcome.remark)) print(outcome.text);
+  if (outcome?.remark && !line.flags.json) report(outcome.remark);
   return outcome?.failed ? 1 : outcome?.stopped ? 3 : 0;
 }

@@ -1,0 +1,215 @@
+import { resolve } from "node:path";
+import { HearthError } from "../../protocol/errors.ts";
+import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
+import { count, oneLine } from "../../protocol/text.ts";
+import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
+import { answerTo, findAsk } from "./answer.ts";
+import { Fleet } from "./fleet.ts";
+import type { VerbName } from "./rows.ts";
+import { inboxText, listRemark, memberRows, waitedLine } from "./words.ts";
+
+interface Run extends SubcommandContext, Pick<PluginContext, "host" | "paths"> {
+  fleet: Fleet;
+}
+
+const STATES = ["idle", "blocked", "exit"] as const;
+
+const given = ({ flags }: Run, name: string): string | undefined => flags[name]?.toString();
+const keyOf = (run: Run): string => given(run, "key") ?? crypto.randomUUID();
+
+function secondsOf(run: Run, flag: string): number | undefined {
+  const typed = given(run, flag);
+  if (typed === undefined) return undefined;
+  const [, amount, unit = "s"] = /^(\d*\.?\d+)([smhd])?$/.exec(typed.trim().toLowerCase()) ?? [];
+  if (!amount)
+    throw new HearthError("usage", `--${flag} takes seconds, or a time such as 5m, not "${oneLine(typed)}".`);
+  return Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1);
+}
+
+/** The time for `--wait`, checked before anything is sent. */
+function patienceOf(run: Run): number | undefined {
+  if (!run.flags.wait && run.flags.timeout) throw new HearthError("usage", "--timeout needs --wait.");
+  return secondsOf(run, "timeout");
+}
+
+function textOf(words: string[]): string {
+  const text = words.join(" ");
+  if (!text.trim()) throw new HearthError("usage", "The text is empty.");
+  return text;
+}
+
+/** The caller's flags and variables. The server has neither, and another folder. */
+async function optionsOf(host: Host, { cwd, options }: SubcommandContext): Promise<Record<string, unknown>> {
+  const rows = await host.call("settings.describe", {});
+  const found: Record<string, unknown> = {};
+  for (const { key, value, source } of await host.call("settings.list", { cwd, options })) {
+    const row = rows.find((each) => each.key === key);
+    if (source !== row?.variable && !source.startsWith("--")) continue;
+    const whole = <Item>(item: Item): Item | string =>
+      typeof item === "string" && /^(?:FILE|DIR)$/.test(row?.hint ?? "") && !/^[~{]/.test(item) ? resolve(item) : item;
+    found[key] =
+      row?.form === "list" && Array.isArray(value) ? [found[key] ?? [], value.map(whole)].flat() : whole(value);
+  }
+  return found;
+}
+
+/** What `--wait` adds to a send or a spawn. */
+async function answered({ fleet }: Run, member: string, data: object, seconds?: number): Promise<SubcommandOutcome> {
+  const [waited] = await fleet.wait({ members: [member], for: "idle", seconds });
+  if (!waited?.met) return { data: { ...data, ...waited }, remark: waited && waitedLine(waited), stopped: true };
+  const read = await fleet.persist("fleet.read", { member });
+  return { data: { ...data, ...waited, ...read }, text: read.text };
+}
+
+/** All names are looked up first, so that a slip in one leaves the others alone. */
+async function forEach(
+  { fleet }: Run,
+  names: string[],
+  method: "fleet.interrupt" | "fleet.stop",
+  done: string,
+): Promise<SubcommandOutcome> {
+  const found = await Promise.all(names.map((name) => fleet.find(name)));
+  const members = new Map(found.map(({ id, name }) => [id, name]));
+  for (const member of members.keys()) await fleet.call(method, { member });
+  return { data: { members: [...members.values()] }, text: `${done} ${[...members.values()].join(", ")}.` };
+}
+
+const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandOutcome>> = {
+  async list(_, { fleet }) {
+    const members = await fleet.persist("fleet.list", {});
+    return { data: members, rows: memberRows(members), text: listRemark(members) };
+  },
+
+  async spawn(words, run) {
+    const seconds = patienceOf(run);
+    const prompt = words.length > 0 ? textOf(words) : undefined;
+    if (run.flags.wait && !prompt) throw new HearthError("usage", "--wait needs a prompt.");
+    const [place, there] = [given(run, "place"), given(run, "place-cwd")];
+    if (!place !== !there) throw new HearthError("usage", "--place and --place-cwd go together.");
+    const member = await run.fleet.persist("fleet.spawn", {
+      name: given(run, "name"),
+      cli: given(run, "cli"),
+      cwd: there ?? run.cwd,
+      place,
+      worktree: !!run.flags.worktree,
+      prompt,
+      options: await optionsOf(run.host, run),
+      key: keyOf(run),
+    });
+    if (run.flags.wait) return answered(run, member.id, member, seconds);
+    return { data: member, text: `Spawned ${member.name} (${member.cli}) in ${member.cwd}` };
+  },
+
+  async send([member = "", ...words], run) {
+    const seconds = patienceOf(run);
+    const sent = await run.fleet.persist("fleet.send", { member, text: textOf(words), key: keyOf(run) });
+    return run.flags.wait ? answered(run, member, sent, seconds) : { data: sent, text: "Sent." };
+  },
+
+  async wait(members, run) {
+    const typed = given(run, "for")
+      ?.toLowerCase()
+      .replace(/^exited$/, "exit");
+    const state = STATES.find((each) => each === typed);
+    if (typed !== undefined && !state) throw new HearthError("usage", `--for takes one of ${STATES.join(", ")}.`);
+    const text = given(run, "text");
+    const waited = await run.fleet.wait({ members, for: state, text, seconds: secondsOf(run, "timeout") });
+    const stopped = waited.some((each) => !each.met || (each.state === "blocked" && !state && text === undefined));
+    return { data: waited, text: waited.map(waitedLine).join("\n"), stopped };
+  },
+
+  async read([member = ""], { fleet, flags }) {
+    const read = await fleet.persist("fleet.read", { member, screen: !!flags.screen });
+    return { data: read, text: read.text, remark: read.text ? undefined : "It has not answered yet." };
+  },
+
+  interrupt: (names, run) => forEach(run, names, "fleet.interrupt", "Interrupted"),
+  stop: (names, run) => forEach(run, names, "fleet.stop", "Stopped"),
+
+  async post([names = "", ...words], run) {
+    const data = await run.fleet.persist("fleet.post", {
+      to: names.split(",").map((name) => name.trim()),
+      text: textOf(words),
+      wake: !!run.flags.wake,
+      expiresSeconds: secondsOf(run, "expires"),
+      key: keyOf(run),
+    });
+    return { data, text: "Posted." };
+  },
+
+  async inbox(_, { fleet }) {
+    const [inbox, members] = await Promise.all([fleet.persist("fleet.inbox", {}), fleet.persist("fleet.list", {})]);
+    const hints = [
+      inbox.asks.length > 0 && "To answer: hearth fleet answer ASK NUMBER",
+      inbox.letters.length > 0 && "To remove a letter: hearth fleet ack LETTER",
+    ];
+    const text = [inboxText(inbox, members), hints.filter(Boolean).join("\n")].filter(Boolean).join("\n\n");
+    return { data: inbox, text: text || "Your inbox is empty." };
+  },
+
+  async ack(letters, { fleet }) {
+    await fleet.call("fleet.acknowledge", { letters });
+    return { data: { letters }, text: `Acknowledged ${count(letters.length, "letter")}.` };
+  },
+
+  async answer([id = "", ...words], run) {
+    const answer = { note: given(run, "note"), ...answerTo(await findAsk(run.fleet, id), words.join(" ")) };
+    await run.fleet.call("fleet.answer", answer);
+    return { data: answer, text: `Answered: ${answer.option ?? answer.note}` };
+  },
+
+  /** The sitting is the face's. This says where. */
+  async attach([name = ""], { fleet, env }) {
+    if (env.HEARTH_MEMBER) throw new HearthError("refused", "Only the user can attach. Use send and read.");
+    const member = await fleet.find(name);
+    return { data: member, text: `To sit in ${member.name}, run this on a terminal.` };
+  },
+
+  async adopt([session], run) {
+    if (session === undefined) {
+      const sessions = await run.fleet.persist("terminal.sessions", {});
+      const rows = sessions.map(({ session, command, cwd }) =>
+        [session, command, cwd].map((cell) => oneLine(cell, 200)),
+      );
+      return { data: sessions, rows, text: rows.length > 0 ? undefined : "You have no tmux session." };
+    }
+    const member = await run.fleet.call("fleet.adopt", { session, name: given(run, "name") });
+    return { data: member, text: `Adopted ${member.name}. Stopping it only lets go of the session.` };
+  },
+
+  async restore(names, { fleet }) {
+    const members = await fleet.call("fleet.restore", { members: names.length > 0 ? names : undefined });
+    const text = `Restored ${members.map(({ name }) => name).join(", ")}.`;
+    return { data: members, text: members.length > 0 ? text : "There is nothing to restore." };
+  },
+
+  async clis(_, { fleet }) {
+    const clis = await fleet.persist("fleet.clis", {});
+    const rows = clis.map(({ name, title, path, tried }) => [
+      name,
+      title,
+      path ?? "not installed",
+      tried ? `tried with ${tried}` : "not tried",
+    ]);
+    return { data: clis, rows };
+  },
+
+  skill: async (words, run) => (await import("./skill.ts")).skill(words, run),
+};
+
+export function runVerb(
+  verb: VerbName,
+  words: string[],
+  context: SubcommandContext,
+  { host, paths }: PluginContext,
+): Promise<SubcommandOutcome> {
+  const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
+  return VERBS[verb](words, { ...context, host, paths, fleet });
+}
+
+/** For `/fleet`. */
+export async function listing(host: Host, signal: AbortSignal): Promise<string> {
+  const members = await new Fleet(host, signal).persist("fleet.list", {});
+  const lines = memberRows(members).map((cells) => cells.filter(Boolean).join(" · "));
+  return [...lines, listRemark(members)].filter(Boolean).join("\n");
+}

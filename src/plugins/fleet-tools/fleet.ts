@@ -1,0 +1,79 @@
+import { HearthError, toFailure } from "../../protocol/errors.ts";
+import type { Host, MethodName, ParamsOf, ResultOf } from "../../protocol/methods.ts";
+
+export type Member = ResultOf<"fleet.list">[number];
+export type Waited = ResultOf<"fleet.wait">[number];
+export type Inbox = ResultOf<"fleet.inbox">;
+export type Ask = Inbox["asks"][number];
+
+/** A wait is made in pieces, so that the server does not keep one for long after its caller has gone. */
+const PIECE_SECONDS = 30;
+/** Whoever ended the server may be about to start it with flags of their own, and must not find another there. */
+const RESTART_MS = 3000;
+const LOOK_MS = 50;
+const MOST_LOSSES = 5;
+
+/** The fleet as one caller sees it: the user, or the member whose pass is `as`. */
+export class Fleet {
+  constructor(
+    private readonly host: Host,
+    private readonly signal: AbortSignal,
+    private readonly as?: string,
+  ) {}
+
+  /** Made once. It ends as soon as the signal aborts. */
+  async call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
+    const { host, signal, as } = this;
+    signal.throwIfAborted();
+    const aborted = Promise.withResolvers<never>();
+    const abort = (): void => aborted.reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    try {
+      return await Promise.race([host.call(name, { ...(params as object), as } as never), aborted.promise]);
+    } finally {
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  /** For a call that reads or has a key: it is made again when the server goes away before it answers. */
+  persist<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
+    return this.again(() => this.call(name, params));
+  }
+
+  /** Without `seconds` it has no end of its own. */
+  async wait({ seconds = Infinity, ...params }: ParamsOf<"fleet.wait">): Promise<Waited[]> {
+    const end = performance.now() + seconds * 1000;
+    for (;;) {
+      let ranOut = (): boolean => false;
+      const waited = await this.again(() => {
+        const now = performance.now();
+        const piece = Math.max(0, Math.min(PIECE_SECONDS * 1000, end - now));
+        // A timer may fire a little early.
+        ranOut = () => now + piece < end - 1 && performance.now() - now > piece - LOOK_MS;
+        return this.call("fleet.wait", { ...params, seconds: piece / 1000 });
+      }, end);
+      if (waited.every(({ met }) => met) || !ranOut()) return waited;
+    }
+  }
+
+  /** The fleet says whom a name means, so a start of one works as it does everywhere. */
+  async find(name: string): Promise<Member> {
+    const [waited] = await this.wait({ members: [name], seconds: 0 });
+    const member = (await this.persist("fleet.list", {})).find((each) => each.name === waited?.name);
+    if (!member) throw new HearthError("unknown_member", `${name} has just been stopped.`);
+    return member;
+  }
+
+  private async again<Result>(work: () => Promise<Result>, latest = Infinity): Promise<Result> {
+    for (let losses = 1; ; losses++) {
+      try {
+        return await work();
+      } catch (error) {
+        if (toFailure(error).code !== "disconnected" || losses >= MOST_LOSSES) throw error;
+      }
+      const end = Math.min(latest, performance.now() + RESTART_MS);
+      do await Bun.sleep(LOOK_MS);
+      while (performance.now() < end && !(await this.call("host.list", {})).some(({ url }) => url));
+    }
+  }
+}
