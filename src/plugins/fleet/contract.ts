@@ -33,7 +33,10 @@ export interface Member extends Condition {
   terminal?: string;
   /** The id of the member that spawned it. */
   parent?: string;
+  /** The name of its worktree, as `hearth worktrees` has it. */
   worktree?: string;
+  /** It was not spawned: a `thread` is open in some Hearth, and a `subagent` works for its parent. */
+  guest?: "thread" | "subagent";
   created: number;
   /** When its state last changed. */
   since: number;
@@ -70,6 +73,8 @@ export interface Waited {
   state: MemberState;
   /** False when the time ran out, or the member can no longer get there. */
   met: boolean;
+  /** Its last turn failed, or the last message could not be delivered. `detail` says why. */
+  failed?: boolean;
   detail?: string;
 }
 
@@ -98,6 +103,11 @@ const flag = z.optional(z.boolean());
 const key = z.optional(text.check(z.minLength(1)));
 /** The pass of the member that calls. Without one, the caller is the user. */
 const as = z.optional(text);
+/**
+ * A person approved the very call that does this: a tool passes its call's `byPerson`. Without that, a thread neither
+ * spawns a terminal nor sends to or wakes one, so its tool gives such a call the effect `unconfined`.
+ */
+const byPerson = flag;
 const seconds = z.optional(z.number().check(z.gte(0)));
 
 export const fleetMethods = {
@@ -126,6 +136,7 @@ export const fleetMethods = {
       options: z.optional(z.record(z.string(), z.unknown())),
       key,
       as,
+      byPerson,
     },
   ),
   "fleet.adopt": method<Member>()("Make a tmux session of the user's a member.", {
@@ -139,7 +150,7 @@ export const fleetMethods = {
   }),
   "fleet.send": method<{ key: string }>()(
     "Store a message, and deliver it once the member can take it. The same `key` is delivered once, across restarts.",
-    { member, text, key, as },
+    { member, text, key, as, byPerson },
   ),
   "fleet.wait": method<Waited[]>()(
     "Wait until each has done all that was sent to it, is blocked, has exited, or has said the `text`.",
@@ -181,6 +192,7 @@ export const fleetMethods = {
     expiresSeconds: seconds,
     key,
     as,
+    byPerson,
   }),
   "fleet.inbox": method<{ letters: Letter[]; asks: Ask[] }>()(
     "The caller's mail, and the asks that it may answer. Reading acknowledges nothing.",
@@ -188,6 +200,11 @@ export const fleetMethods = {
     "read",
   ),
   "fleet.acknowledge": method()("Remove these letters from the caller's inbox.", { letters: z.array(text), as }),
+  "fleet.forget": method()(
+    "A thread is being deleted: remove all that the fleet has of it.",
+    { thread: text },
+    "local",
+  ),
   "fleet.pass": method<string>()("The pass with which a thread calls as a member.", { thread: text }, "local"),
 };
 

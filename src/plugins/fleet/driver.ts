@@ -19,6 +19,10 @@ export interface Report extends Condition {
 
 /** One member, while the server runs. */
 export interface Link {
+  /** It runs what it is sent as commands, as a shell does. So an agent's text goes to it unmarked, and mail never does. */
+  literal?: boolean;
+  /** Leaves a note for its next turn, once for each key. A member without this gets such a note with its next message. */
+  note?(key: string, text: string): Promise<void>;
   /**
    * Resolves once the member has the message, however long it cannot take one, and by then it has been reported as at work
    * on it or done with it. A key is delivered once, also after a restart. It throws when the message can never be delivered.
@@ -27,7 +31,7 @@ export interface Link {
   read(screen: boolean): Promise<{ text: string; from: "answer" | "screen" }>;
   /** Resolves once the member itself has said the text since the last message: an echo of that does not count. */
   says(text: string, signal: AbortSignal): Promise<void>;
-  answer(answer: Omit<ParamsOf<"fleet.answer">, "as">): Promise<void>;
+  answer(answer: Omit<ParamsOf<"fleet.answer">, "as"> & { by?: string }): Promise<void>;
   interrupt(): Promise<void>;
   trim(how: "compact" | "clear"): Promise<void>;
   restore?(): Promise<void>;
@@ -39,7 +43,10 @@ export interface Link {
 
 /** A kind of member: Hearth's own threads, or programs in terminals. */
 export interface Driver {
+  /** One that fails leaves nothing behind. */
   start(launch: Launch): Promise<Handle>;
+  /** Ends whatever a `start` for this member left, if anything, when the server was killed during it. */
+  abandon?(id: string): Promise<void>;
   /** Has reported once by the time it resolves. */
   link(member: Pick<Member, "id" | "cli"> & Handle, report: (report: Report) => void): Promise<Link>;
 }
