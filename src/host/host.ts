@@ -12,6 +12,7 @@ import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
 import { isMessage } from "./inbox.ts";
+import { namesFolder, withFolder } from "./named-folder.ts";
 import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
 import { Residents } from "./residents.ts";
@@ -49,10 +50,10 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       const method = methods.get(name) ?? (await residents.method(name));
       if (!method) throw new HearthError("unknown_method", `There is no method ${name}.`);
       const parsed = method.params.safeParse(params);
-      if (parsed.success)
-        return (await (methods.has(name)
-          ? router.call(name, parsed.data, method.run)
-          : method.run(parsed.data))) as never;
+      if (parsed.success) {
+        const given = namesFolder(parsed.data) ? await withFolder(services.registry, parsed.data) : parsed.data;
+        return (await (methods.has(name) ? router.call(name, given, method.run) : method.run(given))) as never;
+      }
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
       throw new HearthError("usage", `${name}: missing or invalid ${wrong}.`);
     },

@@ -84,6 +84,8 @@ export interface SubcommandContext extends CommandContext {
 
 /** `hearth GROUP VERB WORDS`. The first of a group is what the group's name alone runs. */
 export interface Subcommand extends SubcommandRow {
+  /** It mends settings, so it runs on the defaults and no file is read for it. */
+  mends?: boolean;
   run(words: string[], context: SubcommandContext): Promise<SubcommandOutcome>;
 }
 
@@ -118,6 +120,8 @@ export interface Contribution extends Partial<Wrappers> {
   findCommands?(cwd: string): Promise<Command[]>;
   subcommands?: Subcommand[];
   findBundles?(): Promise<Bundle[]>;
+  /** The folder that a method's `cwd` of `@NAME` stands for. */
+  findFolder?(name: string): Promise<string | undefined>;
   /** More settings, which follow from those of all other sources. Those `above` outrank them. */
   findSettings?(cwd: string, settings: Settings, above: Values): Promise<Layer[]>;
   /** The thread is being opened, and its entries may not be loaded yet. Throwing refuses it. */

@@ -22,3 +22,6 @@ export function findPaths(env: Env): Paths {
     join(base && isAbsolute(base) ? base : join(home, usual), "hearth");
   return { home, config: under(env.XDG_CONFIG_HOME, ".config"), data: under(env.XDG_DATA_HOME, ".local/share") };
 }
+
+/** The settings files in `config`, of which backups are kept. */
+export const USER_FILES = ["settings.json", "mcp.json"];

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import type { Node, ParseError } from "jsonc-parser";
 import { HearthError, toFailure } from "../protocol/errors.ts";
 import { writeAtomic } from "./atomic.ts";
-import { withLock } from "./lock.ts";
+import type { Paths } from "./paths.ts";
 
 export type Values = Record<string, unknown>;
 
@@ -77,6 +77,15 @@ function parseWith(jsonc: typeof import("jsonc-parser"), path: string, text: str
   return { path, text, values, offsetOf: (at) => (tree && jsonc.findNodeAtLocation(tree, at)?.offset) ?? 0 };
 }
 
+/** An empty file parses, but is what an editor leaves when the disk is full. */
+export function isUsable(jsonc: typeof import("jsonc-parser"), bytes: Uint8Array): boolean {
+  try {
+    return parseWith(jsonc, "", new TextDecoder("utf-8", { fatal: true }).decode(bytes)).text.trim() !== "";
+  } catch {
+    return false;
+  }
+}
+
 export async function parseSettings(path: string, text: string): Promise<SettingsFile> {
   return text ? parseWith(await import("jsonc-parser"), path, text) : { path, text, values: {}, offsetOf: () => 0 };
 }
@@ -87,11 +96,12 @@ export async function parseSettings(path: string, text: string): Promise<Setting
  */
 export async function editSettings(
   path: string,
-  lock: string,
+  paths: Paths,
   change: (values: Values) => { at: string[]; value: unknown },
 ): Promise<void> {
   const jsonc = await import("jsonc-parser");
-  withLock(lock, () => {
+  const { SettingsHistory } = await import("./settings-history.ts");
+  new SettingsHistory(paths, (bytes) => isUsable(jsonc, bytes)).around(() => {
     const { text, values } = parseWith(jsonc, path, readSettingsText(path));
     const { at, value } = change(values);
     if (value === undefined && !text.trim()) return;

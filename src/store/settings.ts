@@ -84,7 +84,6 @@ function locate(values: Values, keys: string[]): { at: string[]; found: unknown 
 /** Reads settings from every source in order of precedence, and saves single keys. */
 export class SettingsSources {
   readonly userFile: string;
-  private readonly lock: string;
 
   constructor(
     private readonly table: Readonly<Record<string, Setting>>,
@@ -93,7 +92,6 @@ export class SettingsSources {
     private readonly extras: Extras = { projectFiles: [], layers: async () => [] },
   ) {
     this.userFile = join(paths.config, "settings.json");
-    this.lock = join(paths.config, "settings.lock");
   }
 
   describe(): SettingRow[] {
@@ -226,6 +224,10 @@ export class SettingsSources {
     });
   }
 
+  defaults(): Settings {
+    return this.fold([]);
+  }
+
   private fold(values: readonly SettingValue[]): Settings {
     const settings: Values = Object.fromEntries(Object.entries(this.table).map(([key, row]) => [key, row.default]));
     for (const { key, value } of values) {
@@ -273,7 +275,7 @@ export class SettingsSources {
     // The user's own change keeps a project trusted, and never makes an untrusted one so.
     const wasTrusted = inProject && (await this.load(cwd)).untrusted.every((other) => other.file !== file);
     let before: unknown;
-    await editSettings(file, this.lock, (values) => {
+    await editSettings(file, this.paths, (values) => {
       const { at, found } = locate(values, [key, ...inner]);
       before = found;
       // Removing from an object that is not there is an error, and removing a missing setting is not.
@@ -285,7 +287,7 @@ export class SettingsSources {
 
   /** Changes one of the user's settings for this folder alone. */
   async setForFolder<Value>(cwd: string, key: string, change: (value: Value | undefined) => Value): Promise<void> {
-    await editSettings(this.userFile, this.lock, (values) => ({
+    await editSettings(this.userFile, this.paths, (values) => ({
       at: [FOLDERS, cwd, key],
       value: change(folderValues(values, cwd)[key] as Value | undefined),
     }));

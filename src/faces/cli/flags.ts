@@ -16,7 +16,7 @@ const OWN_FLAGS = [
   { name: "resume", form: "value", hint: "ID", summary: "continue the thread with this id or id prefix" },
   { name: "inline", form: "switch", summary: "keep the terminal UI in the terminal's own scrollback" },
   { name: "demo", form: "switch", summary: "try Hearth offline, on a scripted model in a scratch project" },
-  { name: "cwd", form: "value", hint: "DIR", summary: "the folder to work in" },
+  { name: "cwd", form: "value", hint: "DIR", summary: "the folder to work in, or @NAME for a project" },
   { name: "mod", form: "list", hint: "FILE", summary: "load a mod: a TypeScript file that exports a plugin" },
   { name: "no-mods", form: "switch", summary: "leave out the mods in your mods folder" },
   { name: "image", form: "list", hint: "FILE", summary: "with -p, attach an image" },

@@ -114,10 +114,13 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
     print(flags.help ? await (await import("./help.ts")).helpText(host, table) : wiring.version);
     return 0;
   }
-  const cwd = resolve(flags.cwd ?? ".");
   const [first = ""] = words;
   // After -p the word is the start of a prompt.
   const attaches = first === "attach" && !demo && !argv.slice(0, argv.indexOf(first)).some(isPrintFlag);
+  // A server knows its own projects.
+  if (flags.cwd?.startsWith("@") && (!attaches || line.options.clientTools))
+    flags.cwd = (await host.call("projects.find", { name: flags.cwd.slice(1) })).path;
+  const cwd = flags.cwd?.startsWith("@") ? flags.cwd : resolve(flags.cwd ?? ".");
   if (attaches) return runAttached(started, cwd, line);
   const attachOnly = line.options.clientTools ? "client-tools" : flags["token-file"] && "token-file";
   if (attachOnly) throw new HearthError("usage", `--${attachOnly} needs hearth attach.`);

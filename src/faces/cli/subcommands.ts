@@ -12,7 +12,8 @@ import { threadCommands } from "./threads.ts";
 /** The first of a group is what its name alone runs. */
 export async function allSubcommands(host: Host): Promise<Subcommand[]> {
   const fromPlugins = (await host.call("subcommand.list", {})).map(hosted);
-  return [...threadCommands, ...fromPlugins, ...configCommands, doctorCommand];
+  const { own = [], config = [] } = Object.groupBy(fromPlugins, ({ group }) => (group === "config" ? group : "own"));
+  return [...threadCommands, ...own, ...configCommands, ...config, doctorCommand];
 }
 
 export function usageOf({ group, verb, takes }: SubcommandRow): string {

@@ -7,6 +7,7 @@ import { shortId } from "../../store/ids.ts";
 import { type Env, expandHome } from "../../store/paths.ts";
 import { isRecord } from "../../store/settings-file.ts";
 import { disk } from "../../workspace/disk.ts";
+import { FETCHING, fullAddress, LOCAL, REMOTE, withoutLogin } from "../../workspace/git-address.ts";
 import { supervise, waitFor } from "../../workspace/processes.ts";
 import { inside } from "./copy.ts";
 import type { Source } from "./state.ts";
@@ -25,18 +26,11 @@ export interface Fetching {
   dialog: Dialog;
 }
 
-const REMOTE = /^(?:(?:https?|ssh|git):\/\/\w|\w[\w.-]*@\w[\w.-]*:)\S+$/i;
-const LOCAL = /^(?:file:\/\/)?\//i;
-const GITHUB = /^(\w[\w-]*\/[\w.-]+?)(?:\.git)?$/;
 const REF = /^\w[\w./@+-]*$/;
 /** A package of a registry. npm would take other forms for a repository or a folder, and run its scripts. */
 const PACKAGE = /^(?:@\w[\w.-]*\/)?\w[\w.-]*@(?!\.)[\w.^~<>=*|+ -]+$/;
 const FETCH_MINUTES = 10;
 const GIT = ["git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.autocrlf=false"];
-/** Set when Hearth is run from a git hook. */
-const OTHER_REPOSITORY = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
-
-const withoutLogin = (text: string): string => text.replace(/(https?:\/\/)[^/@\s]+@/gi, "$1");
 
 export function describeSource(source: Source): string {
   if (source.kind !== "git") return source.kind === "npm" ? `npm package ${source.spec}` : source.path;
@@ -44,7 +38,7 @@ export function describeSource(source: Source): string {
 }
 
 function gitSource(address: string, ref: unknown, mayBeLocal: boolean): Source & { kind: "git" } {
-  const url = address.replace(GITHUB, "https://github.com/$1.git");
+  const url = fullAddress(address);
   if (!REMOTE.test(url) && !(mayBeLocal && LOCAL.test(url))) {
     const forms = mayBeLocal ? "a folder, a git URL or owner/repo" : "the URL of a remote git repository";
     throw new HearthError("usage", `"${oneLine(withoutLogin(address), 200)}" is not ${forms}.`);
@@ -90,7 +84,7 @@ export function listedSource(listed: unknown, marketplace: Source): Source {
 
 async function run(argv: string[], cwd: string, { env, dialog }: Fetching): Promise<string> {
   const chunks: Uint8Array[] = [];
-  const place = { cwd, env: { ...env, ...OTHER_REPOSITORY, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" } };
+  const place = { cwd, env: { ...env, ...FETCHING } };
   const running = await supervise(argv, place, (chunk) => chunks.length < 1000 && chunks.push(chunk));
   const ending = await waitFor(running, FETCH_MINUTES * 60_000, dialog.signal).finally(() => running.stop());
   const output = cleanText(Buffer.concat(chunks).toString()).trim();

@@ -25,7 +25,7 @@ function entryFrom(words: string[]): Values {
 
 /** `change` is told whether the file has a server of that name, and gives its new entry. */
 function edit(context: PluginContext, file: string, name: string, change: (exists: boolean) => unknown): Promise<void> {
-  return editSettings(file, join(context.paths.config, "settings.lock"), (values) => {
+  return editSettings(file, context.paths, (values) => {
     const key = serversKey(values);
     const written = Object.keys(isRecord(values[key]) ? values[key] : {}).find(
       (other) => plainName(serverName(other)) === plainName(serverName(name)),

@@ -50,6 +50,7 @@ export const PLACES: Record<keyof Contribution, Place> = {
   step: { form: "wraps", gives: z.object({ reply: z.object({}), results: z.array(z.unknown()), more: z.boolean() }) },
   compact: { form: "wraps" },
   notes: { form: "runs", gives: list({ text }), otherwise: [] },
+  findFolder: { form: "runs", gives: z.optional(text) },
   findCommands: { form: "runs", gives: COMMANDS, otherwise: [] },
   checks: { form: "runs", gives: list({ name: text, status: text, detail: text }), otherwise: [] },
   confines: { form: "runs", otherwise: false },
