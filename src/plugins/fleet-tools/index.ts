@@ -1,8 +1,17 @@
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { ROWS, type VerbName } from "./rows.ts";
+import { fleetTools } from "./tools.ts";
+
+/** The tools whose effects depend on the member that they reach. */
+const AIMED = /^fleet__(?:send|post|answer)$/;
 
 function setup(context: PluginContext): Contribution {
   return {
+    tools: fleetTools(async (call) => (await import("./calls.ts")).Calls.of(context.host, call)),
+    async propose(proposal, next) {
+      if (AIMED.test(proposal.tool.name)) await (await import("./calls.ts")).lookUp(context.host, proposal);
+      return next(proposal);
+    },
     subcommands: Object.entries(ROWS).map(([verb, row]) => ({
       ...row,
       group: "fleet",
