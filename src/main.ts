@@ -130,6 +130,7 @@ runCli(process.argv.slice(2), {
     return { host: await hostWith([...plugins, plugin], mods, { ...process.env, HEARTH_HOME: home }), cwd, request };
   },
   tui: async (host, start) => (await import("./faces/tui/index.ts")).runTui(host, start),
+  fleet: async (host, start) => (await import("./faces/tui/fleet/index.ts")).runFleet(host, start),
   faces: {
     serve: async () => (await import("./faces/server/index.ts")).runServer,
     rpc: async () => (await import("./faces/rpc/index.ts")).runRpc,

@@ -19,6 +19,17 @@ export interface TuiStart {
   attachment?: Attachment;
 }
 
+/** What the command line hands to the fleet's dashboard. */
+export interface FleetStart {
+  cwd: string;
+  /** The flags, for the members that are spawned there. */
+  options: Record<string, unknown>;
+  /** Instead of the dashboard, sit in this member. */
+  attach?: string;
+  /** Runs the terminal UI on a thread of the server's, until the user leaves it. */
+  openThread(thread: string): Promise<number>;
+}
+
 /** What the command line hands to a face that serves other programs. Its flags are the host's options already. */
 export interface FaceStart {
   /** The thread that the flags ask for. */

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { isatty } from "node:tty";
 import type { Attachment } from "../../client/attachment.ts";
 import { failedWith } from "../../client/converse.ts";
-import type { Face, TuiStart } from "../../client/start.ts";
+import type { Face, FleetStart, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
@@ -22,13 +22,14 @@ export interface Wiring {
   /** A host with a scripted model, a scratch project and a scratch home. */
   demo(paced: boolean, mods: ModChoice): Promise<{ host: Host; cwd: string; request: string }>;
   tui(host: Host, start: TuiStart): Promise<number>;
+  fleet(host: Host, start: FleetStart): Promise<number>;
   faces: Record<FaceName, () => Promise<Face>>;
 }
 
 const OWN_GROUPS = ["threads", "config", "doctor"];
 /** Nobody who types one of these means it for the model. */
 const COMMAND_LIKE =
-  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|fleet|worker|version)$/;
+  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|worker|version)$/;
 const DEMO_BANNER = "Demo: the model is scripted. The loop, the tools and the scratch project are real.";
 
 const isPrintFlag = (word: string): boolean => /^(?:-c?pc?|--print)$/.test(word);
@@ -86,6 +87,21 @@ async function runAttached(started: Started, cwd: string, given: CommandLine): P
   return converse({ ...started, host, attachment }, cwd, line).finally(() => attachment.close());
 }
 
+/** `hearth fleet` and `hearth fleet attach NAME` take the user's terminal. A member has no say over the others. */
+function sitsInFleet({ words, flags }: CommandLine): boolean {
+  const meant = words[0] === "fleet" && (words.length === 1 || (words.length === 3 && words[1] === "attach"));
+  return meant && !flags.json && !process.env.HEARTH_MEMBER && isatty(0) && isatty(1);
+}
+
+function runFleet(started: Started, cwd: string, line: CommandLine): Promise<number> {
+  return started.wiring.fleet(started.host, {
+    cwd,
+    options: openParams(line, cwd).options ?? {},
+    attach: line.words[2],
+    openThread: (resume) => runAttached(started, cwd, { flags: { resume }, options: {}, words: ["attach"] }),
+  });
+}
+
 /** Mods can add flags, so the command line is read once without those to learn which mods to load. */
 async function start(argv: readonly string[], wiring: Wiring): Promise<Started> {
   const { flags, words } = parseCommandLine(argv, allFlags(wiring.settings), true);
@@ -126,6 +142,7 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   if (attachOnly) throw new HearthError("usage", `--${attachOnly} needs hearth attach.`);
   if (demo) return runDemo(started, demo, line);
   if (flags.print) return converse(started, cwd, line);
+  if (sitsInFleet(line)) return runFleet(started, cwd, line);
   const face = faceNamed(words);
   if (face) {
     const open = openParams(line, cwd);

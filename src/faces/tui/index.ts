@@ -1,8 +1,8 @@
 import type { TuiStart } from "../../client/start.ts";
-import { claimed } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { App } from "./app.ts";
 import { Display } from "./terminal/display.ts";
+import { watchEndings } from "./terminal/endings.ts";
 import { safe } from "./text/rows.ts";
 import { style } from "./text/style.ts";
 
@@ -52,19 +52,7 @@ export async function runTui(host: Host, start: TuiStart): Promise<number> {
       // After a hang-up there is no terminal to restore.
     }
   };
-  const uncaught = (error: Error): unknown => claimed.has(error) || crash(error);
-  const listeners = Object.entries({
-    // While a pager has the terminal, Ctrl+C is meant for it.
-    SIGINT: () => display.active && quit(130),
-    SIGTERM: () => quit(143),
-    SIGHUP: () => quit(129),
-    uncaughtException: uncaught,
-    unhandledRejection: uncaught,
-    exit: restore,
-  });
-  for (const [event, listener] of listeners) process.on(event, listener);
-  for (const stream of [process.stdin, process.stdout]) stream.on("error", () => quit(129));
-  process.stdin.on("end", () => quit(129));
+  using _ = watchEndings(display, { quit, crash, restore });
   try {
     display.start(app);
     setImmediate(() => app.load());
@@ -78,6 +66,5 @@ export async function runTui(host: Host, start: TuiStart): Promise<number> {
   } finally {
     app.session.leave();
     restore();
-    for (const [event, listener] of listeners) process.off(event, listener);
   }
 }

@@ -2,7 +2,8 @@ import type { Composer } from "./composer/composer.ts";
 import type { Panel, Sheet } from "./panels/panel.ts";
 import { keyLabel } from "./terminal/keys.ts";
 import type { Frame } from "./terminal/screen.ts";
-import { facts, GAP, hang, head, type Part, pad, part, rule, safe, safeLine, wrap } from "./text/rows.ts";
+import { folder } from "./text/format.ts";
+import { facts, GAP, hang, head, type Part, pad, part, rule, safe, wrap } from "./text/rows.ts";
 import { style } from "./text/style.ts";
 import { drawNotice, type Level } from "./thread/items.ts";
 import type { Session } from "./thread/session.ts";
@@ -33,16 +34,8 @@ const WIDEST_BOX = 96;
 
 /** The top of a thread's transcript. */
 export function headerParts(cwd: string, banner?: string): Part[] {
-  const home = process.env.HOME;
-  const folder = home && `${cwd}/`.startsWith(`${home}/`) ? `~${cwd.slice(home.length)}` : cwd;
   const title = part((width) => [
-    facts(
-      [
-        style.strong(style.accent("▲ Hearth")),
-        style.faint(Bun.sliceAnsi(safeLine(folder), Math.min(-1, 12 - width), undefined, "…")),
-      ],
-      width,
-    ),
+    facts([style.strong(style.accent("▲ Hearth")), style.faint(folder(cwd, width - 12))], width),
     `  ${style.faint(facts(["/ commands", "@ files", "! shell", `${keyLabel("palette")} palette`], width - 2))}`,
   ]);
   return banner ? [title, GAP, part((width) => hang("  ", wrap(safe(banner), width - 2)))] : [title];

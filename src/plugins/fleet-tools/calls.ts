@@ -76,8 +76,11 @@ export class Calls {
 
   async wait({ name, seconds = WAIT_SECONDS.usual }: Named & { seconds?: number }): Promise<ToolOutput> {
     const [waited] = await this.fleet.wait({ members: [name], seconds: Math.min(seconds, WAIT_SECONDS.most) });
-    if (!waited || waited.state === "working")
-      return { text: `${name} is still working. Call fleet__wait again; do not send again.` };
+    if (!waited || waited.state === "working") {
+      // With the time in it, waiting again is not taken for a loop.
+      const lasted = Math.round((Date.now() - (await this.fleet.find(name)).since) / 1000);
+      return { text: `${name} is still working, for ${lasted} s now. Call fleet__wait again; do not send again.` };
+    }
     if (waited.state === "blocked")
       return marked(waitedLine(waited), "It waits for an answer. Tell the user, or see fleet__inbox.");
     const { text } = await this.fleet.persist("fleet.read", { member: name });

@@ -12,8 +12,9 @@ import type { Ui } from "../ui.ts";
 import { type Asking, type Option, Question } from "./question.ts";
 
 type Asked = EntryKinds["question"];
-type Reply = (decision: Decision, more?: Omit<Answer, "decision">) => Promise<void>;
-type Content = Omit<Asking, "cancel">;
+export type Reply = (decision: Decision, more?: Omit<Answer, "decision">) => Promise<void>;
+export type Content = Omit<Asking, "cancel">;
+type Lender = Pick<Ui, "display">;
 
 const AUTO = "Auto: in this folder, undoable edits and sandboxed commands no longer ask.";
 
@@ -46,7 +47,7 @@ function parseArguments(text: string): Args {
 }
 
 /** A command is edited in place; any other call as JSON, in the user's editor. */
-function editOption(ui: Ui, { args }: Asked, reply: Reply): Option {
+function editOption(ui: Lender, { args }: Asked, reply: Reply): Option {
   const option = { label: "Edit, then run", key: "edit" } as const;
   if (typeof args.command === "string") {
     const field = { placeholder: "The command to run", text: args.command };
@@ -61,7 +62,7 @@ function editOption(ui: Ui, { args }: Asked, reply: Reply): Option {
   return { ...option, choose };
 }
 
-function approval(ui: Ui, asked: Asked, reply: Reply): Content {
+function approval(ui: Lender, asked: Asked, reply: Reply): Content {
   const { call, reason, grants, offersAuto, lasting } = asked;
   const grant = (label: string, key: "thread" | "always" | "auto"): Option => ({
     label,
@@ -146,11 +147,8 @@ function choice({ title, text, options }: Choice, reply: Reply): Content {
   };
 }
 
-function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
-  const build = async (more?: Parameters<Reply>[1]): Promise<void> => {
-    await ui.session.attachment?.allowBuilding();
-    return reply("once", more);
-  };
+function plan(ui: Lender, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
+  const build = (more?: Parameters<Reply>[1]): Promise<void> => reply("once", more);
   const approve = (edited: string): Promise<void> => {
     if (!edited.trim()) throw new HearthError("usage", "The plan is empty, so nothing was approved.");
     return build({ args: { text: edited } });
@@ -176,22 +174,31 @@ function plan(ui: Ui, { title, text, options: [yes = "Yes", no = "No"] }: Choice
   };
 }
 
-/** The panel for a thread's open question: an approval, a question of the model's, or one of Hearth's. */
-export function questionPanel(ui: Ui, { id, kind, data }: Entry<"question" | "choice">): Question {
-  const { host, thread } = ui.session;
-  const reply: Reply = (decision, more) => host.call("thread.answer", { thread, question: id, decision, ...more });
+/** What an open question shows and offers: an approval, a question of the model's, or one of Hearth's. */
+export function contentOf(ui: Lender, { kind, data }: Entry<"question" | "choice">, reply: Reply): Content {
   const asker = data.from ? [prose(style.accent(`From the subagent “${safeLine(data.from.title)}”`))] : [];
-  const { attachment } = ui.session;
+  const own = (): Content => {
+    if (kind === "choice") return data.plan ? plan(ui, data, reply) : choice(data, reply);
+    return data.form ? form(data.reason, data.form, reply) : approval(ui, data, reply);
+  };
+  const content = own();
+  return { ...content, preview: [...asker, ...content.preview] };
+}
+
+/** The panel for a thread's open question. */
+export function questionPanel(ui: Ui, entry: Entry<"question" | "choice">): Question {
+  const { host, thread, attachment } = ui.session;
+  const { id, kind, data } = entry;
+  const reply: Reply = async (decision, more) => {
+    if (kind === "choice" && data.plan && decision === "once") await attachment?.allowBuilding();
+    return host.call("thread.answer", { thread, question: id, decision, ...more });
+  };
+  const content = contentOf(ui, entry, reply);
   if (attachment?.lends) {
     const own = attachment.questions.some((question) => question.id === id);
-    asker.unshift(prose(style.accent(own ? "On this machine" : "From the server")));
+    content.preview.unshift(prose(style.accent(own ? "On this machine" : "From the server")));
   }
-  const panel = (content: Content, cancel: Asking["cancel"]): Question =>
-    new Question(ui, { ...content, preview: [...asker, ...content.preview], cancel });
-  if (kind === "choice") {
-    const content = data.plan ? plan(ui, data, reply) : choice(data, reply);
-    return panel(content, ["closes", () => reply("no")]);
-  }
-  const content = data.form ? form(data.reason, data.form, reply) : approval(ui, data, reply);
-  return panel(content, ["interrupts", () => ui.interrupt()]);
+  const cancel: Asking["cancel"] =
+    kind === "choice" ? ["closes", () => reply("no")] : ["interrupts", () => ui.interrupt()];
+  return new Question(ui, { ...content, cancel });
 }

@@ -36,6 +36,11 @@ export interface Asking {
   cancel: [verb: string, run: () => unknown];
 }
 
+/** What a question needs of the UI. Text that is typed at it goes to the `composer`. */
+export interface Asker extends Pick<Ui, "attempt" | "display"> {
+  composer: Pick<Ui["composer"], "text" | "edit" | "clear" | "drawAside">;
+}
+
 /** A question that typing cannot answer by accident. Its preview scrolls and is never cut. */
 export class Question implements Panel {
   readonly place = "bottom";
@@ -52,7 +57,7 @@ export class Question implements Panel {
   private replying = false;
 
   constructor(
-    private readonly ui: Pick<Ui, "attempt" | "composer" | "display">,
+    private readonly ui: Asker,
     private readonly asking: Asking,
   ) {
     this.preview = new Scroller({ length: 1, at: () => asking.preview }, "start");

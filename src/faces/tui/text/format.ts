@@ -1,4 +1,12 @@
+import { safeLine } from "./rows.ts";
 import { style } from "./style.ts";
+
+/** With ~ for the home folder. Of a long one, the end is kept. */
+export function folder(path: string, width: number): string {
+  const home = process.env.HOME;
+  const short = home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+  return Bun.sliceAnsi(safeLine(short), Math.min(-1, -width), undefined, "…");
+}
 
 /** "840", "1.2k", "33k". */
 export function tokens(amount: number): string {

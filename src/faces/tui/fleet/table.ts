@@ -1,0 +1,87 @@
+import type { Member } from "../../../plugins/fleet/contract.ts";
+import { folder, percent } from "../text/format.ts";
+import { fit, pad, safeLine } from "../text/rows.ts";
+import { type Style, style, unstyled } from "../text/style.ts";
+
+const MINUTE = 60_000;
+const NEARLY_FULL = 0.85;
+const GUTTER = 2;
+const SHORTEST_FOLDER = 12;
+
+/** Each state has a mark and a word, so that no meaning rests on colour. */
+export function stateOf({ state, restorable, limited }: Member): { mark: string; word: string; paint: Style } {
+  if (state === "blocked") return { mark: "◆", word: "needs you", paint: style.warning };
+  if (restorable) return { mark: "↺", word: "rebooted", paint: style.warning };
+  if (state === "exited") return { mark: "✗", word: "exited", paint: style.faint };
+  if (limited) return { mark: "‖", word: "at limit", paint: style.keyword };
+  return state === "working" ? { mark: "●", word: state, paint: style.good } : { mark: "○", word: state, paint: unstyled };
+}
+
+/** In whole minutes at the finest, so that the screen rests in between. */
+function lasted(ms: number): string {
+  const minutes = Math.max(0, Math.floor(ms / MINUTE));
+  if (minutes < 60) return minutes ? `${minutes}m` : "<1m";
+  return minutes < 2880 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
+}
+
+/** How long it is until one of those times may read differently. */
+export function untilTick(members: readonly Member[], now: number): number {
+  return Math.min(...members.map(({ since }) => MINUTE - (Math.max(0, now - since) % MINUTE)));
+}
+
+interface Column {
+  title: string;
+  most: number;
+  /** On a narrow screen, the one with the highest number goes first. */
+  spare?: number;
+  cell(member: Member, all: readonly Member[], now: number): string;
+}
+
+const COLUMNS: Column[] = [
+  { title: "name", most: 20, cell: ({ name, mail }) => safeLine(name) + (mail ? style.accent(` ✉${mail}`) : "") },
+  { title: "state", most: 9, cell: (member) => stateOf(member).paint(stateOf(member).word) },
+  { title: "for", most: 4, cell: ({ since }, _, now) => style.faint(lasted(now - since)) },
+  { title: "cli", most: 10, spare: 1, cell: ({ cli }) => safeLine(cli) },
+  {
+    title: "model",
+    most: 22,
+    spare: 2,
+    cell: ({ model = "", away }) => (away ? style.warning("↗ ") : "") + safeLine(model.slice(model.lastIndexOf("/") + 1)),
+  },
+  {
+    title: "window",
+    most: 6,
+    spare: 3,
+    cell: ({ used, window }) =>
+      used && window ? (used > window * NEARLY_FULL ? style.warning : unstyled)(percent(used, window)) : "",
+  },
+  {
+    title: "parent",
+    most: 12,
+    spare: 4,
+    cell: ({ parent }, all) => style.faint(safeLine(all.find(({ id }) => id === parent)?.name ?? "")),
+  },
+];
+
+/** A heading and a row for each member. A column that nobody has a value for is left out, and the folder takes what is left. */
+export function drawTable(members: readonly Member[], selected: string | undefined, width: number, now: number): string[] {
+  let columns = COLUMNS.flatMap(({ title, most, spare = 0, cell }) => {
+    const cells = members.map((member) => fit(cell(member, members, now), most));
+    const widest = Math.max(...cells.map((text) => Bun.stringWidth(text)));
+    return widest > 0 ? { title, spare, cells, width: Math.max(widest, title.length) + GUTTER } : [];
+  });
+  const left = (): number => columns.reduce((rest, column) => rest - column.width, width - 4);
+  for (let spare = COLUMNS.length; spare > 0 && left() < -GUTTER; spare--)
+    columns = columns.filter((column) => column.spare !== spare);
+  const room = left() >= SHORTEST_FOLDER ? left() : 0;
+  const heading = columns.map((column) => pad(column.title, column.width)).join("") + (room ? "folder" : "");
+  const rows = members.map((member, at) => {
+    const { mark, paint } = stateOf(member);
+    const chosen = member.id === selected;
+    const [name = "", ...cells] = columns.map((column) => pad(column.cells[at] ?? "", column.width));
+    const where = room ? style.faint(folder([member.place, member.cwd].filter(Boolean).join(" "), room)) : "";
+    const lead = chosen ? `${style.accent("›")} ${paint(mark)} ${style.accent(style.strong(name))}` : `  ${paint(mark)} ${name}`;
+    return lead + cells.join("") + where;
+  });
+  return [style.faint(`    ${heading}`.trimEnd()), ...rows].map((row) => fit(row.trimEnd(), width));
+}
