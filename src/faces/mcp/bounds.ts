@@ -13,6 +13,8 @@ type Options = Record<string, unknown>;
 const PROJECT_SET_UP = [".hearth/settings.json", ".claude/settings.json", ".claude/settings.local.json"];
 /** A rule with a path that is counted from the thread's folder. */
 const RELATIVE_RULE = /^(?!bash|fetch|network|mcp__)[\w.*-]+\s*\(\s*(?![/~]|\*\*\s*\))/i;
+/** The defaults of the settings that give rights. */
+const STRICTEST = { yes: false, trust: false, approvals: "strict", sandbox: "on" };
 
 const last = (values: SettingValue[], key: string): unknown => values.findLast((row) => row.key === key)?.value;
 
@@ -41,6 +43,8 @@ export class Bounds {
     readonly root: string,
     private readonly flags: Options,
     readonly settings: ServeSettings,
+    /** The same for servers that were started with the same flags and variables. */
+    readonly launch: string,
     /** Why this server runs no task at all. */
     private readonly closed?: string,
   ) {}
@@ -49,7 +53,18 @@ export class Bounds {
     const values = await host.call("settings.list", { cwd, options });
     const table = await host.call("settings.describe", {});
     const setting = (key: string): unknown => last(values, key) ?? table.find((row) => row.key === key)?.default;
-    const settings = { mcpServeTasks: Number(setting("mcpServeTasks")), mcpServeReadAll: !!setting("mcpServeReadAll") };
+    const settings = {
+      mcpServeTasks: Number(setting("mcpServeTasks")),
+      mcpServeReadAll: !!setting("mcpServeReadAll"),
+      mcpServeCli: setting("mcpServeCli") as string[],
+    };
+    const given = values.filter(({ source }) => /^(?:--|HEARTH_)/.test(source));
+    const launch = Bun.hash(
+      given
+        .map(({ key, value }) => JSON.stringify([key, value]))
+        .sort()
+        .join(),
+    ).toString(36);
     const root = realpathSync(cwd);
     // Many clients start their servers in one of these, whatever the user is working on.
     const byChance = !move && (root === "/" || (existsSync(homedir()) && root === realpathSync(homedir())));
@@ -58,7 +73,7 @@ export class Bounds {
       : byChance
         ? `The server was started in ${root}. The user must name its folder: hearth mcp serve --cwd DIR`
         : undefined;
-    return new Bounds(host, root, options, settings, closed);
+    return new Bounds(host, root, options, settings, launch, closed);
   }
 
   holds(path: string): boolean {
@@ -100,6 +115,20 @@ export class Bounds {
     const mode = last(await host.call("settings.list", { cwd, options }), "mode");
     const own = { trust: options.trust, agent: options.agent, mode };
     return Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
+  }
+
+  /** A member runs in the fleet's server, which has none of these flags, and may have wider ones. */
+  async memberOptions(cwd: string, cli: string): Promise<Options> {
+    const options = { ...this.flags, ...(await this.optionsFor(cwd)) };
+    const values = await this.host.call("settings.list", { cwd, options });
+    if (cli !== "hearth" && !this.settings.mcpServeCli.includes(cli)) {
+      const fix = `The user can permit that with: hearth mcp serve --mcp-serve-cli ${oneLine(cli, 40)}`;
+      throw new HearthError("refused", `A terminal runs unconfined, under none of this server's rules. ${fix}`);
+    }
+    if (cli !== "hearth" && (options.mode ?? "build") !== "build")
+      throw new HearthError("refused", `In ${options.mode} mode, no terminal is started.`);
+    const rights = Object.entries(STRICTEST).map(([key, strictest]) => [key, last(values, key) ?? strictest]);
+    return { ...options, ...Object.fromEntries(rights) };
   }
 
   /** A thread keeps its owner and memory folder, which another server or a terminal may have given it. */

@@ -4,6 +4,7 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { type Face, refuseResuming } from "../../client/start.ts";
 import { MOST_LINE_BYTES, messageLines, overStdio } from "../../client/stdio.ts";
 import { Bounds } from "./bounds.ts";
+import { Members } from "./members.ts";
 import { Tasks } from "./tasks.ts";
 import { hearthServer } from "./tools.ts";
 
@@ -15,7 +16,8 @@ export const runMcpServer: Face = async (host, start) => {
   refuseResuming(start, "The client starts its own threads.");
   const nested = !!process.env[INSIDE];
   process.env[INSIDE] = "1";
-  const tasks = new Tasks(host, await Bounds.of(host, start.open, nested));
+  const bounds = await Bounds.of(host, start.open, nested);
+  const [tasks, members] = [new Tasks(host, bounds), new Members(host, bounds)];
   return overStdio(async (write) => {
     const input = Readable.from(messageLines(write, (call) => isJSONRPCRequest(call) || isJSONRPCNotification(call)));
     const output = new Writable({
@@ -25,7 +27,7 @@ export const runMcpServer: Face = async (host, start) => {
       },
     });
     const transport = new StdioServerTransport(input, output, { maxBufferSize: MOST_LINE_BYTES });
-    serveStdio(() => hearthServer(tasks, start.version), { transport });
+    serveStdio(() => hearthServer(tasks, members, start.version), { transport });
     await new Promise((closed) => input.once("close", closed));
   });
 };

@@ -1,13 +1,10 @@
 import { outcomeOf } from "../../client/subcommand.ts";
 import type { Member, Waited } from "../../plugins/fleet/contract.ts";
 import { HearthError } from "../../protocol/errors.ts";
-import type { FlagValues, Host, ResultOf } from "../../protocol/methods.ts";
+import type { Host, ResultOf } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import type { Bounds } from "./bounds.ts";
-import { answerOf, type Report } from "./report.ts";
-
-/** So that a client which gives up on a silent call hears something. */
-const HEARTBEAT_MS = 5000;
+import { answerOf, HEARTBEAT_MS, type Report } from "./report.ts";
 
 export interface Spawning {
   name?: string;
@@ -15,7 +12,6 @@ export interface Spawning {
   prompt?: string;
   folder?: string;
   worktree?: boolean;
-  key?: string;
 }
 
 /** The fleet's members that callers have spawned. All is done by `hearth fleet`'s own verbs. */
@@ -28,7 +24,6 @@ export class Members {
     private readonly bounds: Bounds,
   ) {}
 
-  /** Whether it is the id of one that was spawned from the server's folder. */
   async has(id: string): Promise<boolean> {
     return (await this.recorded()).includes(id);
   }
@@ -39,30 +34,35 @@ export class Members {
     return ids.length === 0 ? [] : (await this.run<Member[]>("list", [])).filter(({ id }) => ids.includes(id));
   }
 
-  spawn({ name, cli = "hearth", prompt, folder, worktree, key }: Spawning): Promise<Report> {
+  spawn({ name, cli = "hearth", prompt, folder, worktree }: Spawning): Promise<Report> {
     const { bounds } = this;
     const report = this.admitted.then(async (): Promise<Report> => {
       const cwd = bounds.folder(folder);
       const options = await bounds.memberOptions(cwd, cli);
       const alive = (await this.list()).filter(({ state }) => state !== "exited");
-      const again = key !== undefined && alive.some((member) => member.name === name);
-      if (alive.length >= bounds.settings.mcpServeTasks && !again) {
+      if (alive.length >= bounds.settings.mcpServeTasks) {
         const advice = `Call stop for one of: ${alive.map(({ id }) => id).join(", ")}`;
-        throw new HearthError("too_many", `With ${count(alive.length, "member")}, the limit is reached (--mcp-serve-tasks). ${advice}`);
+        throw new HearthError(
+          "too_many",
+          `With ${count(alive.length, "member")}, the limit is reached (--mcp-serve-tasks). ${advice}`,
+        );
       }
-      const flags = { cli, ...(name && { name }), ...(worktree && { worktree: true as const }), ...this.keyed(key) };
+      const flags = { cli, ...(name && { name }), ...(worktree && { worktree: true as const }) };
       const run = { group: "fleet", verb: "spawn", words: prompt ? [prompt] : [], cwd, flags, options };
       const { id } = (await outcomeOf(this.host, run)).data as Member;
       await this.recorded(id);
-      return { thread: id, status: prompt ? "working" : "done", detail: prompt ? "Call wait for the answer." : "Call send." };
+      return {
+        thread: id,
+        status: prompt ? "working" : "done",
+        detail: prompt ? "Call wait for the answer." : "Call send.",
+      };
     });
     this.admitted = report.catch(() => {});
     return report;
   }
 
-  async send(id: string, text: string, key?: string): Promise<Report> {
-    await this.requireRights(id);
-    await this.run("send", [id, text], this.keyed(key));
+  async send(id: string, text: string): Promise<Report> {
+    await this.run("send", [id, text]);
     return { thread: id, status: "working", detail: "Call wait for the answer." };
   }
 
@@ -71,9 +71,14 @@ export class Members {
     if (progress) cleanUp.adopt(setInterval(progress, HEARTBEAT_MS, "Working"), clearInterval);
     const [waited] = await this.run<Waited[]>("wait", [id], { timeout: seconds.toFixed(3) }, signal);
     const detail = waited?.detail && oneLine(waited.detail, 300);
-    if (!waited || waited.state === "working") return { thread: id, status: "working", detail: detail ?? "Call wait for the answer." };
+    if (!waited || waited.state === "working")
+      return { thread: id, status: "working", detail: detail ?? "Call wait for the answer." };
     if (waited.state === "blocked")
-      return { thread: id, status: "asking", detail: `It waits for the user, who answers in \`hearth fleet\`: ${detail ?? ""}` };
+      return {
+        thread: id,
+        status: "asking",
+        detail: `It waits for the user, who answers in \`hearth fleet\`: ${detail ?? ""}`,
+      };
     const status = waited.state === "exited" ? "stopped" : waited.failed ? "failed" : "done";
     return { thread: id, status, answer: answerOf(await this.read(id)), detail };
   }
@@ -102,25 +107,18 @@ export class Members {
     return { letters: (await this.run<ResultOf<"fleet.inbox">>("inbox", [])).letters };
   }
 
-  /** A member keeps the rights that it was spawned with, which another server of this folder may have given it. */
-  private async requireRights(id: string): Promise<void> {
-    if ((await this.recorded(undefined, this.bounds.fingerprint)).includes(id)) return;
-    throw new HearthError("refused", "That member was spawned under other flags or settings than this server's. Spawn a new one.");
+  /** A member keeps the rights that it was spawned with, so a server with other flags has other members. */
+  private recorded(add?: string): Promise<string[]> {
+    return this.host.call("mcp.tasks", { folder: this.bounds.root, list: `members ${this.bounds.launch}`, add });
   }
 
-  /** A caller's key must not find what someone else did under the same one. */
-  private keyed(key?: string): FlagValues {
-    return key ? { key: `mcp:${this.bounds.root}:${this.bounds.fingerprint}:${key}` } : {};
-  }
-
-  private async recorded(add?: string, rights = ""): Promise<string[]> {
-    const { root: folder, fingerprint } = this.bounds;
-    if (add) await this.host.call("mcp.tasks", { folder, list: `members ${fingerprint}`, add });
-    return this.host.call("mcp.tasks", { folder, list: `members ${rights}`, add });
-  }
-
-  private async run<Data>(verb: string, words: string[], flags: FlagValues = {}, signal?: AbortSignal): Promise<Data> {
-    const run = { group: "fleet", verb, words, cwd: this.bounds.root, flags: flags as Record<string, string> };
+  private async run<Data>(
+    verb: string,
+    words: string[],
+    flags: Record<string, string> = {},
+    signal?: AbortSignal,
+  ): Promise<Data> {
+    const run = { group: "fleet", verb, words, cwd: this.bounds.root, flags };
     return (await outcomeOf(this.host, run, signal)).data as Data;
   }
 }

@@ -6,6 +6,9 @@ import type { View } from "../../protocol/view.ts";
 
 const MOST_ANSWER_CHARS = 20_000;
 const MOST_NOTICES = 10;
+const PAGE_CHARS = 20_000;
+/** So that a client which gives up on a silent call hears something while the model thinks. */
+export const HEARTBEAT_MS = 5000;
 
 export const REPORT = z.object({
   thread: z.string(),
@@ -21,6 +24,17 @@ export const REPORT = z.object({
 export type Report = z.infer<typeof REPORT>;
 
 export const isUnfinished = (view: View): boolean => view.running || view.inbox.length > 0;
+
+export function answerOf(text: string): string {
+  if (text.length <= MOST_ANSWER_CHARS) return text;
+  return `${text.slice(0, MOST_ANSWER_CHARS).toWellFormed()}\n[Cut here. Call read for all of it.]`;
+}
+
+/** A page does not end in the middle of a character. */
+export function pageOf(whole: string, offset = 0): { text: string; next?: number } {
+  const end = offset + PAGE_CHARS + ((whole.codePointAt(offset + PAGE_CHARS - 1) ?? 0) > 0xffff ? 1 : 0);
+  return { text: whole.slice(offset, end).toWellFormed(), next: end < whole.length ? end : undefined };
+}
 
 /** How the thread's newest turn stands. */
 export function reportOf(thread: string, view: View, working: boolean): Report {
@@ -41,11 +55,7 @@ export function reportOf(thread: string, view: View, working: boolean): Report {
   if (!end || isUnfinished(view))
     return { ...base, status: "interrupted", detail: "It was cut off before it finished. Call send to go on." };
   const { status, text, error } = end.data;
-  const cut = text.length > MOST_ANSWER_CHARS;
-  const answer = cut
-    ? `${text.slice(0, MOST_ANSWER_CHARS).toWellFormed()}\n[Cut here. Call read for all of it.]`
-    : text;
-  return { ...base, status, answer, detail: error?.message };
+  return { ...base, status, answer: answerOf(text), detail: error?.message };
 }
 
 /** The words for a progress notification, if the event is worth one. */

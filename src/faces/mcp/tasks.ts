@@ -1,3 +1,4 @@
+import { outcomeOf } from "../../client/subcommand.ts";
 import { latest, type ThreadInfo } from "../../protocol/entries.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
@@ -6,15 +7,12 @@ import type { Host, Opened } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { emptyView, reduce, type View } from "../../protocol/view.ts";
 import type { Bounds } from "./bounds.ts";
-import { isUnfinished, progressOf, type Report, reportOf } from "./report.ts";
+import { HEARTBEAT_MS, isUnfinished, progressOf, type Report, reportOf } from "./report.ts";
 
-const PAGE_CHARS = 20_000;
 const MOST_LISTED = 50;
 /** More threads than this that are at rest are closed, the oldest first, which ends their background jobs. */
 const MOST_RESTING = 32;
 const MOST_QUEUED = 20;
-/** So that a client which gives up on a silent call hears something while the model thinks. */
-const HEARTBEAT_MS = 5000;
 
 export interface Waiting {
   seconds: number;
@@ -44,8 +42,7 @@ export class Tasks {
 
   async agents(folder?: string): Promise<{ name: string; description?: string; unavailable?: string }[]> {
     const cwd = this.bounds.folder(folder);
-    const command = { id: crypto.randomUUID(), group: "agents", verb: "list", words: [], cwd, attended: false };
-    const { data } = await this.host.call("subcommand.run", command);
+    const { data } = await outcomeOf(this.host, { group: "agents", verb: "list", words: [], cwd });
     const rows = (data as { name: string; description?: string; problem?: string }[]).map(async (agent) => {
       const { name, description, problem } = agent;
       const refusal = await this.bounds.optionsFor(cwd, name).then(
@@ -142,11 +139,8 @@ export class Tasks {
     return { report: reportOf(id, { ...view, questions: open() }, working), question: asked() };
   }
 
-  async read(thread: string, offset = 0): Promise<{ text: string; next?: number }> {
-    const whole = toMarkdown(await this.host.call("thread.read", { thread: (await this.find(thread, "read")).id }));
-    // A page does not end in the middle of a character.
-    const end = offset + PAGE_CHARS + ((whole.codePointAt(offset + PAGE_CHARS - 1) ?? 0) > 0xffff ? 1 : 0);
-    return { text: whole.slice(offset, end).toWellFormed(), next: end < whole.length ? end : undefined };
+  async read(thread: string): Promise<string> {
+    return toMarkdown(await this.host.call("thread.read", { thread: (await this.find(thread, "read")).id }));
   }
 
   async list(): Promise<{ thread: string; title: string; folder: string; working: boolean }[]> {

@@ -1,16 +1,17 @@
 import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { Asking } from "./asking.ts";
-import { REPORT } from "./report.ts";
+import type { Members } from "./members.ts";
+import { pageOf, REPORT } from "./report.ts";
 import type { Tasks } from "./tasks.ts";
 
 /** The usual wait is shorter than the minute after which many clients give up on a call. */
 const WAIT_SECONDS = { usual: 45, most: 600 };
 
 const INSTRUCTIONS =
-  "Hearth is a coding agent that runs on the user's own models. Hand it work with start_task, then call wait until the status is no longer working or asking.";
+  "Hearth is a coding agent that runs on the user's own models. Hand it work with start_task, then call wait until the status is no longer working or asking. For work that must outlive this connection, or another program, use spawn instead of start_task.";
 
-const thread = z.string().describe("The id that start_task gave.");
+const thread = z.string().describe("The id that start_task or spawn gave.");
 const folder = z.string().optional().describe("A folder inside the server's own, which is the default.");
 const message = z.string().regex(/\S/, "must not be empty");
 
@@ -33,10 +34,39 @@ function progressTo({ mcpReq }: ServerContext): (message: string) => void {
   };
 }
 
+function addMail(server: McpServer, members: Members): void {
+  server.registerTool(
+    "post",
+    {
+      description: "Leave mail for a member of the fleet. It starts no turn.",
+      inputSchema: z.strictObject({ to: z.string().describe("A member's name, or user."), message }),
+      outputSchema: z.object({ id: z.string() }),
+    },
+    async (args) => result(await members.post(args.to, args.message)),
+  );
+  const letter = z.object({
+    id: z.string(),
+    from: z.string(),
+    text: z.string(),
+    time: z.number(),
+    expires: z.number(),
+  });
+  server.registerTool(
+    "inbox",
+    {
+      description: "Read your mail. A letter stays until you name it in done.",
+      inputSchema: z.strictObject({ done: z.array(z.string()).optional().describe("The ids of letters to remove.") }),
+      outputSchema: z.object({ letters: z.array(letter) }),
+    },
+    async (args) => result(await members.inbox(args.done)),
+  );
+}
+
 /** The arguments are strict, so that a caller who passes a setting is told that it has no effect. */
-export function hearthServer(tasks: Tasks, version: string): McpServer {
+export function hearthServer(tasks: Tasks, members: Members, version: string): McpServer {
   const server = new McpServer({ name: "hearth", title: "Hearth", version }, { instructions: INSTRUCTIONS });
   const asking = new Asking(tasks.host, server);
+  const ownerOf = async (id: string): Promise<Tasks | Members> => ((await members.has(id)) ? members : tasks);
 
   const agent = z.object({ name: z.string(), description: z.string().optional(), unavailable: z.string().optional() });
   server.registerTool(
@@ -67,6 +97,23 @@ export function hearthServer(tasks: Tasks, version: string): McpServer {
   );
 
   server.registerTool(
+    "spawn",
+    {
+      description:
+        "Start a member of the user's fleet: a task that outlives this connection, or another CLI in a terminal. The other tools take its id.",
+      inputSchema: z.strictObject({
+        prompt: message.optional().describe("All that it needs to know."),
+        name: z.string().optional().describe("What the user sees it as."),
+        cli: z.string().optional().describe("hearth, which is the default, or a program that the user has permitted."),
+        folder,
+        worktree: z.boolean().optional().describe("Give it a git worktree of its own."),
+      }),
+      outputSchema: REPORT,
+    },
+    async (args) => result(await members.spawn(args)),
+  );
+
+  server.registerTool(
     "wait",
     {
       description: "Wait for a task and get its answer. If the status is working or asking, call it again.",
@@ -83,6 +130,8 @@ export function hearthServer(tasks: Tasks, version: string): McpServer {
       annotations: READS,
     },
     async ({ thread, seconds = WAIT_SECONDS.usual }, context) => {
+      if (await members.has(thread))
+        return result(await members.wait(thread, seconds, context.mcpReq.signal, progressTo(context)));
       const answered = await asking.settle(thread, context);
       const asks = asking.isPossible(context);
       const waiting = { seconds, asks, answered, signal: context.mcpReq.signal, progress: progressTo(context) };
@@ -100,41 +149,71 @@ export function hearthServer(tasks: Tasks, version: string): McpServer {
       outputSchema: REPORT,
     },
     async (args, context) =>
-      result(await tasks.send(args.thread, args.message, asking.isPossible(context), context.mcpReq.signal)),
+      result(
+        await (await ownerOf(args.thread)).send(
+          args.thread,
+          args.message,
+          asking.isPossible(context),
+          context.mcpReq.signal,
+        ),
+      ),
   );
 
   server.registerTool(
     "read",
     {
-      description: "Read a task's whole conversation, with its calls and diffs, a page at a time.",
+      description:
+        "Read a task's whole conversation, with its calls and diffs, a page at a time. Of a member, its last answer or its screen.",
       inputSchema: z.strictObject({ thread, offset: z.int().min(0).optional().describe("The last page's `next`.") }),
       outputSchema: z.object({ text: z.string(), next: z.number().optional() }),
       annotations: READS,
     },
-    async (args) => result(await tasks.read(args.thread, args.offset)),
+    async (args) => result(pageOf(await (await ownerOf(args.thread)).read(args.thread), args.offset)),
   );
 
+  const halts = {
+    inputSchema: z.strictObject({ thread }),
+    outputSchema: REPORT,
+    annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+  };
+  server.registerTool(
+    "interrupt",
+    {
+      ...halts,
+      description: "Stop what a task or member is doing. What it has changed stays, and send makes it go on.",
+    },
+    async ({ thread }) => result(await ((await members.has(thread)) ? members.interrupt(thread) : tasks.stop(thread))),
+  );
   server.registerTool(
     "stop",
     {
-      description: "Stop a task. What it has changed stays, and send makes it go on.",
-      inputSchema: z.strictObject({ thread }),
-      outputSchema: REPORT,
-      annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+      ...halts,
+      description: "End a member for good. A task is only interrupted.",
+      annotations: { openWorldHint: false },
     },
-    async (args) => result(await tasks.stop(args.thread)),
+    async (args) => result(await (await ownerOf(args.thread)).stop(args.thread)),
   );
 
   const row = z.object({ thread: z.string(), title: z.string(), folder: z.string(), working: z.boolean() });
   server.registerTool(
     "list_tasks",
     {
-      description: "List the newest tasks, also those from before the server was restarted.",
+      description: "List the members and the newest tasks, also those from before the server was restarted.",
       inputSchema: z.strictObject({}),
       outputSchema: z.object({ tasks: z.array(row) }),
       annotations: READS,
     },
-    async () => result({ tasks: await tasks.list() }),
+    async () => {
+      const spawned = (await members.list()).map(({ id, name, cwd, state }) => ({
+        thread: id,
+        title: name,
+        folder: cwd,
+        working: state === "working" || state === "blocked",
+      }));
+      return result({ tasks: [...spawned, ...(await tasks.list())] });
+    },
   );
+  // Only a member has mail of its own: any other caller would post, and read, as the user.
+  if (process.env.HEARTH_MEMBER) addMail(server, members);
   return server;
 }

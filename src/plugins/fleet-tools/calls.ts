@@ -1,6 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
-import type { Proposal } from "../../agent/turn.ts";
+import type { CallContext, Proposal } from "../../agent/turn.ts";
 import type { Args } from "../../protocol/entries.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { unresolved } from "../../protocol/unresolved.ts";
@@ -10,6 +10,8 @@ import { Fleet } from "./fleet.ts";
 import { targets } from "./targets.ts";
 import { inboxText, memberRows, waitedLine } from "./words.ts";
 
+/** The gate hands a tool its whole call. */
+type Caller = ToolContext & Partial<Pick<CallContext, "byPerson">>;
 type Named = { name: string };
 
 const WAIT_SECONDS = { usual: 120, most: 600 };
@@ -46,10 +48,10 @@ function keyOf({ id, entries }: Thread, tool: string, args: Args): string {
 export class Calls {
   private constructor(
     private readonly fleet: Fleet,
-    private readonly context: ToolContext,
+    private readonly context: Caller,
   ) {}
 
-  static async of(host: Host, context: ToolContext): Promise<Calls> {
+  static async of(host: Host, context: Caller): Promise<Calls> {
     return new Calls(await fleetOf(host, context.thread, context.signal), context);
   }
 
@@ -63,6 +65,7 @@ export class Calls {
       worktree,
       cwd: thread.cwd,
       key: keyOf(thread, "fleet__spawn", args),
+      byPerson: this.context.byPerson,
     });
     const next = prompt ? "Call fleet__wait for its answer." : "Give it work with fleet__send.";
     return { text: `Spawned ${member.name} in ${member.cwd}. ${next}` };
@@ -70,7 +73,12 @@ export class Calls {
 
   async send(args: Named & { text: string }): Promise<ToolOutput> {
     const key = keyOf(this.context.thread, "fleet__send", args);
-    await this.fleet.persist("fleet.send", { member: targets.get(args)?.id ?? args.name, text: args.text, key });
+    await this.fleet.persist("fleet.send", {
+      member: targets.get(args)?.id ?? args.name,
+      text: args.text,
+      key,
+      byPerson: this.context.byPerson,
+    });
     return { text: "Sent. Call fleet__wait for its answer." };
   }
 
@@ -112,7 +120,13 @@ export class Calls {
   async post(args: Named & { text: string; wake?: boolean }): Promise<ToolOutput> {
     const key = keyOf(this.context.thread, "fleet__post", args);
     const to = [targets.get(args)?.id ?? args.name];
-    await this.fleet.persist("fleet.post", { to, text: args.text, wake: args.wake, key });
+    await this.fleet.persist("fleet.post", {
+      to,
+      text: args.text,
+      wake: args.wake,
+      key,
+      byPerson: this.context.byPerson,
+    });
     return { text: "Posted." };
   }
 

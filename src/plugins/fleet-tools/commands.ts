@@ -56,7 +56,13 @@ async function optionsOf(host: Host, { cwd, options }: SubcommandContext): Promi
 /** What `--wait` adds to a send or a spawn. */
 async function answered({ fleet }: Run, member: string, data: object, seconds?: number): Promise<SubcommandOutcome> {
   const [waited] = await fleet.wait({ members: [member], for: "idle", seconds });
-  if (!waited?.met) return { data: { ...data, ...waited }, remark: waited && waitedLine(waited), stopped: true };
+  if (!waited?.met || waited.failed)
+    return {
+      data: { ...data, ...waited },
+      remark: waited && waitedLine(waited),
+      failed: waited?.failed,
+      stopped: true,
+    };
   const read = await fleet.persist("fleet.read", { member });
   return { data: { ...data, ...waited, ...read }, text: read.text };
 }

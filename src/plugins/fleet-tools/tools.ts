@@ -85,7 +85,7 @@ export function fleetTools(load: (context: ToolContext) => Promise<Calls>): Tool
       input: z.object({ name: text, text, wake: flag }),
       example: { name: "tests", text: "I renamed parse to read." },
       aliases: { args: NAME_AND_TEXT },
-      effects: (args) => (args.wake ? reaching(args, args.text) : [CHANGE]),
+      effects: (args) => (args.wake ? reaching(args) : [CHANGE]),
     }),
     tool("inbox", {
       description: "Your mail, and what your members ask. done: the id of a letter to remove.",

@@ -29,8 +29,9 @@ export function listRemark(members: readonly Member[]): string | undefined {
   return lines.filter(Boolean).join("\n") || undefined;
 }
 
-export function waitedLine({ name, state, met, detail }: Waited): string {
-  const lead = state === "exited" ? "has exited" : `is ${!met && state === "working" ? "still " : ""}${state}`;
+export function waitedLine({ name, state, met, failed, detail }: Waited): string {
+  const stands = `is ${!met && state === "working" ? "still " : ""}${state}`;
+  const lead = state === "exited" ? "has exited" : failed && state === "idle" ? "has failed" : stands;
   return `${name} ${lead}${detail ? `: ${oneLine(detail, 300)}` : "."}`;
 }
 

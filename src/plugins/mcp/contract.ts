@@ -1,7 +1,7 @@
 declare module "../../protocol/methods.ts" {
   interface Methods {
-    /** The threads that `hearth mcp serve` has started from a folder, oldest first, once `add` is among them. */
-    "mcp.tasks": Method<{ folder: string; add?: string }, string[]>;
+    /** The threads that `hearth mcp serve` has started from a folder, oldest first, once `add` is among them. A `list` keeps other ids apart from those. */
+    "mcp.tasks": Method<{ folder: string; list?: string; add?: string }, string[]>;
   }
 }
 
@@ -9,6 +9,7 @@ declare module "../../protocol/methods.ts" {
 export interface ServeSettings {
   mcpServeTasks: number;
   mcpServeReadAll: boolean;
+  mcpServeCli: string[];
 }
 
 declare module "../../store/settings-table.ts" {

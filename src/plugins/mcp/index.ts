@@ -57,12 +57,12 @@ export const mcpPlugin: Plugin = {
       methods: {
         "mcp.tasks": {
           summary: "The threads that `hearth mcp serve` has started from a folder, once `add` is among them.",
-          params: z.object({ folder: z.string(), add: z.optional(z.string()) }),
+          params: z.object({ folder: z.string(), list: z.optional(z.string()), add: z.optional(z.string()) }),
           reach: "local",
-          run: async ({ folder, add }: { folder: string; add?: string }) =>
+          run: async ({ folder, list = "tasks", add }: { folder: string; list?: string; add?: string }) =>
             add
-              ? context.storage.update<string[]>(`tasks:${folder}`, (known = []) => [...known, add])
-              : ((await context.storage.get(`tasks:${folder}`)) ?? []),
+              ? context.storage.update<string[]>(`${list}:${folder}`, (known = []) => [...known, add])
+              : ((await context.storage.get(`${list}:${folder}`)) ?? []),
         },
       },
       async open(thread) {

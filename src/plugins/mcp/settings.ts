@@ -62,6 +62,12 @@ export const settings: SettingsTable = {
     flag: true,
     summary: "with mcp serve, the most tasks at work at once",
   },
+  mcpServeCli: {
+    ...kinds.list("CLI"),
+    default: [],
+    flagOnly: true,
+    summary: "with mcp serve, let the client spawn this program in a terminal, where it runs unconfined",
+  },
   mcpServeReadAll: {
     ...kinds.switch(),
     flagOnly: true,

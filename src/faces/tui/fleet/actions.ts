@@ -48,7 +48,8 @@ function stop(board: Board, { id, name, thread, worktree }: Member): void {
   const fate = thread
     ? "What it runs ends. Its thread stays in the store."
     : "Its program ends. A tmux session of your own is only let go.";
-  const choose = (): Promise<void> => board.host.call("fleet.stop", { member: id }).then(() => board.say(`Stopped ${name}.`));
+  const choose = (): Promise<void> =>
+    board.host.call("fleet.stop", { member: id }).then(() => board.say(`Stopped ${name}.`));
   board.confirm({
     title: `Stop ${safeLine(name)}?`,
     preview: [faintly(worktree ? `${fate} Work in its worktree is kept.` : fate)],
@@ -77,9 +78,19 @@ function restore(board: Board, selected?: Member): void {
 async function spawn(board: Board): Promise<void> {
   const { host, start } = board;
   const run = async ({ flags, folder: typed, prompt }: Spawning): Promise<void> => {
-    const cwd = resolve(start.cwd, typed.replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~"));
+    const cwd = resolve(
+      start.cwd,
+      typed.replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~"),
+    );
     const words = prompt ? [prompt] : [];
-    const { data } = await outcomeOf(host, { group: "fleet", verb: "spawn", words, cwd, flags, options: start.options });
+    const { data } = await outcomeOf(host, {
+      group: "fleet",
+      verb: "spawn",
+      words,
+      cwd,
+      flags,
+      options: start.options,
+    });
     board.select((data as Member).id);
   };
   // The panel opens at once, so that what is typed next is its text and not more keys of the list.

@@ -98,7 +98,14 @@ export class Dashboard implements Board, Scene {
     else if (key === "q" || pressed(input, "quit")) this.quit(0);
     else if (key === "j" || key === "k") move(key === "j" ? 1 : -1)();
     else if (this.feed.lost && key === "Enter") this.feed.startServer();
-    else this.attempt(Promise.try(() => this.available().find((action) => action.key === key)?.run()));
+    else
+      this.attempt(
+        Promise.try(() =>
+          this.available()
+            .find((action) => action.key === key)
+            ?.run(),
+        ),
+      );
   }
 
   copy(text: string): void {
@@ -169,7 +176,9 @@ export class Dashboard implements Board, Scene {
   private hints(): string[] {
     const all = this.available();
     const entered = all.find(({ key }) => key === "Enter");
-    const shown = all.filter((action) => action === entered || (action.key !== "Enter" && !entered?.hint.startsWith(action.hint)));
+    const shown = all.filter(
+      (action) => action === entered || (action.key !== "Enter" && !entered?.hint.startsWith(action.hint)),
+    );
     return [...(this.feed.lost ? ["Enter starts one"] : shown.map(({ key, hint }) => `${key} ${hint}`)), "q quit"];
   }
 

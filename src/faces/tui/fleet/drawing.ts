@@ -15,7 +15,8 @@ const MODES = new Set(["1", "6", "7", "25", "47", "1000", "1002", "1003", "1006"
 const MOST_HELD = 256;
 
 /** Undoes all that a filter lets through. The cursor stays where it is. */
-export const PLAIN = "\x1b7\x1b[r\x1b[?6l\x1b8\x1b[?1;1000;1002;1003;1006;2004;2026l\x1b[?7;25h\x1b[4l\x1b[0 q\x1b>\x1b(B\x0f\x1b[0m";
+export const PLAIN =
+  "\x1b7\x1b[r\x1b[?6l\x1b8\x1b[?1;1000;1002;1003;1006;2004;2026l\x1b[?7;25h\x1b[4l\x1b[0 q\x1b>\x1b(B\x0f\x1b[0m";
 
 /**
  * Lets through what draws a screen. tmux has answered a program's queries already, and a second answer would be typed

@@ -66,7 +66,11 @@ function list({ members, member, lost, now }: View, width: number, height: numbe
 }
 
 /** What the table may have had no room for. */
-function about({ model, away, used, window, limited, parent, place, cwd }: Member, { members }: View, width: number): string[] {
+function about(
+  { model, away, used, window, limited, parent, place, cwd }: Member,
+  { members }: View,
+  width: number,
+): string[] {
   const spawner = members?.find(({ id }) => id === parent);
   const all = [
     away && style.warning(`↗ goes to ${safeLine(away)}`),
@@ -97,7 +101,10 @@ function preview(view: View, width: number, height: number): string[] {
   if (!member || height < 3) return [];
   const { paint } = stateOf(member);
   const asks = member.state === "blocked";
-  const title = facts([style.strong(safeLine(member.name)), pane?.title && (asks ? paint : style.faint)(pane.title)], width - 4);
+  const title = facts(
+    [style.strong(safeLine(member.name)), pane?.title && (asks ? paint : style.faint)(pane.title)],
+    width - 4,
+  );
   const detail = member.detail && !asks ? [paint(fit(safeLine(member.detail), width - 2))] : [];
   const above = [...about(member, view, width - 2), ...detail, ""].slice(0, height >> 1);
   const rows = pane?.scroller.rows(width - 2, height - 1 - above.length) ?? [];

@@ -164,7 +164,15 @@ export class SpawnPanel extends Sendable {
     };
     if (input.text === " ") turn(1)();
     const confirm = (): void => this.confirm();
-    onKey(input, { up: move(-1), mode: move(-1), down: move(1), complete: move(1), left: turn(-1), right: turn(1), confirm });
+    onKey(input, {
+      up: move(-1),
+      mode: move(-1),
+      down: move(1),
+      complete: move(1),
+      left: turn(-1),
+      right: turn(1),
+      confirm,
+    });
   }
 
   private confirm(): void {

@@ -62,7 +62,11 @@ export class Preview {
     this.watched.add(terminal);
     try {
       for (let after: string | undefined; this.member?.terminal === terminal; await Bun.sleep(SCREEN_MS)) {
-        const { base64, next, ended } = await this.host.call("terminal.output", { terminal, after, seconds: POLL_SECONDS });
+        const { base64, next, ended } = await this.host.call("terminal.output", {
+          terminal,
+          after,
+          seconds: POLL_SECONDS,
+        });
         if (base64 && this.member?.terminal === terminal) await this.read(this.member);
         if (ended) return;
         after = next;

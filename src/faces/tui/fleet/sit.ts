@@ -27,7 +27,9 @@ async function sit(host: Host, terminal: string, name: string): Promise<void> {
     if (end >= 0) typed.then(leave);
   };
   const resize = (): Promise<unknown> =>
-    host.call("terminal.resize", { terminal, columns: within(stdout.columns), rows: within(stdout.rows) }).catch(reject);
+    host
+      .call("terminal.resize", { terminal, columns: within(stdout.columns), rows: within(stdout.rows) })
+      .catch(reject);
   const plain = (): string => (filter.alternate ? "\x1b[?1049l" : "") + PLAIN;
   const show = async (): Promise<void> => {
     await resize();
@@ -45,7 +47,9 @@ async function sit(host: Host, terminal: string, name: string): Promise<void> {
     }
   };
   stdin.setRawMode(true).on("data", type).on("end", leave).resume();
-  stdout.on("resize", resize).write(`\x1b[22;0t\x1b]2;${name} · Ctrl+] leaves\x07In ${name}. Ctrl+] leaves it running.\r\n`);
+  stdout
+    .on("resize", resize)
+    .write(`\x1b[22;0t\x1b]2;${name} · Ctrl+] leaves\x07In ${name}. Ctrl+] leaves it running.\r\n`);
   process.on("SIGTERM", leave);
   show().then(leave, reject);
   try {
@@ -62,7 +66,9 @@ async function sit(host: Host, terminal: string, name: string): Promise<void> {
 export async function attach(host: Host, member: Member, { openThread }: FleetStart): Promise<number> {
   const { thread, terminal, name, state, restorable } = member;
   if (!terminal) return openThread(thread ?? member.id);
-  const advice = restorable ? `Bring it back with: hearth fleet restore ${name}` : `See its screen with: hearth fleet read ${name}`;
+  const advice = restorable
+    ? `Bring it back with: hearth fleet restore ${name}`
+    : `See its screen with: hearth fleet read ${name}`;
   if (state === "exited") throw new HearthError("exited", `${name} has exited. ${advice}`);
   await sit(host, terminal, safeLine(name));
   return 0;

@@ -14,7 +14,9 @@ export function stateOf({ state, restorable, limited }: Member): { mark: string;
   if (restorable) return { mark: "↺", word: "rebooted", paint: style.warning };
   if (state === "exited") return { mark: "✗", word: "exited", paint: style.faint };
   if (limited) return { mark: "‖", word: "at limit", paint: style.keyword };
-  return state === "working" ? { mark: "●", word: state, paint: style.good } : { mark: "○", word: state, paint: unstyled };
+  return state === "working"
+    ? { mark: "●", word: state, paint: style.good }
+    : { mark: "○", word: state, paint: unstyled };
 }
 
 /** In whole minutes at the finest, so that the screen rests in between. */
@@ -46,7 +48,8 @@ const COLUMNS: Column[] = [
     title: "model",
     most: 22,
     spare: 2,
-    cell: ({ model = "", away }) => (away ? style.warning("↗ ") : "") + safeLine(model.slice(model.lastIndexOf("/") + 1)),
+    cell: ({ model = "", away }) =>
+      (away ? style.warning("↗ ") : "") + safeLine(model.slice(model.lastIndexOf("/") + 1)),
   },
   {
     title: "window",
@@ -64,7 +67,12 @@ const COLUMNS: Column[] = [
 ];
 
 /** A heading and a row for each member. A column that nobody has a value for is left out, and the folder takes what is left. */
-export function drawTable(members: readonly Member[], selected: string | undefined, width: number, now: number): string[] {
+export function drawTable(
+  members: readonly Member[],
+  selected: string | undefined,
+  width: number,
+  now: number,
+): string[] {
   let columns = COLUMNS.flatMap(({ title, most, spare = 0, cell }) => {
     const cells = members.map((member) => fit(cell(member, members, now), most));
     const widest = Math.max(...cells.map((text) => Bun.stringWidth(text)));
@@ -80,7 +88,9 @@ export function drawTable(members: readonly Member[], selected: string | undefin
     const chosen = member.id === selected;
     const [name = "", ...cells] = columns.map((column) => pad(column.cells[at] ?? "", column.width));
     const where = room ? style.faint(folder([member.place, member.cwd].filter(Boolean).join(" "), room)) : "";
-    const lead = chosen ? `${style.accent("›")} ${paint(mark)} ${style.accent(style.strong(name))}` : `  ${paint(mark)} ${name}`;
+    const lead = chosen
+      ? `${style.accent("›")} ${paint(mark)} ${style.accent(style.strong(name))}`
+      : `  ${paint(mark)} ${name}`;
     return lead + cells.join("") + where;
   });
   return [style.faint(`    ${heading}`.trimEnd()), ...rows].map((row) => fit(row.trimEnd(), width));
