@@ -87,8 +87,12 @@ export class Dashboard implements Board, Scene {
     const { panel } = this.panel ?? {};
     if (!panel && performance.now() - this.questionWent < LATE_KEY_MS) return;
     this.notice = undefined;
-    const backs = pressed(input, "cancel") || pressed(input, "clear");
-    if (panel) return backs ? panel.cancel() : panel.input(input);
+    if (!panel) this.listKey(input);
+    else if (pressed(input, "cancel") || pressed(input, "clear")) panel.cancel();
+    else panel.input(input);
+  }
+
+  private listKey(input: Input): void {
     const move = (by: number) => (): void => this.moveTo(this.place + by);
     const scroller = this.seen.pane?.scroller;
     const moved = onKey(input, { up: move(-1), down: move(1), start: move(-Infinity), end: move(Infinity) });

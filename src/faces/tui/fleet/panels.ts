@@ -1,5 +1,5 @@
 import type { Ask, CliRow } from "../../../plugins/fleet/contract.ts";
-import type { FlagValues, Host } from "../../../protocol/methods.ts";
+import type { Host } from "../../../protocol/methods.ts";
 import { Field } from "../composer/field.ts";
 import { type Content, contentOf } from "../panels/approval.ts";
 import type { Panel, Sheet } from "../panels/panel.ts";
@@ -102,7 +102,7 @@ export class SendPanel extends Sendable {
 }
 
 export interface Spawning {
-  flags: FlagValues;
+  flags: Record<string, string | true>;
   folder: string;
   prompt: string;
 }
@@ -177,7 +177,7 @@ export class SpawnPanel extends Sendable {
 
   private confirm(): void {
     const values = this.rows.map((row) => ("field" in row ? row.field.text : (row.choices[row.at] ?? "")).trim());
-    const [prompt = "", name, cli, folder = "", worktree] = values;
+    const [prompt = "", name, cli = "hearth", folder = "", worktree] = values;
     const flags = { cli, ...(name && { name }), ...(worktree === "yes" && { worktree: true as const }) };
     this.submit(values, (key) => this.spawn({ flags: { ...flags, key }, folder, prompt }));
   }
