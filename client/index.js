@@ -8,9 +8,18 @@ class HearthError extends Error {
     this.code = code;
   }
 }
+class UsageLimit extends HearthError {
+  resetsAt;
+  constructor(message, resetsAt) {
+    super("usage_limit", message);
+    this.resetsAt = resetsAt;
+  }
+}
 var claimed = new WeakSet;
 var DISK_FULL = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 function toFailure(error) {
+  if (error instanceof UsageLimit)
+    return { code: error.code, message: error.message, resetsAt: error.resetsAt };
   if (error instanceof HearthError)
     return { code: error.code, message: error.message };
   const { code, message } = error ?? {};
@@ -60,7 +69,7 @@ function emptyView(mode = "build") {
 function cardIndex({ items }, callId) {
   for (let index = items.length - 1;index >= 0; index--) {
     const item = items[index];
-    if (item?.kind === "assistant")
+    if (item?.kind === "assistant" && !item.data.alongside)
       break;
     if (item?.kind === "card" && item.call.id === callId)
       return index;

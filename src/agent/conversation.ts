@@ -88,6 +88,10 @@ export function toMessages(entries: readonly Draft[]): Message[] {
       closeStep();
       texts.push(data.shown ?? data.text);
       images.push(...(data.images ?? []));
+    } else if (kind === "assistant" && data.alongside && calls.length > 0) {
+      const reply = messages.pop() as Extract<Message, { role: "assistant" }>;
+      calls = [...calls, ...data.calls];
+      messages.push({ ...reply, text: [reply.text, data.text].filter(Boolean).join("\n\n"), calls });
     } else if (kind === "assistant") {
       closeInput();
       const { reasoning, reasoningField } = data;

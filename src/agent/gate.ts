@@ -19,6 +19,8 @@ interface Origin {
   parent?: string;
   /** The user made the call, which is all the approval that it needs. */
   byUser?: boolean;
+  /** It answers to the call's name, in place of the kit's tool. */
+  tool?: Tool;
 }
 
 type Outcome = ToolOutput & { status: ResultStatus; ms?: number; lazy?: boolean };
@@ -42,11 +44,17 @@ export async function runCalls(turn: Turn, calls: readonly Call[], byUser?: bool
   return Promise.all(results);
 }
 
+/** The same way for a call of a tool that is not in the kit, such as one that another program has. */
+export async function runWith(tool: Tool, turn: Turn, call: Call): Promise<CallResult> {
+  const budget = resultBudget(turn.thread.entries, turn.model.info.window, 1);
+  return (await prepare(call, { turn, signal: turn.signal, budget, tool })).run();
+}
+
 async function prepare(call: Call, origin: Origin): Promise<Job<CallResult>> {
   const { turn, parent, byUser } = origin;
   const ref: CallRef = { id: call.id, tool: call.name, title: "", parent, byUser };
   const settled = (outcome: Outcome): Job<CallResult> => ({ parallel: true, run: () => record(ref, outcome, origin) });
-  const tool = turn.kit.tools.get(call.name);
+  const tool = origin.tool ?? turn.kit.tools.get(call.name);
   if (!tool || call.problem)
     return settled({ status: "error", text: call.problem ?? `No tool is named ${call.name}.` });
   try {

@@ -60,6 +60,8 @@ export interface Tool<Input = Args> {
   listed?: boolean;
   /** It stands for a group, `NAME__*`, whose tools are not known until `findTools` is given its name. */
   unopened?: boolean;
+  /** Another program carries its calls out, so the sandbox confines none of them. */
+  foreign?: boolean;
   /** Flat objects work best with small models. Calls are repaired and validated against it before the rest is used. */
   input: z.ZodMiniType<Input>;
   /** What the model is shown and calls are repaired by, for a tool that comes with a JSON Schema. */

@@ -8,7 +8,12 @@ const IN_DOUBT = "The same call was running when Hearth ended, and may have take
 /** The policy's verdict on a call as things are now, or as they would be with `suppose`. */
 export async function verdictOn(context: CallContext, suppose?: Partial<Situation>): Promise<Verdict> {
   const { turn, tool, args, effects, advice } = context;
-  const situation = { ...(await turn.situation()), ...(advice?.decision === "allow" && { yes: true }), ...suppose };
+  const situation = {
+    ...(await turn.situation()),
+    ...(tool.foreign && { sandboxed: false }),
+    ...(advice?.decision === "allow" && { yes: true }),
+    ...suppose,
+  };
   const policy = compose(turn.kit.wrappers.judge, (call) => judge(call.tool.name, call.effects, situation));
   const judged = await policy(context);
   const stricter = advice && advice.decision !== "allow" && judged.decision !== "deny";

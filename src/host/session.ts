@@ -246,7 +246,8 @@ export class Session {
     const controller = new AbortController();
     const ready = this.turns.with(model, controller.signal);
     const tasks = [
-      ready.then(async (turn) => reportWindow(turn, await preface(turn))),
+      // A vendor's agent counts its own window.
+      ready.then(async (turn) => model.info.agent || reportWindow(turn, await preface(turn))),
       ...this.services.registry.contributions.map((contribution) => ready.then((turn) => contribution.idle?.(turn))),
     ];
     // Idle work is a bonus: whatever makes it fail is reported by the next turn.

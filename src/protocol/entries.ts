@@ -175,6 +175,8 @@ export interface EntryKinds {
     text: string;
     calls: Call[];
     reasoning?: string;
+    /** It came while calls of the reply before it still ran, and is one step with that reply. */
+    alongside?: true;
     /** The wire field that carried the reasoning, and that replays it. */
     reasoningField?: string;
     /** `length`: cut by the output limit. `aborted`: cut by the user, an error or a guard. */

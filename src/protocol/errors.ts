@@ -2,6 +2,8 @@
 export interface Failure {
   code: string;
   message: string;
+  /** With the code `usage_limit`: when the allowance is renewed, in milliseconds since 1970, if that is known. */
+  resetsAt?: number;
 }
 
 /** An expected failure, whose message names the cause and, where there is one, the fix. */
@@ -21,6 +23,16 @@ export const interruption = (): HearthError => new HearthError(INTERRUPTED.code,
 /** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */
 export class Stop extends HearthError {}
 
+/** A subscription's allowance is used up. */
+export class UsageLimit extends HearthError {
+  constructor(
+    message: string,
+    readonly resetsAt?: number,
+  ) {
+    super("usage_limit", message);
+  }
+}
+
 /** Another process has the thread's lease. Nothing has been done. */
 export class HeldElsewhere extends HearthError {}
 
@@ -30,6 +42,7 @@ export const claimed = new WeakSet<Error>();
 const DISK_FULL = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 
 export function toFailure(error: unknown): Failure {
+  if (error instanceof UsageLimit) return { code: error.code, message: error.message, resetsAt: error.resetsAt };
   if (error instanceof HearthError) return { code: error.code, message: error.message };
   const { code, message } = (error ?? {}) as { code?: unknown; message?: string };
   if (DISK_FULL.has(String(code))) {

@@ -74,7 +74,7 @@ export function emptyView(mode: Mode = "build"): View {
 function cardIndex({ items }: View, callId: string): number {
   for (let index = items.length - 1; index >= 0; index--) {
     const item = items[index];
-    if (item?.kind === "assistant") break;
+    if (item?.kind === "assistant" && !item.data.alongside) break;
     if (item?.kind === "card" && item.call.id === callId) return index;
   }
   return items.length;

@@ -112,9 +112,16 @@ export const kinds = {
 export const ENGINE_BACKENDS = ["llamacpp", "ollama", "lmstudio", "openai"] as const;
 export type EngineBackend = (typeof ENGINE_BACKENDS)[number];
 
+/** Programs with a loop and tools of their own. One that the user has added is named `acp:NAME`. */
+export const AGENT_BACKENDS = ["claude", "codex", "opencode", "gemini", "qwen"] as const;
+export type AgentBackend = (typeof AGENT_BACKENDS)[number] | `acp:${string}`;
+
+export const isAgentBackend = (name = ""): name is AgentBackend =>
+  /^acp:[a-z][\w-]*$/.test(name) || AGENT_BACKENDS.some((known) => known === name);
+
 /** All that `--backend` takes. */
-export const BACKENDS = [...ENGINE_BACKENDS] as const;
-export type Backend = (typeof BACKENDS)[number];
+export const BACKENDS = [...ENGINE_BACKENDS, ...AGENT_BACKENDS] as const;
+export type Backend = (typeof BACKENDS)[number] | AgentBackend;
 
 /** Stands for the address of the llama.cpp that Hearth runs itself, which has another port after each start. */
 export const MANAGED = "managed";
@@ -161,7 +168,12 @@ export function namesOtherModel(child: Partial<Settings>, parent: Settings): boo
 export type SettingsTable = { [Key in keyof Settings]?: Setting<NonNullable<Settings[Key]>> };
 
 export const coreSettings: SettingsTable = {
-  backend: { ...kinds.choice(BACKENDS, "NAME"), flag: true, summary: `${BACKENDS.join(", ")}; detected when left out` },
+  backend: {
+    ...kinds.choice(BACKENDS, "NAME"),
+    parse: (value) => kinds.choice(BACKENDS).parse(value) ?? [word(value)].find(isAgentBackend),
+    flag: true,
+    summary: `${BACKENDS.join(", ")} or acp:NAME; detected when left out`,
+  },
   baseUrl: {
     ...kinds.url(),
     parse: (value) => (word(value) === MANAGED ? MANAGED : parseUrl(value)),

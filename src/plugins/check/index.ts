@@ -73,6 +73,8 @@ function setup(): Contribution {
         progress.edited = progress.commanded = false;
         progress.failure = await runCheck(turn, command, turn.thread.settings.checkTimeout);
         await report(turn, nameOf(command), progress.failure);
+        // A vendor's agent edits and answers in one step.
+        if (progress.failure) return { ...outcome, more: true };
       }
       return outcome;
     },

@@ -58,6 +58,7 @@ export const compactionPlugin: Plugin = {
   name: "compaction",
   setup: () => ({
     async step(turn, next) {
+      if (turn.model.info.agent) return next(turn);
       const outcome = await stepWithinWindow(turn, next);
       if (turn.signal.aborted || !ranOutOfWindow(turn, outcome)) return outcome;
       await compact(turn, { cause: "full" });

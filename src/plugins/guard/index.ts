@@ -124,6 +124,7 @@ export const guardPlugin: Plugin = {
     return {
       request: (context, next) => watchStream(context, next(context)),
       async step(turn, next) {
+        if (turn.model.info.agent) return next(turn);
         const watch = watches.get(turn) ?? { corrections: 0, invalid: 0, warned: false, signatures: [] };
         watches.set(turn, watch);
         const outcome = await next(turn).catch((error: unknown) => correct(turn, watch, error));

@@ -15,12 +15,13 @@ import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
 import type { Values } from "../../store/settings-file.ts";
-import { BACKENDS, ENGINE_BACKENDS, MANAGED } from "../../store/settings-table.ts";
+import { BACKENDS, ENGINE_BACKENDS, isAgentBackend, MANAGED } from "../../store/settings-table.ts";
 import { describe, loadedAmong, optionsFor } from "./lookup.ts";
 import { loadNow, unloadModel } from "./residence.ts";
 import type { Yard } from "./yard.ts";
 
 const SET_UP = { label: "Get a model", detail: "one that fits this machine", command: "/setup" };
+const AGENTS = { label: "A vendor's agent", detail: "Claude Code, Codex and others", command: "/vendor" };
 
 function enginesOf({ depot }: Yard, { settings, entries }: Thread, { dialog }: CommandContext): Promise<Engine[]> {
   return allEngines(settings, { own: latest(entries, "model"), depot }, dialog.signal);
@@ -84,7 +85,7 @@ function backendChoices({ depot }: Yard, engines: Engine[]): CommandOutcome {
   const own = { label: "Hearth's llama.cpp", detail: "not installed; sets it up", command: "/setup" };
   return {
     text: "Backend",
-    choices: [...running, ...stopped, ...(engines.some(({ managed }) => managed) ? [] : [own])],
+    choices: [...running, ...stopped, ...(engines.some(({ managed }) => managed) ? [] : [own]), AGENTS],
   };
 }
 
@@ -95,6 +96,7 @@ export async function switchBackend(
   context: CommandContext,
 ): Promise<string | CommandOutcome> {
   const name = text.trim().toLowerCase();
+  if (isAgentBackend(name)) return goOnWith(yard, thread, { backend: name, baseUrl: null, model: null }, context);
   if (name === MANAGED || /[.:]/.test(name))
     return goOnWith(yard, thread, { baseUrl: text.trim(), model: null }, context);
   const backend = ENGINE_BACKENDS.find((known) => known === name);
