@@ -3,6 +3,7 @@ import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
 import { isMessage } from "./inbox.ts";
+import { findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
@@ -129,6 +130,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "permissions.list": async ({ thread }) => (await sessions.get(thread)).permissions.list(),
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
     "settings.describe": async () => settings.describe(),
+    "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
     "settings.list": async ({ cwd, options }) => (await settings.load(realFolder(cwd), options)).values,
     "settings.set": ({ cwd, key, value, project }) => settings.set(realFolder(cwd), key, value, project),
     "project.trust": async ({ cwd, shown }) => ({ files: await settings.trust(realFolder(cwd), shown) }),

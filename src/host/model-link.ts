@@ -2,6 +2,7 @@ import type { Dialog } from "../agent/dialog.ts";
 import type { Model } from "../agent/model.ts";
 import { latest, type ModelChoice } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
+import type { ResultOf } from "../protocol/methods.ts";
 import type { Values } from "../store/settings-file.ts";
 import { namesOtherModel } from "../store/settings-table.ts";
 import type { Store } from "../store/store.ts";
@@ -29,6 +30,23 @@ export const lastModel = (store: Store): Promise<ModelChoice | undefined> => sto
 
 export async function rememberModel(store: Store, model: Model): Promise<void> {
   if (!model.info.fleeting) await store.updateState(LAST_MODEL, () => choiceOf(model));
+}
+
+/** Finds a model for no thread, and does not make it the one that was used last. */
+export async function findModel(
+  services: Services,
+  cwd: string,
+  options: Values = {},
+): Promise<ResultOf<"model.find">> {
+  const { settings } = await services.settings.load(cwd, options);
+  const dialog: Dialog = { signal: new AbortController().signal, progress() {}, warn() {} };
+  const model = await services.registry.connect({
+    settings,
+    options,
+    known: { last: await lastModel(services.store) },
+    dialog,
+  });
+  return { ...choiceOf(model), away: model.info.away, agent: model.info.agent };
 }
 
 /** A thread's way to its model: found once, and again after a failure, when the engine may have changed. */

@@ -163,6 +163,11 @@ export const coreMethods = {
   ),
   "thread.fork": method<ThreadInfo>()("Copy a thread, to go on with it separately.", { thread }),
   "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
+  "model.find": method<ModelChoice & { agent?: boolean }>()(
+    "The model that a new thread in this folder would use.",
+    { cwd: z.string(), options },
+    "local",
+  ),
   "artifact.read": method<{ text: string; next?: number }>()(
     "A page of a call's whole output from a byte offset; `next` is the offset of the next page.",
     { thread, name: z.string(), offset: position },

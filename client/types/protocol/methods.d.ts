@@ -143,6 +143,12 @@ export declare const coreMethods: {
     "thread.delete": Method<{
         thread: string;
     }, ThreadInfo>;
+    "model.find": Method<{
+        cwd: string;
+        options?: Record<string, unknown> | undefined;
+    }, ModelChoice & {
+        agent?: boolean;
+    }>;
     "artifact.read": Method<{
         thread: string;
         name: string;

@@ -1,0 +1,35 @@
+import type { Report } from "../driver.ts";
+import type { Dialog, Sight } from "./sight.ts";
+import type { Terminal } from "./terminals.ts";
+import type { Track } from "./track.ts";
+
+export interface Pending extends Dialog {
+  id: string;
+  since: number;
+}
+
+export const ATTACH = "Only a person at its terminal can answer this. Attach to it from `hearth fleet`.";
+
+export const isGone = (terminal?: Terminal): boolean => terminal?.life !== "alive" && terminal?.life !== "unreachable";
+
+function endOf(terminal: Terminal | undefined): Pick<Report, "detail" | "restorable"> {
+  if (terminal?.life === "lost" && !terminal.adopted) return { detail: "its terminal was lost", restorable: true };
+  return { detail: terminal?.exitCode === undefined ? "its terminal is gone" : `exit code ${terminal.exitCode}` };
+}
+
+export function reportOf(track: Track, terminal?: Terminal, sight?: Sight, pending?: Pending): Report {
+  const { model, used, window, limited, last, turn, up } = track;
+  const known = { model, used, window, limited, last, asks: [] };
+  if (isGone(terminal)) return { ...known, state: "exited", ...endOf(terminal) };
+  if (pending) {
+    const { id, since, title } = pending;
+    const options = Object.keys(pending.options);
+    const text = options.length > 0 ? pending.text : `${pending.text}\n\n${ATTACH}`.trim();
+    return { ...known, state: "blocked", detail: title, asks: [{ id, since, title, text, options }] };
+  }
+  if (!up) return { ...known, state: "working", detail: "starting" };
+  if (turn.open)
+    return { ...known, state: "working", detail: turn.waiting ? "waits for its background work" : undefined };
+  const typed = sight?.input && !track.sending;
+  return { ...known, state: "idle", detail: typed ? "has unsent text, for which messages wait" : undefined };
+}

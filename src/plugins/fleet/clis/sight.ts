@@ -1,0 +1,96 @@
+import type { ResultOf } from "../../../protocol/methods.ts";
+import type { Patterns } from "./patterns.ts";
+import type { Row } from "./row.ts";
+
+type Screen = ResultOf<"terminal.screen">;
+
+export interface Dialog {
+  title: string;
+  text: string;
+  /** The keys of each option. With none, only a person at the terminal can answer. */
+  options: Record<string, string[]>;
+}
+
+/** What a row makes of a screen. */
+export interface Sight {
+  text: string;
+  /** What stands in the input box, if the box is there. */
+  input?: string;
+  working?: boolean;
+  interrupted?: boolean;
+  dialog?: Dialog;
+  conversation?: string;
+}
+
+/** Only plain spaces go, since a no-break one may be a mark. */
+export const tidy = (text: string): string =>
+  text
+    .split("\n")
+    .map((line) => line.replace(/(?<! ) +$/, ""))
+    .join("\n")
+    .replace(/(?<!\n)\n+$/, "");
+
+export const subjectOf = ({ command, title, text }: Screen): string => `${command}\n${title}\n${tidy(text)}`;
+
+/** Without what wrapping and frames add. */
+export const squash = (text: string): string => text.replace(/[\s\u200b\u2500-\u259f]/g, "");
+
+/** Without frames, and without the pointer and the spinner, which move while it stays the same dialog. */
+const plainLines = (text: string): string[] =>
+  text
+    .split("\n")
+    .map((line) => line.replace(/^[\s\u2500-\u259f\u2800-\u28ff❯›●]+|(?<![\s\u2500-\u259f])[\s\u2500-\u259f]+$/g, ""))
+    .filter(Boolean);
+
+/** The last list that counts from 1: an earlier one is part of what is asked about. */
+function numbered(lines: string[]): Dialog["options"] {
+  const items = lines.slice(
+    Math.max(
+      0,
+      lines.findLastIndex((line) => line.startsWith("1. ")),
+    ),
+  );
+  const options = items.flatMap((line) => /^([1-9])\. (.+)/.exec(line)?.slice(1, 3).join("\n") ?? []);
+  return Object.fromEntries(options.map((option) => [option.slice(2), [option.slice(0, 1)]]));
+}
+
+export function alertOnly(title: string, screen: string): Dialog {
+  return { title, text: plainLines(screen).slice(-20).join("\n"), options: {} };
+}
+
+/** A dialog counts only where the input box is gone, so nothing in an answer can pass for one. */
+export async function sightOf(screen: Screen, row: Row, patterns: Patterns, up?: boolean): Promise<Sight> {
+  const [subject, text] = [subjectOf(screen), tidy(screen.text)];
+  const find = (name: keyof Row["screen"]): Promise<string | undefined> => patterns.find(row.screen[name], subject);
+  const shows = async (name: keyof Row["screen"]): Promise<boolean> => (await find(name)) !== undefined;
+  const sight = { text, working: await shows("working"), conversation: await find("conversation") };
+  const draft = (await shows("ready")) ? "" : await find("draft").then((typed) => (typed === "" ? "…" : typed));
+  if (draft !== undefined) return { ...sight, input: draft, interrupted: await shows("interrupted") };
+  const asked = await find("ask");
+  // Once the program is up, an answer above the dialog may well speak of signing in.
+  if (await patterns.fits(row.screen.consent, (up && asked) || subject))
+    return { ...sight, dialog: alertOnly("Trust, sign-in or set-up", text) };
+  if (!asked) return sight;
+  const lines = plainLines(asked);
+  return {
+    ...sight,
+    dialog: { title: lines[0] ?? "", text: lines.join("\n"), options: row.options ?? numbered(lines) },
+  };
+}
+
+/**
+ * What a screen has gained since a message was sent, without its echo. `before` is the screen as it was then.
+ * Where the echo cannot be found, nothing can be told apart, and the result is undefined.
+ */
+export function sinceEcho(before: string, now: string, message: string): string | undefined {
+  const ending = squash(message.trim().split("\n").at(-1) ?? "").slice(-40);
+  const echoes = (lines: string[]): number[] => lines.flatMap((line, at) => (squash(line).endsWith(ending) ? at : []));
+  const [old, lines] = [before.split("\n"), now.split("\n")];
+  const found = echoes(lines);
+  const echo = found[echoes(old).length] ?? found.at(-1);
+  if (echo === undefined) return undefined;
+  const gained = lines.slice(echo + 1);
+  // The input box and the status line are no news.
+  while (gained.length > 0 && gained.at(-1) === old.pop()) gained.pop();
+  return gained.join("\n");
+}
