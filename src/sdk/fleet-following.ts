@@ -1,14 +1,16 @@
 import { pause } from "../agent/pause.ts";
+import { HearthError } from "../protocol/errors.ts";
 import type { Host, ResultOf } from "../protocol/methods.ts";
 
 export type Member = ResultOf<"fleet.list">[number];
 export type Signal = ResultOf<"fleet.signals">[number];
 
-export const LONG_POLL_SECONDS = 3600;
+const LONG_POLL_SECONDS = 3600;
 const AFTER_FAILURE_MS = 5000;
+const PAGE = 500;
 
 /** Does a step that waits, again and again until the signal aborts. One that fails is tried anew after a while. */
-export async function repeat(signal: AbortSignal, step: () => Promise<void>): Promise<void> {
+async function repeat(signal: AbortSignal, step: () => Promise<void>): Promise<void> {
   while (!signal.aborted) {
     const aborted = Promise.withResolvers<void>();
     const abort = (): void => aborted.resolve();
@@ -26,4 +28,44 @@ export function followFleet(host: Host, signal: AbortSignal, changed: (members: 
     if (!signal.aborted) await changed(members);
     after = version;
   });
+}
+
+/** All stored signals from a sequence number or a time on. */
+export async function signalsFrom(host: Host, from: { after?: number; since?: number }): Promise<Signal[]> {
+  const all: Signal[] = [];
+  for (;;) {
+    const page = await host.call("fleet.signals", { ...from, after: all.at(-1)?.seq ?? from.after, limit: PAGE });
+    all.push(...page);
+    if (page.length < PAGE) return all;
+  }
+}
+
+export const newestSignal = async (host: Host): Promise<number> =>
+  (await signalsFrom(host, { after: 0 })).at(-1)?.seq ?? 0;
+
+/** Calls `changed` once, and whenever there are new signals, until the signal aborts. */
+export function followSignals(host: Host, signal: AbortSignal, changed: () => void): Promise<void> {
+  let after: number | undefined;
+  return repeat(signal, async () => {
+    const waiting = { after, limit: PAGE, seconds: LONG_POLL_SECONDS };
+    after =
+      after === undefined
+        ? await newestSignal(host)
+        : ((await host.call("fleet.signals", waiting)).at(-1)?.seq ?? after);
+    changed();
+  });
+}
+
+/** The handlers, refusing a call that carries a member's pass as `as`. */
+export function forUserOnly<Handlers extends Record<string, (params: never) => Promise<unknown>>>(
+  handlers: Handlers,
+): Handlers {
+  const guarded = Object.entries(handlers).map(([name, handle]) => [
+    name,
+    async (params: { as?: string }) => {
+      if (params.as) throw new HearthError("refused", "Only the user can do that, not a member of the fleet.");
+      return handle(params as never);
+    },
+  ]);
+  return Object.fromEntries(guarded);
 }

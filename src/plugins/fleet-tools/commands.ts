@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
+import { optionsOf, secondsOf } from "../../sdk/given.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { answerTo, findAsk } from "./answer.ts";
 import { Fleet } from "./fleet.ts";
@@ -17,15 +17,6 @@ const STATES = ["idle", "blocked", "exit"] as const;
 const given = ({ flags }: Run, name: string): string | undefined => flags[name]?.toString();
 const keyOf = (run: Run): string => given(run, "key") ?? crypto.randomUUID();
 
-function secondsOf(run: Run, flag: string): number | undefined {
-  const typed = given(run, flag);
-  if (typed === undefined) return undefined;
-  const [, amount, unit = "s"] = /^(\d*\.?\d+)([smhd])?$/.exec(typed.trim().toLowerCase()) ?? [];
-  if (!amount)
-    throw new HearthError("usage", `--${flag} takes seconds, or a time such as 5m, not "${oneLine(typed)}".`);
-  return Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1);
-}
-
 /** The time for `--wait`, checked before anything is sent. */
 function patienceOf(run: Run): number | undefined {
   if (!run.flags.wait && run.flags.timeout) throw new HearthError("usage", "--timeout needs --wait.");
@@ -36,21 +27,6 @@ function textOf(words: string[]): string {
   const text = words.join(" ");
   if (!text.trim()) throw new HearthError("usage", "The text is empty.");
   return text;
-}
-
-/** The caller's flags and variables. The server has neither, and another folder. */
-async function optionsOf(host: Host, { cwd, options }: SubcommandContext): Promise<Record<string, unknown>> {
-  const rows = await host.call("settings.describe", {});
-  const found: Record<string, unknown> = {};
-  for (const { key, value, source } of await host.call("settings.list", { cwd, options })) {
-    const row = rows.find((each) => each.key === key);
-    if (source !== row?.variable && !source.startsWith("--")) continue;
-    const whole = <Item>(item: Item): Item | string =>
-      typeof item === "string" && /^(?:FILE|DIR)$/.test(row?.hint ?? "") && !/^[~{]/.test(item) ? resolve(item) : item;
-    found[key] =
-      row?.form === "list" && Array.isArray(value) ? [found[key] ?? [], value.map(whole)].flat() : whole(value);
-  }
-  return found;
 }
 
 /** What `--wait` adds to a send or a spawn. */

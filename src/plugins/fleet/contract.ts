@@ -64,8 +64,21 @@ export interface Signal {
   /** Empty for one that is about no member, such as a schedule that could not start. */
   member: string;
   name: string;
-  kind: "spawned" | "sent" | "finished" | "failed" | "blocked" | "answered" | "limited" | "exited" | "mail" | "noted";
+  kind:
+    | "spawned"
+    | "sent"
+    | "finished"
+    | "failed"
+    | "blocked"
+    | "answered"
+    | "limited"
+    | "exited"
+    | "mail"
+    | "noted"
+    | "interrupted";
   text?: string;
+  /** The text is of a member that is local-only, and must not be passed on. */
+  localOnly?: boolean;
 }
 
 export interface Waited {

@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { isHoldable, type Scope, walk } from "../../workspace/checkpoint-scope.ts";
+import { isHoldable, type Scope, walk } from "./checkpoint-scope.ts";
 
 /** A file that is this new may be written again without a new timestamp. */
 const FRESH_MS = 2000;

@@ -1,0 +1,87 @@
+import { cleanText, oneLine } from "../../protocol/text.ts";
+import type { Webhook } from "./contract.ts";
+
+/** Something that happened to a member, `count` times. `time` and `text` are of the last. */
+export interface Notice {
+  member: string;
+  name: string;
+  kind: Webhook["on"][number] | "test";
+  count: number;
+  time: number;
+  text?: string;
+}
+
+/** `id` stays the same when a message is tried again. */
+export interface Message {
+  id: string;
+  notices: Notice[];
+}
+
+interface Form {
+  /** Hosts for which it is the default. */
+  hosts?: RegExp;
+  request(message: Message): { headers: Record<string, string>; body: string };
+}
+
+const WORDS: Record<Notice["kind"], string> = {
+  blocked: "needs you",
+  finished: "has finished",
+  failed: "has failed",
+  limited: "has run into a usage limit",
+  exited: "has exited",
+  test: "can reach you here",
+};
+/** Discord takes 2,000 characters, and ntfy 4,096 bytes. */
+const MOST_BYTES = 1900;
+
+/** One line in which nothing is a mention or a link, also to a service that only imitates one of these forms. */
+const inert = (text: string): string =>
+  oneLine(cleanText(text), 300)
+    .replace(/\p{Cf}/gu, "")
+    .replace(/@|:(?=\/\/)/g, "$&\u200b");
+
+function lines({ notices }: Message, escaped = (text: string): string => text): string {
+  const all = notices.map(({ name, kind, count, text }) =>
+    escaped(`${inert(name)} ${WORDS[kind]}${count > 1 ? ` (${count} times)` : ""}${text ? `: ${inert(text)}` : ""}`),
+  );
+  let bytes = 0;
+  const fitting = all.filter((line, at) => {
+    bytes += Buffer.byteLength(line) + 1;
+    return bytes <= MOST_BYTES || at === 0;
+  });
+  return [...fitting, ...(fitting.length < all.length ? [`and ${all.length - fitting.length} more`] : [])].join("\n");
+}
+
+const json = (value: unknown): ReturnType<Form["request"]> => ({
+  headers: { "content-type": "application/json" },
+  body: JSON.stringify(value),
+});
+
+export const FORMS: Record<Webhook["form"], Form> = {
+  json: { request: (message) => json({ ...message, summary: lines(message) }) },
+  slack: {
+    hosts: /^hooks\.slack\.com$/,
+    request(message) {
+      const text = lines(message, Bun.escapeHTML).replaceAll("&quot;", '"').replaceAll("&#x27;", "'");
+      return json({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false });
+    },
+  },
+  discord: {
+    hosts: /(?:^|\.)discord(?:app)?\.com$/,
+    request(message) {
+      const content = lines(message, (line) => line.replace(/[\\*_~`|<>#[\]]/g, "\\$&"));
+      // The flag suppresses previews of links.
+      return json({ content, allowed_mentions: { parse: [] }, flags: 4 });
+    },
+  },
+  ntfy: {
+    hosts: /^ntfy\./,
+    request(message) {
+      const priority = message.notices.some(({ kind }) => kind === "blocked") ? "high" : "default";
+      return {
+        headers: { "content-type": "text/plain; charset=utf-8", title: "Hearth", priority },
+        body: lines(message),
+      };
+    },
+  },
+};

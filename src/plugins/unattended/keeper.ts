@@ -1,0 +1,134 @@
+import { toFailure } from "../../protocol/errors.ts";
+import { type Clock, Stepper } from "../../sdk/clock.ts";
+import { type Member, signalsFrom } from "../../sdk/fleet-following.ts";
+import type { PluginContext } from "../../sdk/plugin.ts";
+import { Content } from "../../workspace/content.ts";
+import { isFull, judge, type Keep, MOST_RESUMES, promptTime, resumeTime, spent, takeIn } from "./keep-state.ts";
+
+const RESUME = "The usage limit has reset. Go on where you stopped.";
+
+/** Does for one member what its `keep` says. Each step decides from how things stand then, and nothing is queued. */
+export class Keeper {
+  private readonly ended = new AbortController();
+  private readonly signal: AbortSignal;
+  readonly stepper: Stepper;
+  private content?: Content;
+
+  /** `store` is given undefined when nothing is left to do. */
+  constructor(
+    readonly keep: Keep,
+    private readonly context: PluginContext,
+    private readonly clock: Clock,
+    ending: AbortSignal,
+    private readonly store: (keep?: Keep) => Promise<void>,
+  ) {
+    this.signal = AbortSignal.any([ending, this.ended.signal]);
+    this.stepper = new Stepper(clock, this.signal, () => this.step());
+  }
+
+  end(): void {
+    this.ended.abort();
+  }
+
+  /** Also keeps a step from going on once the keeping has ended or been replaced. */
+  private async save(): Promise<void> {
+    this.signal.throwIfAborted();
+    await this.store(this.keep);
+    this.signal.throwIfAborted();
+  }
+
+  private async note(text: string): Promise<void> {
+    this.signal.throwIfAborted();
+    await this.context.host.call("fleet.note", { member: this.keep.member, text }).catch(() => {});
+  }
+
+  private async finish(why?: string): Promise<undefined> {
+    if (why) await this.note(`No longer kept going: ${why}.`);
+    this.signal.throwIfAborted();
+    this.end();
+    await this.store(undefined);
+  }
+
+  private async contentOf({ cwd, place }: Member): Promise<string | undefined> {
+    if (place) return undefined;
+    this.content ??= new Content({ root: cwd, paths: this.context.paths });
+    return (await this.content.digest(this.signal))?.toString();
+  }
+
+  /** The member, and whether it has nothing to do. Signals are read last, so those behind its state are all in. */
+  private async look(): Promise<{ member: Member; quiet: boolean } | undefined> {
+    const { keep } = this;
+    const { host } = this.context;
+    const member = (await host.call("fleet.list", {})).find(({ id }) => id === keep.member);
+    if (!member) return this.finish();
+    if (member.restorable) return this.finish("a reboot ended it");
+    const [waited] = await host.call("fleet.wait", { members: [member.id], for: "idle", seconds: 0 });
+    for (const signal of await signalsFrom(host, { after: keep.cursor })) {
+      keep.cursor = signal.seq;
+      const why = signal.member === member.id && takeIn(keep, signal, this.clock.now());
+      if (why) return this.finish(why);
+    }
+    return { member, quiet: member.state === "idle" && waited?.state === "idle" && waited.met };
+  }
+
+  private async send(text: string): Promise<void> {
+    const { id, member, turn } = this.keep;
+    await this.save();
+    await this.context.host.call("fleet.send", { member, text, key: `keep:${id}:${turn.seq}` });
+  }
+
+  /** The pause lasts until a turn has ended in another way, so nothing can overtake the message that resumes it. */
+  private async resume(member: Member, quiet: boolean): Promise<number | undefined> {
+    const { keep } = this;
+    if (keep.streaks.limited > MOST_RESUMES) return this.finish(`it was still limited after ${MOST_RESUMES} tries`);
+    const time = keep.afterLimit || keep.prompt ? (keep.paused?.resume ?? resumeTime(keep, member)) : undefined;
+    keep.paused = { resume: time };
+    if (time === undefined || time > this.clock.now()) return time;
+    if (quiet) await this.send(RESUME);
+    return undefined;
+  }
+
+  /** Stored first: after a crash, a trim is rather left out than done twice. */
+  private async trim({ id, used = 0 }: Member, how: "compact" | "clear"): Promise<void> {
+    this.keep.trimmed = { used };
+    await this.save();
+    const said = await this.context.host.call("fleet.trim", { member: id, how }).then(
+      () => `Had it ${how} at ${used} tokens.`,
+      (error) => `It could not ${how}: ${toFailure(error).message}`,
+    );
+    await this.note(said);
+  }
+
+  /** Does one thing at most, and gives the time to look again. After slow work that is now, since much may have changed. */
+  private async act(member: Member, quiet: boolean): Promise<number | undefined> {
+    const { keep, clock } = this;
+    const full = isFull(keep, member);
+    const why = spent(keep, clock.now());
+    if (why) {
+      await this.note(`No longer prompted: ${why}.`);
+      keep.prompt = undefined;
+    }
+    if (!keep.prompt && !keep.afterLimit && !keep.trim) return this.finish();
+    if (keep.paused) return this.resume(member, quiet);
+    if (!quiet) return undefined;
+    if (keep.prompt && !keep.turn.judged) {
+      const { text } = await this.context.host.call("fleet.read", { member: member.id });
+      judge(keep, text, await this.contentOf(member));
+    } else if (full && keep.trim) await this.trim(member, keep.trim.how);
+    else {
+      if (!keep.prompt) return undefined;
+      if (promptTime(keep) > clock.now()) return promptTime(keep);
+      await this.send(keep.prompt.text);
+      return undefined;
+    }
+    return clock.now();
+  }
+
+  private async step(): Promise<number | undefined> {
+    const seen = await this.look();
+    if (!seen) return undefined;
+    const next = await this.act(seen.member, seen.quiet);
+    await this.save();
+    return Math.min(next ?? Infinity, this.keep.prompt?.until ?? Infinity);
+  }
+}
