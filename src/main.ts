@@ -18,6 +18,7 @@ import { fleetToolsPlugin } from "./plugins/fleet-tools/index.ts";
 import { goalPlugin } from "./plugins/goal/index.ts";
 import { guardPlugin } from "./plugins/guard/index.ts";
 import { hooksPlugin } from "./plugins/hooks/index.ts";
+import { hostedPlugin } from "./plugins/hosted/index.ts";
 import { inspectorPlugin } from "./plugins/inspector/index.ts";
 import { instructionsPlugin } from "./plugins/instructions/index.ts";
 import { localityPlugin } from "./plugins/locality/index.ts";
@@ -66,6 +67,7 @@ const plugins = [
   shellPlugin,
   codePlugin,
   usePlugin,
+  hostedPlugin,
   subagentsPlugin,
   clientToolsPlugin,
   goalPlugin,

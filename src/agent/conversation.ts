@@ -20,7 +20,7 @@ export function visible(entries: readonly Draft[]): readonly Draft[] {
   const kept = sinceCompaction(entries);
   const dropped = new Set(kept.filter((entry) => entry.kind === "drop").map(({ data }) => data.entry));
   if (dropped.size === 0) return kept;
-  const emptied = { text: DROPPED, shown: undefined, images: undefined, reasoning: undefined };
+  const emptied = { text: DROPPED, shown: undefined, images: undefined, reasoning: undefined, sealed: undefined };
   return kept.map((entry) =>
     dropped.has((entry as Entry).id) ? ({ kind: entry.kind, data: { ...entry.data, ...emptied } } as Draft) : entry,
   );
@@ -94,10 +94,10 @@ export function toMessages(entries: readonly Draft[]): Message[] {
       messages.push({ ...reply, text: [reply.text, data.text].filter(Boolean).join("\n\n"), calls });
     } else if (kind === "assistant") {
       closeInput();
-      const { reasoning, reasoningField } = data;
+      const { reasoning, reasoningField, sealed } = data;
       calls = data.calls;
       const text = data.text || (calls.length > 0 ? "" : NO_REPLY);
-      messages.push({ role: "assistant", text, calls, reasoning, reasoningField });
+      messages.push({ role: "assistant", text, calls, reasoning, reasoningField, sealed });
     }
   }
   closeInput();

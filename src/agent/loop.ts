@@ -46,11 +46,11 @@ async function step(turn: Turn): Promise<StepOutcome> {
     }
     throw error;
   });
-  const { finish, usage, timings } = generated;
+  const { finish, usage, timings, sealed } = generated;
   // The reply is stored whatever happens here; a tool that could not be fetched is then an unknown one.
   await turn.kit.findTools(generated.calls.map(({ name }) => name)).catch(() => {});
   const calls = repairAll(turn, generated.calls);
-  const reply: EntryKinds["assistant"] = { ...stored(generated), calls, finish, usage, timings, estimate };
+  const reply: EntryKinds["assistant"] = { ...stored(generated), calls, sealed, finish, usage, timings, estimate };
   await thread.append({ kind: "assistant", data: reply });
   tally.steps++;
   tally.text = calls.length > 0 ? "" : reply.text.trim();

@@ -1,10 +1,20 @@
-import type { Args, Call, Image, JsonSchema, ModelChoice, Timings, ToolSpec, Usage } from "../protocol/entries.ts";
+import type {
+  Args,
+  Call,
+  Image,
+  JsonSchema,
+  ModelChoice,
+  Sealed,
+  Timings,
+  ToolSpec,
+  Usage,
+} from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { ThinkLevel } from "../store/settings-table.ts";
 
 export type Message =
   | { role: "user"; text: string; images?: Image[] }
-  | { role: "assistant"; text: string; calls: Call[]; reasoning?: string; reasoningField?: string }
+  | { role: "assistant"; text: string; calls: Call[]; reasoning?: string; reasoningField?: string; sealed?: Sealed }
   | { role: "tool"; callId: string; name: string; text: string; images?: Image[] };
 
 /** The messages already alternate as strict chat templates demand. */
@@ -49,7 +59,7 @@ export type Chunk =
   /** `done` and `total` leave out the `cached` tokens. */
   | { type: "prefill"; done: number; total: number; cached: number; ms: number }
   /** Always the last chunk of a stream that does not throw. */
-  | { type: "end"; calls: RawCall[]; finish: "stop" | "length"; usage?: Usage; timings?: Timings };
+  | { type: "end"; calls: RawCall[]; finish: "stop" | "length"; usage?: Usage; timings?: Timings; sealed?: Sealed };
 
 /** In US dollars for a million tokens. */
 export interface Price {
@@ -64,6 +74,8 @@ export interface ModelInfo extends ModelChoice {
   price?: Price;
   /** It is another program with a loop and tools of its own, so `stream` cannot be asked anything. */
   agent?: boolean;
+  /** It is reached through a hosted API, where each request may cost money. */
+  hosted?: boolean;
   /** False where the engine does not tell, and `window` is an assumption. */
   windowKnown: boolean;
   /** Undefined where the engine does not tell. */
@@ -98,6 +110,8 @@ export type ModelErrorCode =
   | "server"
   | "bad_request"
   | "incomplete_stream"
+  /** The provider stopped the reply, as for its content policy. */
+  | "declined"
   | "context_overflow"
   /** The prompt fits, but not together with the output that was reserved. */
   | "max_tokens_too_large"

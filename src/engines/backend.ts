@@ -1,9 +1,9 @@
 import type { Dialog } from "../agent/dialog.ts";
-import type { ModelInfo } from "../agent/model.ts";
+import type { ModelInfo, Price } from "../agent/model.ts";
 import type { Dialect } from "../models/chat-completions.ts";
 import type { Wire } from "../models/wire.ts";
 import type { Env } from "../store/paths.ts";
-import type { EngineBackend, Settings, ThinkLevel } from "../store/settings-table.ts";
+import type { EngineBackend, HostedBackend, Settings, ThinkLevel } from "../store/settings-table.ts";
 import type { Depot } from "./depot.ts";
 import type { LocalModel, ModelFacts } from "./library/model.ts";
 import type { Ask, Site } from "./probe.ts";
@@ -24,6 +24,14 @@ export interface Offer {
   forcesTool?: boolean;
   vision?: boolean;
   thinks?: boolean;
+  price?: Price;
+  /** The most tokens of one reply. */
+  maxOutput?: number;
+  /** The efforts and the kinds of thinking that a hosted model takes, in its API's words. */
+  efforts?: string[];
+  thinking?: string[];
+  /** It can be held to a JSON schema. */
+  schemas?: boolean;
   template?: string;
   bytes?: number;
   facts?: ModelFacts;
@@ -52,6 +60,8 @@ export interface Engine extends Listing {
   site: Site;
   /** The llama.cpp that Hearth runs itself. */
   managed?: boolean;
+  /** A hosted API, or a gateway to one. */
+  hosted?: boolean;
 }
 
 export const placeOf = ({ row, site, managed }: Engine): string =>
@@ -83,7 +93,7 @@ export interface Loader {
 
 /** One kind of engine. */
 export interface BackendRow {
-  name: EngineBackend;
+  name: EngineBackend | HostedBackend;
   title: string;
   usualUrl(env: Env): string;
   /** Undefined when the server is not of this kind. Never loads a model. */
@@ -99,6 +109,8 @@ export interface BackendRow {
 }
 
 export const ASSUMED_WINDOW = 32768;
+/** OpenAI does not list windows, and its models of recent years have at least this. */
+export const ASSUMED_HOSTED_WINDOW = 128_000;
 
 /** The three efforts that engines and chat templates agree on. */
 export const EFFORTS: Record<ThinkLevel, string> = {

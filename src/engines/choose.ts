@@ -66,6 +66,8 @@ export async function chooseAmong(
   if (choice) return inspect(choice);
   if (model) throw unknownModel(model, engines);
   if (known.own && !hasMoved(known.own, settings)) throw unavailable(known.own);
+  const [engine] = engines;
+  if (engine?.hosted) return { engine, offer: (await import("./hosted/find.ts")).freeOffer(engine) };
   return bestAvailable(engines, inspect);
 }
 

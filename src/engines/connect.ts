@@ -2,8 +2,9 @@ import type { Chunk, Model, ModelInfo } from "../agent/model.ts";
 import { type Fallback, NO_IMAGES, NO_TOOLS, withFallbacks } from "../models/fallbacks.ts";
 import { tolerant } from "../models/tolerant.ts";
 import { exchange } from "../models/wire.ts";
+import { serviceAt } from "../store/services.ts";
 import type { Settings } from "../store/settings-table.ts";
-import { ASSUMED_WINDOW, type Choice, type Loader, type Offer } from "./backend.ts";
+import { ASSUMED_HOSTED_WINDOW, ASSUMED_WINDOW, type Choice, type Loader, type Offer } from "./backend.ts";
 import { choose, inspector } from "./choose.ts";
 import { isRecurrent } from "./library/model.ts";
 import type { Known } from "./prefer.ts";
@@ -28,7 +29,8 @@ function windowOf({ engine, offer }: Choice, settings: Settings, { own, last }: 
     engine.row.chooseWindow?.(offer, settings) ?? Math.min(offer.window ?? Infinity, settings.context ?? Infinity);
   if (stated < Infinity) return { window: stated, windowKnown: true };
   const learned = [own, last].find((used) => used?.baseUrl === engine.site.url && used.id === offer.id)?.window;
-  return { window: learned ?? Math.min(ASSUMED_WINDOW, offer.trainedWindow ?? Infinity), windowKnown: false };
+  const assumed = serviceAt(engine.site.url) ? ASSUMED_HOSTED_WINDOW : ASSUMED_WINDOW;
+  return { window: learned ?? Math.min(assumed, offer.trainedWindow ?? Infinity), windowKnown: false };
 }
 
 export function infoOf(choice: Choice, settings: Settings, known: Known = {}): ModelInfo {
@@ -45,6 +47,8 @@ export function infoOf(choice: Choice, settings: Settings, known: Known = {}): M
     nativeTools: settings.toolCalls === "auto" ? offer.tools !== false : settings.toolCalls === "native",
     forcesTool: offer.forcesTool,
     slots: offer.slots,
+    hosted: engine.hosted,
+    price: offer.price,
   };
 }
 
@@ -87,7 +91,8 @@ export async function connect(settings: Settings, known: Known, signal: AbortSig
     mayWarm: () => mayWarm(choice),
     stream: (request, signal) => exchange(wire, info, request, signal),
   };
-  const fallbacks: Fallback[] = [{ refusal: NO_IMAGES, apply: () => Object.assign(info, { vision: false }) }];
+  const noImages = { refusal: NO_IMAGES, apply: () => Object.assign(info, { vision: false }) };
+  const fallbacks: Fallback[] = [...(wire.fallbacks ?? []), noImages];
   if (settings.toolCalls === "auto") {
     fallbacks.push({ refusal: NO_TOOLS, apply: () => Object.assign(info, { nativeTools: false }) });
   }

@@ -7,6 +7,7 @@ import { type Engine, placeOf } from "./backend.ts";
 import { chooseAmong } from "./choose.ts";
 import { infoOf } from "./connect.ts";
 import { describeAttempts, discover, identify, START_AN_ENGINE } from "./find.ts";
+import { hostedAddress } from "./hosted/wanted.ts";
 import { serverProgram, whyUnfit } from "./managed/server.ts";
 import type { Known } from "./prefer.ts";
 import { siteAt } from "./probe.ts";
@@ -54,9 +55,12 @@ export async function checkEngines(settings: Settings, known: Known = {}): Promi
   const { baseUrl, apiKeyEnv, backend } = settings;
   const checks: Check[] = [];
   try {
-    const attempts = baseUrl ? [] : discover(settings, signal);
-    const outcomes =
-      baseUrl && baseUrl !== MANAGED
+    const address = hostedAddress(settings);
+    const service = address && (await (await import("./hosted/doctor.ts")).checkHosted(address, known.depot));
+    const attempts = baseUrl || service ? [] : discover(settings, signal);
+    const outcomes = service
+      ? [service.engine]
+      : baseUrl && baseUrl !== MANAGED
         ? [await identify(siteAt(baseUrl, apiKeyEnv), { backend, named: true }, signal)]
         : [...(await Promise.all(attempts.map(({ outcome }) => outcome))), ...(await managed(settings, known, true))];
     const engines = outcomes.flatMap((outcome) => (outcome instanceof ModelError ? [] : [outcome]));
@@ -70,7 +74,7 @@ export async function checkEngines(settings: Settings, known: Known = {}): Promi
       checks.push({ name: "engine", status: engines.length > 0 ? "warning" : "problem", detail: unfit });
       if (engines.length === 0) return checks;
     }
-    checks.push(...engines.map(engineCheck));
+    checks.push(...engines.map(engineCheck), ...(service?.checks ?? []));
     if (engines.some((engine) => engine.loading)) return checks;
     const choice = await chooseAmong(engines, settings, known, signal);
     const info = infoOf(choice, settings);

@@ -3,7 +3,7 @@ import { type BackendRow, chatWire, type Offer, templateDialect } from "./backen
 
 const SELF_HOSTED = /^(?:vllm|sglang)$/;
 
-function listed(model: Fields): Offer {
+export function listed(model: Fields): Offer {
   const window = model.max_model_len ?? model.context_length ?? model.context_window ?? fieldsOf(model.meta).n_ctx;
   const owner = textOf(model.owned_by);
   const forcesTool = owner === "vllm" || undefined;

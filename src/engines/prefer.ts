@@ -49,7 +49,7 @@ export function unlisted(id: string, engines: Engine[]): Choice | undefined {
   const engine = engines.find(({ row, selfHosted, offers }) =>
     row.name === "ollama" ? remote || (!selfHosted && offers.length === 0) : row.name === "openai" || !selfHosted,
   );
-  return engine && { engine, offer: { id, remote } };
+  return engine && { engine, offer: { id, remote: remote || !!engine.hosted } };
 }
 
 /** Whether the settings name another engine than the thread's own. */

@@ -3,6 +3,7 @@ import { engineError } from "../models/errors.ts";
 import { bodyUpTo, type Endpoint, isLoopback, send } from "../models/http.ts";
 import { type Fields, fieldsOf, parseJson } from "../models/loose-json.ts";
 import { HearthError } from "../protocol/errors.ts";
+import type { Env } from "../store/paths.ts";
 import { MANAGED } from "../store/settings-table.ts";
 
 /** A server's address without `/v1`, and its key if the user gave it one. */
@@ -28,7 +29,7 @@ export const PATIENT_MS = 20_000;
 const ANSWER_LIMIT = 16 * 1024 * 1024;
 
 export function rootUrl(url: string): string {
-  return url.replace(/(?:\/v1)?(?:\/chat\/completions)?\/*$/, "");
+  return url.replace(/(?:\/v1)?(?:\/chat\/completions)?\/*$/, "").replace(/\/v1\/(?:messages|responses)$/, "");
 }
 
 /** Engines with the same answer draw on the same memory. */
@@ -41,7 +42,12 @@ export function sameEngine(one: string, other: string): boolean {
   return machineOf(one) === machineOf(other) && port(one) === port(other);
 }
 
-export function siteAt(url: string, apiKeyEnv?: string): Site {
+export function checkedKey(key: string | undefined, holder: string, missing: string): string {
+  if (key && /^[ -~]+$/.test(key)) return key;
+  throw new HearthError("bad_settings", `${holder} ${key ? "holds characters that no key has" : missing}.`);
+}
+
+export function siteAt(url: string, apiKeyEnv?: string, env: Env = process.env): Site {
   if (!apiKeyEnv) return { url: rootUrl(url) };
   // What is not a name may be the key itself, so it is not repeated.
   if (!/^[a-z_]\w*$/i.test(apiKeyEnv)) {
@@ -50,10 +56,8 @@ export function siteAt(url: string, apiKeyEnv?: string): Site {
       "--api-key-env takes the name of a variable that holds the key, not the key.",
     );
   }
-  const key = process.env[apiKeyEnv]?.trim();
-  if (key && /^[ -~]+$/.test(key)) return { url: rootUrl(url), key, apiKeyEnv };
-  const fault = key ? "holds characters that no key has" : "is not set";
-  throw new HearthError("bad_settings", `The variable ${apiKeyEnv}, which should hold the key for ${url}, ${fault}.`);
+  const holder = `The variable ${apiKeyEnv}, which should hold the key for ${url},`;
+  return { url: rootUrl(url), key: checkedKey(env[apiKeyEnv]?.trim(), holder, "is not set"), apiKeyEnv };
 }
 
 /** A GET, or a POST of `body`, that may take any time and throws when it fails. */
@@ -64,7 +68,7 @@ export async function command(site: Site, path: string, signal: AbortSignal, bod
 }
 
 async function request(site: Site, path: string, signal: AbortSignal, body?: Fields): Promise<Answer> {
-  const endpoint = { url: site.url + path, key: site.key };
+  const endpoint = { ...site, url: site.url + path };
   const response = await send(endpoint, signal, body);
   const { ok, status } = response;
   const text = await bodyUpTo(ANSWER_LIMIT, response, signal);

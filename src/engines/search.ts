@@ -1,8 +1,10 @@
 import { ModelError } from "../agent/model.ts";
 import { HearthError, toFailure } from "../protocol/errors.ts";
+import { isHosted } from "../store/services.ts";
 import { ENGINE_BACKENDS, MANAGED, type Settings } from "../store/settings-table.ts";
 import type { Engine } from "./backend.ts";
 import { asOutcome, discover, identify, noEngine, whenReady } from "./find.ts";
+import { hostedAddress } from "./hosted/wanted.ts";
 import { choicesOf, hasMoved, isHttp, type Known, mayChooseUnasked, preferred, unavailable } from "./prefer.ts";
 import { rootUrl, siteAt } from "./probe.ts";
 
@@ -17,6 +19,22 @@ export async function managed(settings: Settings, { own, last, depot }: Known, r
     return managedEngine(depot, settings, { ranked });
   });
   return engine ? [engine] : [];
+}
+
+/** The hosted API that the settings name or the thread is on, if any. */
+async function hosted(settings: Settings, { own, depot }: Known, signal: AbortSignal): Promise<Engine[]> {
+  const address = hostedAddress(settings, own);
+  if (!address) return [];
+  const wanted = settings.model ?? (own?.baseUrl === address.url ? own.id : undefined);
+  return [await (await import("./hosted/find.ts")).hostedEngine(address, wanted, depot, signal)];
+}
+
+/** For when another engine may serve as well, so that a missing key or network is no reason to stop. */
+function hostedIfThere(settings: Settings, known: Known, signal: AbortSignal): Promise<Engine[]> {
+  return hosted(settings, known, signal).catch((error: unknown) => {
+    if (error instanceof HearthError && !signal.aborted) return [];
+    throw error;
+  });
 }
 
 /** The engine that the thread used before, unless the settings ask for another kind or it is gone. */
@@ -47,14 +65,22 @@ async function namedEngine(baseUrl: string, settings: Settings, known: Known, si
 }
 
 const withoutRepeats = (engines: Engine[]): Engine[] =>
-  engines.filter(({ site }, at) => engines.findIndex((other) => other.site.url === site.url) === at);
+  engines.filter(
+    ({ site, row }, at) =>
+      engines.findIndex((other) => other.site.url === site.url && isHosted(other.row.name) === isHosted(row.name)) ===
+      at,
+  );
 
 /** The engines to choose among. The search ends as soon as it has found the model that is wanted most. */
 export async function enginesFor(settings: Settings, known: Known, signal: AbortSignal): Promise<Engine[]> {
   const { own, last } = known;
+  const mayLeave = !settings.backend && !settings.baseUrl && settings.model && settings.model !== own?.id;
+  const service = await (mayLeave ? hostedIfThere : hosted)(settings, known, signal);
+  if (service.length > 0 && !mayLeave) return service;
   if (settings.baseUrl) return [await namedEngine(settings.baseUrl, settings, known, signal)];
-  const before =
+  const local =
     !own && last?.baseUrl === MANAGED ? await managed(settings, known) : await ownEngine(settings, known, signal);
+  const before = [...service, ...local];
   if (preferred(before, settings, own ? { own } : known)) return before;
 
   const attempts = discover(settings, signal);
@@ -79,7 +105,8 @@ export async function allEngines(settings: Settings, known: Known, signal: Abort
   const custom = known.depot && (await import("./custom.ts")).runningCustom(known.depot);
   const any = { ...settings, backend: undefined, model: undefined };
   const outcomes = await Promise.all([
-    baseUrl && baseUrl !== MANAGED
+    hostedIfThere({ ...settings, model: undefined }, known, signal),
+    baseUrl && baseUrl !== MANAGED && !hostedAddress(settings, known.own)
       ? identify(siteAt(baseUrl, apiKeyEnv), { backend, named: true }, signal).catch(asOutcome)
       : [],
     known.own?.baseUrl === MANAGED ? [] : ownEngine(any, known, signal),

@@ -1,11 +1,12 @@
+import { keyFiles, keyIn } from "../store/key-files.ts";
 import type { Env } from "../store/paths.ts";
+import { SERVICES } from "../store/services.ts";
 import type { Settings } from "../store/settings-table.ts";
+import { attempt } from "../workspace/disk.ts";
 
 const USUAL_KEY_VARIABLES = [
   "HEARTH_TOKEN",
-  "OPENAI_API_KEY",
-  "ANTHROPIC_API_KEY",
-  "OPENROUTER_API_KEY",
+  ...Object.values(SERVICES).map(({ variable }) => variable),
   "LLAMA_API_KEY",
 ];
 /** Local servers are given placeholders such as "lm-studio", and blanking those would damage ordinary text. */
@@ -21,12 +22,21 @@ export function withoutKeys(env: Env, names: readonly string[]): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
 }
 
-/** JSON data with the values of the variables replaced by their names. */
-export function redact<Value>(value: Value, env: Env, names: readonly string[]): Value {
+export type NamedKey = [name: string, key: string];
+
+/** The keys in these variables, and in the files of `hearth keys`. */
+export function keysIn(env: Env, names: readonly string[], data: string): NamedKey[] {
+  const stored = (attempt(() => keyFiles(data)) ?? []).map(
+    ({ file }): NamedKey => ["stored_key", attempt(() => keyIn(file)) ?? ""],
+  );
+  const given = names.map((name): NamedKey => [name, env[name]?.trim() ?? ""]);
+  return [...given, ...stored].filter(([, key]) => key.length >= SHORTEST_KEY);
+}
+
+/** JSON data with the keys replaced by their names. */
+export function redact<Value>(value: Value, keys: readonly NamedKey[]): Value {
   let clean = value;
-  for (const name of names) {
-    const key = env[name] ?? "";
-    if (key.length < SHORTEST_KEY) continue;
+  for (const [name, key] of keys) {
     const json = JSON.stringify(clean);
     const written = JSON.stringify(key).slice(1, -1);
     if (json.includes(written))

@@ -29,7 +29,8 @@ export function choiceOf({ info: { backend, baseUrl, id, window, apiKeyEnv, file
 export const lastModel = (store: Store): Promise<ModelChoice | undefined> => store.getState(LAST_MODEL);
 
 export async function rememberModel(store: Store, model: Model): Promise<void> {
-  if (!model.info.fleeting) await store.updateState(LAST_MODEL, () => choiceOf(model));
+  // A new thread goes to a hosted API only when it is told to.
+  if (!model.info.fleeting && !model.info.hosted) await store.updateState(LAST_MODEL, () => choiceOf(model));
 }
 
 /** Finds a model for no thread, and does not make it the one that was used last. */

@@ -9,7 +9,7 @@ import type { TrustedFiles } from "../store/project-files.ts";
 import type { Values } from "../store/settings-file.ts";
 import type { Settings } from "../store/settings-table.ts";
 import { type AppendOptions, LEASE_MS, type Store } from "../store/store.ts";
-import { keyVariables, redact, withoutKeys } from "./keys.ts";
+import { keysIn, keyVariables, type NamedKey, redact, withoutKeys } from "./keys.ts";
 import type { Services } from "./services.ts";
 
 const MOST_HELD_BACK = 200;
@@ -35,6 +35,7 @@ export class OpenThread implements Thread {
   private lease?: { users: number; taken: Promise<void>; renewal: Timer };
   private caughtUp?: Promise<void>;
   private keyNames: string[] = [];
+  private keys: NamedKey[] = [];
   /** Another host goes on with the thread, so nothing that still runs here may write or be seen. */
   fenced = false;
 
@@ -160,11 +161,12 @@ export class OpenThread implements Thread {
     if (added.length > 0) this.mode = latest(this.entries, "mode")?.mode ?? "build";
     const own = keyVariables(this.settings, latest(this.entries, "model")?.apiKeyEnv);
     this.keyNames = [...own, ...(this.parent?.keyNames ?? [])];
+    this.keys = keysIn(this.services.env, this.keyNames, this.services.paths.data);
   }
 
   /** The value with any model key taken out of its texts. */
   redacted<Value>(value: Value): Value {
-    return redact(value, this.services.env, this.keyNames);
+    return redact(value, this.keys);
   }
 
   /** `branch` is what the entry follows, when that is not the live branch. */

@@ -13,14 +13,19 @@ const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text", "t
 const REASONING_PART = /^(?:thinking|reasoning)/;
 const LENGTH_REASON = /length|max_.*tokens/i;
 
+export const dataUrl = ({ mime, base64 }: Image): string => `data:${mime};base64,${base64}`;
+
+export const answerFormat = ({ schema }: ModelRequest): Fields | undefined =>
+  schema && { type: "json_schema", json_schema: { name: "answer", schema } };
+
 function content(text: string, images: Image[] = []): string | Fields[] {
   if (images.length === 0) return text;
-  const urls = images.map(({ mime, base64 }) => ({ url: `data:${mime};base64,${base64}` }));
+  const urls = images.map((image) => ({ url: dataUrl(image) }));
   return [...(text ? [{ type: "text", text }] : []), ...urls.map((url) => ({ type: "image_url", image_url: url }))];
 }
 
 /** Reasoning goes back the way it came. */
-function replay({ text, reasoning, reasoningField: field }: Message & { role: "assistant" }): Fields {
+function asItCame({ text, reasoning, reasoningField: field }: Message & { role: "assistant" }): Fields {
   if (!reasoning || !field) return {};
   if (field === "reasoning_details") return { [field]: [{ type: "reasoning.text", text: reasoning }] };
   if (field !== "content") return { [field]: reasoning };
@@ -28,7 +33,7 @@ function replay({ text, reasoning, reasoningField: field }: Message & { role: "a
   return { content: text ? [thinking, { type: "text", text }] : [thinking] };
 }
 
-function encodeMessage(message: Message): Fields {
+function encodeMessage(message: Message, replay: typeof asItCame): Fields {
   if (message.role === "user") return { role: "user", content: content(message.text, message.images) };
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
   const calls = message.calls.map(({ id, name, args }) => ({
@@ -43,18 +48,16 @@ function encodeMessage(message: Message): Fields {
  * Most servers take images only from the user, and strict templates take a user message only after an assistant's
  * plain one. So the images of a step's results follow its last result, as a short exchange.
  */
-function encodeMessages({ system, messages }: ModelRequest): Fields[] {
-  const encoded: Fields[] = system ? [{ role: "system", content: system }] : [];
+export function withImagesApart(messages: Message[]): Message[] {
   const images: Image[] = [];
-  for (const [index, message] of messages.entries()) {
-    encoded.push(encodeMessage(message));
-    if (message.role === "tool") images.push(...(message.images ?? []));
-
-    if (images.length === 0 || messages[index + 1]?.role === "tool") continue;
-    encoded.push({ role: "assistant", content: "Show me the images." });
-    encoded.push({ role: "user", content: content("The images from the tool results:", images.splice(0)) });
-  }
-  return encoded;
+  return messages.flatMap((message, index): Message[] => {
+    if (message.role !== "tool") return [message];
+    images.push(...(message.images ?? []));
+    const result = { ...message, images: undefined };
+    if (images.length === 0 || messages[index + 1]?.role === "tool") return [result];
+    const asked: Message = { role: "assistant", text: "Show me the images.", calls: [] };
+    return [result, asked, { role: "user", text: "The images from the tool results:", images: images.splice(0) }];
+  });
 }
 
 const encodeChoice = ({ toolChoice }: ModelRequest): unknown =>
@@ -87,7 +90,8 @@ function noteCounts(frame: Fields, reply: Reply): void {
   const read = amountOf(timings.prompt_n);
   const input = amountOf(usage.prompt_tokens) ?? (read && read + cached);
   const output = amountOf(usage.completion_tokens) ?? amountOf(timings.predicted_n) ?? 0;
-  if (input) reply.usage = { input, cached, output, cost: amountOf(usage.cost) };
+  const cacheWritten = amountOf(fieldsOf(usage.prompt_tokens_details).cache_write_tokens);
+  if (input) reply.usage = { input, cached, output, cacheWritten, cost: amountOf(usage.cost) };
   if (!frame.timings) return;
   // llama.cpp reports a million tokens a second for a reply of one token.
   const tokensPerSecond = output > 1 ? amountOf(timings.predicted_per_second) : undefined;
@@ -102,7 +106,7 @@ function prefill(progress: Fields): Chunk {
 }
 
 /** Chat Completions, as servers really speak it. */
-export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dialect): Wire {
+export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dialect, replay = asItCame): Wire {
   return {
     endpoint,
     encode: (request) => ({
@@ -111,14 +115,14 @@ export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dial
       stream_options: { include_usage: true },
       ...dialect(request),
       ...request.sampling,
-      response_format: request.schema && {
-        type: "json_schema",
-        json_schema: { name: "answer", schema: request.schema },
-      },
+      response_format: answerFormat(request),
       max_tokens: request.maxTokens,
       tool_choice: request.tools.length ? encodeChoice(request) : undefined,
       tools: functionTools(request.tools),
-      messages: encodeMessages(request),
+      messages: [
+        ...(request.system ? [{ role: "system", content: request.system }] : []),
+        ...withImagesApart(request.messages).map((message) => encodeMessage(message, replay)),
+      ],
     }),
     *decode(frame, reply) {
       if (isFields(frame.prompt_progress)) yield prefill(frame.prompt_progress);

@@ -1,6 +1,6 @@
 import { ModelError, type ModelErrorCode } from "../agent/model.ts";
-import { cleanText, oneLine } from "../protocol/text.ts";
-import type { Endpoint } from "./http.ts";
+import { cleanText, count, oneLine } from "../protocol/text.ts";
+import type { Advice, Endpoint } from "./http.ts";
 import { amountOf, type Fields, fieldsOf, isFields, parseJson, textOf } from "./loose-json.ts";
 
 interface Rule {
@@ -9,7 +9,20 @@ interface Rule {
   status?: RegExp;
   words?: RegExp;
   retryable?: boolean;
+  /** The advice that goes with it, if not its code's. */
+  advice?: keyof Advice;
 }
+
+/** An error inside a stream has no status, but hosted APIs give it a type that stands for one. */
+const STATUS_OF_TYPE: [RegExp, number][] = [
+  [/^authentication/, 401],
+  [/^(?:billing_error|payment_required|insufficient_quota)/, 402],
+  [/^permission_/, 403],
+  [/^rate_limit/, 429],
+  [/^(?:invalid_(?:request|prompt|image|base64)|image_|data_residency)|_policy/, 400],
+];
+
+const QUOTA_WORDS = /insufficient|billing|spend_limit|credit balance|API usage limits|free-models-per-day/i;
 
 const OVERFLOW_WORDS = [
   /exceed_context_size|maximum context length|context[ _]?(?:size|length|window|limit)[ _]?(?:has been |is |was )?exceeded/,
@@ -29,8 +42,11 @@ const RULES: Rule[] = [
     code: "model_output_unparsed",
     words: /error parsing tool call|XML syntax error|failed to parse input at pos|tool_use_failed|invalid character '/i,
   },
-  { code: "unauthorized", status: /40[13]/ },
-  { code: "rate_limited", status: /402|429/, words: /insufficient|billing/i },
+  { code: "unauthorized", status: /401/ },
+  { code: "unauthorized", status: /403/, advice: "forbidden" },
+  { code: "rate_limited", status: /402/, advice: "quota" },
+  { code: "rate_limited", status: /429/, words: QUOTA_WORDS, advice: "quota" },
+  { code: "rate_limited", status: /400/, words: /credit balance|API usage limits/i, advice: "quota" },
   { code: "rate_limited", status: /429/, retryable: true },
   { code: "max_tokens_too_large", words: /max_(?:completion_)?tokens'? is too large/i },
   { code: "context_overflow", words: new RegExp(OVERFLOW_WORDS.map((words) => words.source).join("|"), "i") },
@@ -39,6 +55,7 @@ const RULES: Rule[] = [
     code: "unknown_model",
     words: /model_not_found|(?:invalid|unknown|no such) model|\bmodel (?:\S{1,200} )?(?:not found|does not exist)/i,
   },
+  { code: "unknown_model", words: /not a valid model|No endpoints found for|"message":"model: / },
   {
     code: "bad_request",
     words: /json\.exception|failed to parse|template|jinja|must alternate|grammar|not support|image input|requires --/i,
@@ -78,13 +95,18 @@ function firstCount(patterns: RegExp[], text: string): number | undefined {
 /** The sentence inside any of the envelopes that servers put around an error. */
 function reasonOf(body: unknown): string {
   if (!isFields(body)) return typeof body === "string" ? body : (JSON.stringify(body) ?? "");
+  // OpenRouter's own message may say no more than that a provider failed.
+  const { raw, provider_name: provider } = fieldsOf(body.metadata);
+  if (raw)
+    return `${textOf(body.message)} (${textOf(provider) || "provider"}): ${reasonOf(parseJson(textOf(raw)) ?? raw)}`;
   const inner = body.error || body.message || body.detail;
   return inner ? reasonOf(inner) : JSON.stringify(body);
 }
 
 function retryAfterMs(headers?: Headers): number | undefined {
+  const exact = amountOf(Number(headers?.get("retry-after-ms")));
   const value = headers?.get("retry-after");
-  if (!value) return undefined;
+  if (exact || !value) return exact;
   const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
   return Number.isFinite(ms) ? Math.max(0, ms) : undefined;
 }
@@ -113,11 +135,28 @@ export function errorIn(frame: Fields): unknown {
   return toolError ? `error parsing tool call: ${toolError}` : undefined;
 }
 
+function statusIn(body: unknown): number {
+  const { code, type, metadata } = fieldsOf(body);
+  const names = [code, type, fieldsOf(metadata).error_type].map(textOf);
+  return amountOf(code) ?? STATUS_OF_TYPE.find(([words]) => names.some((name) => words.test(name)))?.[1] ?? 500;
+}
+
+/** The sentence, closed, and then what to do. */
+export const withAdvice = (sentence: string, advice?: string): string =>
+  advice ? `${sentence}${/[.!?…]$/.test(sentence) ? "" : "."} ${advice}` : sentence;
+
+/** For a reply that its provider cut off on purpose. */
+export function declined(endpoint: Endpoint, reason: string, explanation = ""): ModelError {
+  const why = quote([reason, explanation].filter(Boolean).join(": "), endpoint);
+  const advice = "Reword the message, or choose another model with /model.";
+  return new ModelError("declined", `${endpoint.url} stopped the reply (${why}). ${advice}`);
+}
+
 /** Classifies a refusal: the body of a failed `response`, or without one, an error from inside a stream. */
 export function engineError(endpoint: Endpoint, refusal: unknown, response?: Response): ModelError {
   const body = typeof refusal === "string" ? (parseJson(refusal) ?? refusal) : refusal;
   const text = (typeof body === "string" ? body : JSON.stringify(body)).slice(0, 8000);
-  const status = response?.status ?? amountOf(fieldsOf(body).code) ?? 500;
+  const status = response?.status ?? statusIn(body);
   const rule =
     RULES.find((rule) => rule.status?.test(String(status)) !== false && rule.words?.test(text) !== false) ?? OTHERWISE;
 
@@ -132,8 +171,12 @@ export function engineError(endpoint: Endpoint, refusal: unknown, response?: Res
   const reason = location ? `a redirect to ${location}, which is not followed` : reasonOf(body);
   const heading = `${endpoint.url} ${response ? `answered ${status}` : "reported an error"}`;
   const keyHint = endpoint.key ? " (check the key)" : " (name the key's variable with --api-key-env)";
-  const message = `${heading}: ${quote(reason, endpoint) || "no reason given"}${code === "unauthorized" ? keyHint : ""}`;
-  const retryable = rule.retryable ?? false;
+  const advice = endpoint.advice?.[rule.advice ?? code];
+  const hint = code === "unauthorized" && !advice ? keyHint : "";
+  const retryable = !!rule.retryable && response?.headers.get("x-should-retry") !== "false";
   const wait = retryAfterMs(response?.headers) ?? (code === "rate_limited" ? resetAfterMs(text) : undefined);
+  const minutes = advice && wait ? Math.round(wait / 60_000) : 0;
+  const next = minutes > 0 ? `The wait is about ${count(minutes, "minute")}. ${advice}` : advice;
+  const message = withAdvice(`${heading}: ${quote(reason, endpoint) || "no reason given"}${hint}`, next);
   return new ModelError(code, message, { retryable, retryAfterMs: wait, window, prompt });
 }

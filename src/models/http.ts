@@ -1,11 +1,16 @@
-import { ModelError } from "../agent/model.ts";
+import { ModelError, type ModelErrorCode } from "../agent/model.ts";
 import { localPost } from "./local-post.ts";
 import { fieldsOf, textOf } from "./loose-json.ts";
+
+/** What the user can do about each kind of failure. */
+export type Advice = Partial<Record<ModelErrorCode | "forbidden" | "quota", string>>;
 
 /** An address, and the key that may be sent there. */
 export interface Endpoint {
   url: string;
   key?: string;
+  headers?: Record<string, string>;
+  advice?: Advice;
 }
 
 const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
@@ -21,8 +26,13 @@ const QUICK_READS = 4;
 export const isLoopback = (url: string): boolean => LOOPBACK.test(URL.parse(url)?.hostname ?? "");
 
 /** A GET, or a POST of `body`. Only the signal limits how long it waits. */
-export async function send({ url, key }: Endpoint, signal: AbortSignal, body?: unknown): Promise<Response> {
-  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+export async function send(endpoint: Endpoint, signal: AbortSignal, body?: unknown): Promise<Response> {
+  const { url, key, advice } = endpoint;
+  const headers = {
+    ...endpoint.headers,
+    "content-type": "application/json",
+    ...(key && { authorization: `Bearer ${key}` }),
+  };
   const json = JSON.stringify(body);
   try {
     if (json && url.startsWith("http:") && isLoopback(url)) return await localPost(new URL(url), headers, json, signal);
@@ -45,7 +55,8 @@ export async function send({ url, key }: Endpoint, signal: AbortSignal, body?: u
     signal.throwIfAborted();
     const code = textOf(fieldsOf(error).code) || "no connection";
     const reason = code === "ECONNREFUSED" ? "connection refused" : code;
-    const message = `Cannot reach ${new URL(url).origin} (${reason}). Start the engine, or check --base-url.`;
+    const next = advice?.unreachable ?? "Start the engine, or check --base-url.";
+    const message = `Cannot reach ${new URL(url).origin} (${reason}). ${next}`;
     throw new ModelError("unreachable", message, { retryable: !LASTING_FAULT.test(code) });
   }
 }

@@ -1,9 +1,10 @@
 import { type Chunk, type Message, ModelError, type ModelInfo, type ModelRequest } from "../agent/model.ts";
 import { estimateTokens } from "../agent/tokens.ts";
-import type { Timings, ToolSpec, Usage } from "../protocol/entries.ts";
+import type { Sealed, Timings, ToolSpec, Usage } from "../protocol/entries.ts";
 import { count } from "../protocol/text.ts";
 import { CallPieces } from "./call-pieces.ts";
-import { engineError, errorIn, quote } from "./errors.ts";
+import { engineError, errorIn, quote, withAdvice } from "./errors.ts";
+import type { Fallback } from "./fallbacks.ts";
 import { type Frame, framesOf, REPLY_LIMIT } from "./frames.ts";
 import { bodyText, bodyUpTo, type Endpoint, send } from "./http.ts";
 import type { Fields } from "./loose-json.ts";
@@ -22,7 +23,12 @@ export interface Reply {
   closed?: boolean;
   usage?: Usage;
   timings?: Timings;
+  /** What must go back with the reply as it came. */
+  toSeal?: object[];
 }
+
+/** Gives the messages with only the sealed reasoning that may be sent, and a way to seal that of their reply. */
+export type Sealer = (request: ModelRequest) => { messages: Message[]; seal(parts: object[]): Sealed };
 
 /** All that differs between wire formats. */
 export interface Wire {
@@ -30,6 +36,11 @@ export interface Wire {
   encode(request: ModelRequest): Fields;
   /** Yields what a frame has to show, and notes the rest in `reply`. */
   decode(frame: Fields, reply: Reply): Iterable<Chunk>;
+  /** Only a wire that has one reads a message's `sealed`. */
+  sealer?: Sealer;
+  fallbacks?: Fallback[];
+  /** It calls a reply complete that the output limit has cut. */
+  hidesLimit?: boolean;
   /** Throws when a reply that looks complete hides a failure. */
   verify?(reply: Reply, request: ModelRequest, signal: AbortSignal): Promise<void>;
 }
@@ -73,6 +84,11 @@ function gather(chunks: Chunk[], chunk: Chunk, reply: Reply): void {
   else chunks.push(chunk);
 }
 
+function overLimit({ url }: Endpoint): ModelError {
+  const limits = `${REPLY_LIMIT} characters or ${CALL_LIMIT} calls`;
+  return new ModelError("server", `The reply from ${url} was stopped at the limit of ${limits}.`);
+}
+
 /** Decodes frames into `chunks` and `reply`. Once the reply is over, returns any text that stood in place of a frame. */
 function decodeFrames(wire: Wire, frames: Frame[], reply: Reply, chunks: Chunk[]): string | undefined {
   for (const frame of frames) {
@@ -81,10 +97,8 @@ function decodeFrames(wire: Wire, frames: Frame[], reply: Reply, chunks: Chunk[]
       reply.finish ??= "stop";
       return "";
     }
-    if (frame.type === "oversized" || reply.size > REPLY_LIMIT || reply.calls.count > CALL_LIMIT) {
-      const limits = `${REPLY_LIMIT} characters or ${CALL_LIMIT} calls`;
-      throw new ModelError("server", `The reply from ${wire.endpoint.url} was stopped at the limit of ${limits}.`);
-    }
+    if (frame.type === "oversized" || reply.size > REPLY_LIMIT || reply.calls.count > CALL_LIMIT)
+      throw overLimit(wire.endpoint);
     const error = errorIn(frame.fields);
     if (error) throw engineError(wire.endpoint, error);
     for (const chunk of wire.decode(frame.fields, reply)) gather(chunks, chunk, reply);
@@ -112,7 +126,8 @@ function unfinished(endpoint: Endpoint, stray: string): ModelError {
   const stated = stray ? engineError(endpoint, stray) : undefined;
   if (stated?.code === "context_overflow") return stated;
   const reason = stray ? `: ${quote(stray, endpoint)}` : ".";
-  const message = `The reply from ${endpoint.url} ended before it was complete${reason}`;
+  const fault = `The reply from ${endpoint.url} ended before it was complete${reason}`;
+  const message = withAdvice(fault, endpoint.advice?.incomplete_stream);
   // A web page is not an engine that stumbled.
   return new ModelError("incomplete_stream", message, { retryable: !stray.trimStart().startsWith("<") });
 }
@@ -126,18 +141,26 @@ export async function* exchange(
 ): AsyncGenerator<Chunk> {
   const { endpoint } = wire;
   const messages = info.vision === false ? request.messages.map(withoutImages) : request.messages;
+  const opened = wire.sealer?.({ ...request, messages });
   const calls = new CallPieces(request.tools.map((tool) => tool.name));
   const reply: Reply = { calls, size: 0, answered: false, reasoningTokens: 0 };
   // An engine generates until its connection closes, so every way out of here closes it.
   const hangUp = new AbortController();
   const signal = AbortSignal.any([outer, hangUp.signal]);
+  // A hosted reply that has begun is paid for, so only the user asks for it again.
+  const failure = (error: unknown): unknown => {
+    if (info.hosted && reply.size > 0 && error instanceof ModelError) error.details.retryable = false;
+    return error;
+  };
   let stray: string;
   try {
-    const body = wire.encode({ ...request, messages });
+    const body = wire.encode({ ...request, messages: opened?.messages ?? messages });
     request.onSend?.(body);
     const response = await send(endpoint, signal, body);
     if (!response.ok) throw engineError(endpoint, await bodyUpTo(ERROR_BODY_LIMIT, response, signal), response);
     stray = yield* read(wire, bodyText(response, signal), reply);
+  } catch (error) {
+    throw failure(error);
   } finally {
     hangUp.abort();
   }
@@ -149,18 +172,20 @@ export async function* exchange(
     const message = `${endpoint.url} sent an empty reply to a prompt of over ${room} tokens, which may not fit its window.`;
     throw new ModelError("context_overflow", message);
   }
-  if (!finish) throw unfinished(endpoint, stray);
+  if (!finish) throw failure(unfinished(endpoint, stray));
   await wire.verify?.(reply, request, outer);
   // Some servers report "tool_calls" even when the limit, or the end of the window, stopped the reply.
   const allowed = Math.min(request.maxTokens ?? Infinity, info.window - (usage?.input ?? 0));
   const limited = finish === "length" || (usage !== undefined && usage.output >= allowed && allowed > 0);
+  if (calls.count > CALL_LIMIT) throw overLimit(endpoint);
   const made = calls.finish(limited);
   yield {
     type: "end",
     // Ollama has no way to forbid calls, and other servers may ignore it.
     calls: request.toolChoice === "none" ? [] : made,
-    finish: limited && made.at(-1)?.cutOff ? "length" : finish,
+    finish: limited && (made.at(-1)?.cutOff || wire.hidesLimit) ? "length" : finish,
     usage,
     timings,
+    ...(reply.toSeal?.length && { sealed: opened?.seal(reply.toSeal) }),
   };
 }

@@ -57,6 +57,14 @@ export interface Usage {
   cost?: number;
 }
 
+/** Reasoning as its provider signed or encrypted it. It goes back unchanged, and only to its `origin`. */
+export interface Sealed {
+  origin: string;
+  /** A hash of the conversation before it, where the provider signs that too. */
+  after?: string;
+  data: string;
+}
+
 /** As the engine reports them. */
 export interface Timings {
   prefillMs?: number;
@@ -179,6 +187,7 @@ export interface EntryKinds {
     alongside?: true;
     /** The wire field that carried the reasoning, and that replays it. */
     reasoningField?: string;
+    sealed?: Sealed;
     /** `length`: cut by the output limit. `aborted`: cut by the user, an error or a guard. */
     finish: "stop" | "length" | "aborted";
     usage?: Usage;

@@ -81,6 +81,8 @@ export interface SubcommandRow {
   flags?: FlagRow[];
   /** On the command line, a last word `-` stands for standard input. */
   piped?: boolean;
+  /** What the command line asks for unseen, or reads from a pipe, and adds as the last word. */
+  secret?: string;
 }
 
 /** `data` is for programs; `rows` and then `text` are for people. */

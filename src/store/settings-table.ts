@@ -112,6 +112,10 @@ export const kinds = {
 export const ENGINE_BACKENDS = ["llamacpp", "ollama", "lmstudio", "openai"] as const;
 export type EngineBackend = (typeof ENGINE_BACKENDS)[number];
 
+/** APIs that are asked only once they have been chosen. */
+export const HOSTED_BACKENDS = ["openrouter", "anthropic", "responses"] as const;
+export type HostedBackend = (typeof HOSTED_BACKENDS)[number];
+
 /** Programs with a loop and tools of their own. One that the user has added is named `acp:NAME`. */
 export const AGENT_BACKENDS = ["claude", "codex", "opencode", "gemini", "qwen"] as const;
 export type AgentBackend = (typeof AGENT_BACKENDS)[number] | `acp:${string}`;
@@ -120,7 +124,7 @@ export const isAgentBackend = (name = ""): name is AgentBackend =>
   /^acp:[a-z][\w-]*$/.test(name) || AGENT_BACKENDS.some((known) => known === name);
 
 /** All that `--backend` takes. */
-export const BACKENDS = [...ENGINE_BACKENDS, ...AGENT_BACKENDS] as const;
+export const BACKENDS = [...ENGINE_BACKENDS, ...HOSTED_BACKENDS, ...AGENT_BACKENDS] as const;
 export type Backend = (typeof BACKENDS)[number] | AgentBackend;
 
 /** Stands for the address of the llama.cpp that Hearth runs itself, which has another port after each start. */
@@ -135,6 +139,7 @@ export interface Settings {
   baseUrl?: string;
   model?: string;
   apiKeyEnv?: string;
+  keyOverHttp?: boolean;
   engines?: string[];
   context?: number;
   maxTokens?: number;
@@ -186,6 +191,11 @@ export const coreSettings: SettingsTable = {
     summary: "which model; else the last used, a loaded one, or one with tools",
   },
   apiKeyEnv: { ...kinds.text("VAR"), flag: true, summary: "the variable that holds the key for the base URL" },
+  keyOverHttp: {
+    ...kinds.switch(),
+    flag: true,
+    summary: "let a hosted API's key go to another machine by plain http",
+  },
   engines: {
     ...kinds.list("URL"),
     parse: (value) => parseList(value, parseUrl, ","),

@@ -3,6 +3,7 @@ import { isAbsolute, join, relative } from "node:path";
 import { HearthError } from "../protocol/errors.ts";
 import type { ProjectFile, SettingRow, SettingValue } from "../protocol/methods.ts";
 import { nearest } from "../protocol/text.ts";
+import { keptAtHome } from "./key-address.ts";
 import { type Env, expandHome, type Paths } from "./paths.ts";
 import { hashOf, PROJECT_SETTINGS, type ProjectFileRow, sortByTrust, type TrustedFiles } from "./project-files.ts";
 import {
@@ -199,12 +200,14 @@ export class SettingsSources {
     const text = trusted.get(PROJECT_SETTINGS) ?? "";
     if (text instanceof Error) throw text;
     const project = await parseSettings(projectFile(cwd), text);
-    const above = [...this.fromFile(project, project.values), ...this.fromProcess(options)];
+    const [ofProject, given] = [this.fromFile(project, project.values), this.fromProcess(options)];
+    const above = [...ofProject, ...given];
     const outranking = Object.fromEntries(above.map(({ key, value }) => [key, value]));
     for (const layer of await this.extras.layers(cwd, this.fold([...values, ...above]), outranking))
       values.push(...this.fromLayer(layer));
-    values.push(...above);
-    return { settings: this.fold(values), values, trusted, untrusted };
+    const isProjects = (source: string): boolean => trusted.has(relative(cwd, source));
+    const all = keptAtHome([...values, ...ofProject], given, isProjects);
+    return { settings: this.fold(all), values: all, trusted, untrusted };
   }
 
   private projectFilesIn(cwd: string): ProjectFileRow[] {

@@ -48,6 +48,13 @@ export interface Usage {
     /** In US dollars, where the server states it. */
     cost?: number;
 }
+/** Reasoning as its provider signed or encrypted it. It goes back unchanged, and only to its `origin`. */
+export interface Sealed {
+    origin: string;
+    /** A hash of the conversation before it, where the provider signs that too. */
+    after?: string;
+    data: string;
+}
 /** As the engine reports them. */
 export interface Timings {
     prefillMs?: number;
@@ -171,6 +178,7 @@ export interface EntryKinds {
         alongside?: true;
         /** The wire field that carried the reasoning, and that replays it. */
         reasoningField?: string;
+        sealed?: Sealed;
         /** `length`: cut by the output limit. `aborted`: cut by the user, an error or a guard. */
         finish: "stop" | "length" | "aborted";
         usage?: Usage;

@@ -18,6 +18,11 @@ const IGNORED_BY_OWN_RUNNER: ControlKey[] = ["mmap", "repeatPenalty", "presenceP
 
 export const SPEC_TYPES = { off: "none", draft: "draft-simple", heads: "draft-mtp" };
 
+const notIn =
+  (api: string) =>
+  (key: ControlKey): string =>
+    CONTROLS[key].tab === "Load" ? "The provider runs this model." : `${api} has no field for this.`;
+
 /** Where to set a control that the engine has no field for. */
 const ELSEWHERE: Record<Exclude<Target, "managed">, (key: ControlKey) => string> = {
   llamacpp: (key) => `Hearth did not start this llama-server. Start it with --${CONTROLS[key].names.managed}.`,
@@ -35,6 +40,9 @@ const ELSEWHERE: Record<Exclude<Target, "managed">, (key: ControlKey) => string>
     CONTROLS[key].tab === "Load"
       ? "This server loads its models itself. Set it there."
       : "This is not part of Chat Completions, so the server may ignore it. Set it there.",
+  openrouter: notIn("OpenRouter"),
+  anthropic: notIn("The Messages API"),
+  responses: notIn("The Responses API"),
 };
 
 /** Why the engine cannot be told this control, and where to set it instead. Undefined when it can. */

@@ -9,6 +9,9 @@ export const TARGETS = {
   lmstudio: "LM Studio",
   vllm: "vLLM, SGLang",
   other: "Other servers",
+  openrouter: "OpenRouter",
+  anthropic: "Anthropic",
+  responses: "Responses",
 };
 
 export type Target = keyof typeof TARGETS;
@@ -45,7 +48,7 @@ const local = (name: string): Control["names"] => ({
   lmstudio: name,
   vllm: name,
 });
-const everywhere = (name: string): Control["names"] => ({ ...local(name), other: name });
+const everywhere = (name: string): Control["names"] => ({ ...local(name), other: name, openrouter: name });
 
 const cacheType = oneOf("f16", "bf16", "f32", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl");
 
@@ -125,26 +128,27 @@ export const CONTROLS: Controls = {
     managed: "spec-draft-n-max",
   }),
 
-  temperature: inference(
-    "Temperature",
-    decimal(0, 2),
-    "0 always takes the likeliest token; more is more varied.",
-    everywhere("temperature"),
-  ),
-  topK: inference("Top-k", whole(1), "Choose among this many of the likeliest tokens.", local("top_k")),
-  topP: inference(
-    "Top-p",
-    decimal(0.01, 1),
-    "Choose among the likeliest tokens that add up to this share.",
-    everywhere("top_p"),
-  ),
+  temperature: inference("Temperature", decimal(0, 2), "0 always takes the likeliest token; more is more varied.", {
+    ...everywhere("temperature"),
+    responses: "temperature",
+  }),
+  topK: inference("Top-k", whole(1), "Choose among this many of the likeliest tokens.", {
+    ...local("top_k"),
+    openrouter: "top_k",
+  }),
+  topP: inference("Top-p", decimal(0.01, 1), "Choose among the likeliest tokens that add up to this share.", {
+    ...everywhere("top_p"),
+    responses: "top_p",
+  }),
   minP: inference("Min-p", decimal(0, 1), "Drop tokens below this share of the likeliest one's chance.", {
     ...local("min_p"),
     lmstudio: undefined,
+    openrouter: "min_p",
   }),
   repeatPenalty: inference("Repeat penalty", decimal(0.01, 2), "Above 1, recent tokens become less likely.", {
     ...local("repeat_penalty"),
     vllm: "repetition_penalty",
+    openrouter: "repetition_penalty",
   }),
   presencePenalty: inference(
     "Presence penalty",
@@ -162,6 +166,8 @@ export const CONTROLS: Controls = {
   jsonSchema: inference("JSON schema", schema, "Each turn ends with JSON that fits this schema. Tools still work.", {
     ...everywhere("response_format"),
     ollama: "format",
+    anthropic: "output_config.format",
+    responses: "text.format",
   }),
 };
 

@@ -5,6 +5,7 @@ import type { Target } from "../../engines/controls/table.ts";
 import type { Depot } from "../../engines/depot.ts";
 import type { ModelFacts } from "../../engines/library/model.ts";
 import type { Host } from "../../protocol/methods.ts";
+import { isHosted } from "../../store/services.ts";
 
 /** The model that is being set, and the kind of engine that runs it. */
 export interface Subject {
@@ -22,8 +23,10 @@ export interface Desk extends Subject {
 }
 
 function targetOf(choice?: Connection): Target {
-  if (!choice || choice.offer.remote) return "other";
+  if (!choice) return "other";
   const { managed, row, selfHosted } = choice.engine;
+  if (isHosted(row.name)) return selfHosted ? "llamacpp" : row.name;
+  if (choice.offer.remote) return "other";
   if (managed) return "managed";
   return row.name === "openai" ? (selfHosted ? "vllm" : "other") : row.name;
 }

@@ -2,6 +2,7 @@ import type { Choice } from "../../engines/backend.ts";
 import { inspector } from "../../engines/choose.ts";
 import { rankModels } from "../../engines/fit/fit.ts";
 import { describeHardware } from "../../engines/fit/hardware.ts";
+import { hostedAddress } from "../../engines/hosted/wanted.ts";
 import type { LocalModel } from "../../engines/library/model.ts";
 import { listLibrary } from "../../engines/library/scan.ts";
 import { offerOf } from "../../engines/managed/engine.ts";
@@ -14,7 +15,7 @@ import { size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { missingRoots } from "./checks.ts";
-import { abilitiesOf, narrowed } from "./lookup.ts";
+import { abilitiesOf, hasWords, narrowed, noneWith, tokens } from "./lookup.ts";
 import type { Yard } from "./yard.ts";
 
 const SOURCES: Record<LocalModel["source"], string> = {
@@ -24,8 +25,6 @@ const SOURCES: Record<LocalModel["source"], string> = {
   custom: "modelRoots",
 };
 const VERDICTS = { good: "fits", tight: "tight", spills: "spills", no: "no" };
-
-const tokens = (amount?: number): string => (amount ? `${Math.round(amount / 1024)}k` : "");
 
 function rowOf(offer: Choice["offer"], backend: string, baseUrl: string, place: string) {
   const { id, bytes, trainedWindow, tools, vision, thinks, local, facts, loaded = false } = offer;
@@ -45,14 +44,19 @@ function rowOf(offer: Choice["offer"], backend: string, baseUrl: string, place: 
 }
 
 /** Loads nothing. Files are listed even where no llama.cpp is installed to run them. */
-export async function list({ depot }: Yard, _: string[], context: SubcommandContext): Promise<SubcommandOutcome> {
+export async function list({ depot }: Yard, words: string[], context: SubcommandContext): Promise<SubcommandOutcome> {
   const { settings, options, dialog } = context;
+  const address = options.backend || options.baseUrl ? hostedAddress(settings) : undefined;
+  if (address) return (await import("./services.ts")).listHosted(depot, address, words, dialog.signal);
   const [all, library, { partialDownloads }] = await Promise.all([
     allEngines(settings, { depot }, dialog.signal),
     listLibrary(depot, settings.modelRoots),
     import("../../engines/stock/pull.ts"),
   ]);
-  const engines = narrowed(all, context);
+  const engines = narrowed(
+    all.filter(({ hosted }) => !hosted),
+    context,
+  );
   const inspect = inspector(settings, dialog.signal);
   const served = await Promise.all(
     choicesOf(engines.filter(({ managed }) => !managed)).map((choice) =>
@@ -66,13 +70,14 @@ export async function list({ depot }: Yard, _: string[], context: SubcommandCont
       .filter(({ offer }) => !offer.embedding)
       .map(({ offer, engine: { row, site } }) => rowOf(offer, row.name, site.url, row.title)),
     ...files.map((offer) => rowOf(offer, "llamacpp", MANAGED, SOURCES[offer.local?.source ?? "custom"])),
-  ];
+  ].filter(({ data }) => hasWords(data.id, words));
   for (const text of missingRoots(depot, settings)) dialog.warn(text);
   for (const { path, reason } of library.broken) dialog.warn(`Left out ${path}. ${reason}`);
   for (const { name, bytes } of partialDownloads(depot))
     dialog.warn(
       `Unfinished: ${name} (${size(bytes)} so far). \`hearth models pull\` goes on with it, and \`rm\` drops it.`,
     );
+  if (rows.length === 0 && words.length > 0) return { data: [], text: noneWith(words) };
   if (rows.length === 0) return { data: [], text: "No models. `hearth setup` gets one that fits this machine." };
   return {
     data: rows.map(({ data }) => data),

@@ -2,8 +2,9 @@ import type { Choice, Engine, Offer } from "../../engines/backend.ts";
 import { byName, choicesOf, unknownModel } from "../../engines/prefer.ts";
 import { rootUrl } from "../../engines/probe.ts";
 import { HearthError } from "../../protocol/errors.ts";
-import { size } from "../../protocol/text.ts";
+import { oneLine, size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
+import { isHosted } from "../../store/services.ts";
 import type { Values } from "../../store/settings-file.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 
@@ -12,16 +13,41 @@ export function abilitiesOf({ tools, vision, thinks }: Pick<Offer, "tools" | "vi
   return words.filter((word) => typeof word === "string");
 }
 
+export const tokens = (amount?: number): string => (amount ? `${Math.round(amount / 1024)}k` : "");
+
+export const hasWords = (text: string, words: string[]): boolean =>
+  words.every((word) => text.toLowerCase().includes(word.toLowerCase()));
+
+export const noneWith = (words: string[]): string => `No model has "${oneLine(words.join(" "))}".`;
+
+export function priceText({ price }: Offer): string {
+  if (!price) return "";
+  const dollars = (amount: number): string => `$${Number(amount.toPrecision(3))}`;
+  return price.input + price.output === 0 ? "free" : `${dollars(price.input)} in, ${dollars(price.output)} out`;
+}
+
 export function describe({ engine, offer }: Choice): string {
-  const facts = [offer.bytes && size(offer.bytes), offer.loaded && "loaded", offer.remote && "leaves this machine"];
+  const facts = [
+    priceText(offer),
+    engine.hosted && tokens(offer.window),
+    offer.bytes && size(offer.bytes),
+    offer.loaded && "loaded",
+    offer.remote && "leaves this machine",
+  ];
   return [engine.row.title, ...facts, ...abilitiesOf(offer)].filter(Boolean).join(" · ");
 }
+
+/** A hosted API is never recognised by its answers, so it has to be named. */
+export const placeOptions = ({ row, site }: Engine): Values => ({
+  baseUrl: site.url,
+  ...(isHosted(row.name) && { backend: row.name }),
+});
 
 /** The options that name a model, on whichever engine has it. The engine at `current` is looked at first. */
 export function optionsFor(name: string, engines: Engine[], current?: string): Values {
   const here = engines.filter(({ site }) => site.url === current);
   const choice = byName(name, here) ?? byName(name, engines);
-  if (choice) return { model: choice.offer.id, baseUrl: choice.engine.site.url };
+  if (choice) return { model: choice.offer.id, ...placeOptions(choice.engine) };
   // A file, or a model that a server has without listing it.
   return /\.gguf$/i.test(name) ? { model: name, baseUrl: MANAGED } : { model: name };
 }

@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import type { Dialog } from "../../agent/dialog.ts";
 import type { Model } from "../../agent/model.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { type Engine, placeOf } from "../../engines/backend.ts";
 import { choiceBehind } from "../../engines/connect.ts";
 import { asOutcome, identify, ROWS } from "../../engines/find.ts";
+import { hostedAddress } from "../../engines/hosted/wanted.ts";
 import { NOT_INSTALLED } from "../../engines/managed/server.ts";
 import { choicesOf } from "../../engines/prefer.ts";
 import { allEngines } from "../../engines/search.ts";
@@ -14,8 +16,18 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
+import { keyFile } from "../../store/key-files.ts";
+import { isHosted, SERVICES } from "../../store/services.ts";
 import type { Values } from "../../store/settings-file.ts";
-import { BACKENDS, ENGINE_BACKENDS, isAgentBackend, MANAGED } from "../../store/settings-table.ts";
+import {
+  BACKENDS,
+  type Backend,
+  ENGINE_BACKENDS,
+  HOSTED_BACKENDS,
+  type HostedBackend,
+  isAgentBackend,
+  MANAGED,
+} from "../../store/settings-table.ts";
 import { describe, loadedAmong, optionsFor } from "./lookup.ts";
 import { loadNow, unloadModel } from "./residence.ts";
 import type { Yard } from "./yard.ts";
@@ -54,38 +66,88 @@ async function goOnWith(
   return `Now using ${where(model)}.`;
 }
 
+function modelChoices(engines: Engine[]): NonNullable<CommandOutcome["choices"]> {
+  return choicesOf(engines).map((choice) => ({
+    label: choice.offer.id,
+    detail: describe(choice),
+    command: `/model ${choice.offer.id} at ${placeWords(choice.engine)}`,
+  }));
+}
+
+const placeWords = ({ row, site }: Engine): string => (isHosted(row.name) ? `${row.name} ${site.url}` : site.url);
+
+/** Where "NAME", "URL" or "NAME URL" leads. A hosted API that the thread is on keeps its address. */
+function placeNamed(text: string, { settings, entries }: Thread): { backend?: Backend; baseUrl: string | null } {
+  const [first = "", url] = text.trim().split(/\s+/);
+  const backend = [...ENGINE_BACKENDS, ...HOSTED_BACKENDS].find((name) => name === first.toLowerCase());
+  if (!backend) return { baseUrl: text.trim() };
+  if (url || !isHosted(backend)) return { backend, baseUrl: url ?? null };
+  const now = hostedAddress(settings, latest(entries, "model"));
+  return { backend, baseUrl: now?.backend === backend ? now.url : SERVICES[backend].url };
+}
+
+/** The models of a hosted API to choose from, since none that costs money is chosen unasked. */
+async function offerHosted(
+  yard: Yard,
+  thread: Thread,
+  place: { backend: HostedBackend; baseUrl: string | null },
+  context: CommandContext,
+): Promise<string | CommandOutcome> {
+  const engine = await (await import("./services.ts")).engineAt(yard.depot, thread, place, context.dialog.signal);
+  if (!engine.hosted) return goOnWith(yard, thread, { ...place, model: null }, context);
+  const choices = modelChoices([engine]);
+  if (choices.length > 0) return { text: engine.row.title, choices };
+  return `${placeOf(engine)} lists no models. Name one: /model ID at ${placeWords(engine)}`;
+}
+
 export async function switchModel(
   yard: Yard,
   thread: Thread,
   text: string,
   context: CommandContext,
 ): Promise<string | CommandOutcome> {
-  const [, name = "", baseUrl] = /^(.*?)(?:\s+at\s+(\S+))?$/s.exec(text.trim()) ?? [];
-  if (baseUrl) return goOnWith(yard, thread, { model: name, baseUrl }, context);
+  const [, name = "", place] = /^(.*?)(?:\s+at\s+((?:[a-z]+\s+)?\S+))?$/is.exec(text.trim()) ?? [];
+  if (place) return goOnWith(yard, thread, { model: name, ...placeNamed(place, thread) }, context);
   const engines = await enginesOf(yard, thread, context);
   const current = latest(thread.entries, "model")?.baseUrl ?? thread.settings.baseUrl;
   if (name) return goOnWith(yard, thread, optionsFor(name, engines, current), context);
-  const choices = choicesOf(engines).map((choice) => ({
-    label: choice.offer.id,
-    detail: describe(choice),
-    command: `/model ${choice.offer.id} at ${choice.engine.site.url}`,
-  }));
-  return { text: "Model", choices: [...choices, SET_UP] };
+  // A hosted API's hundreds of models would bury the local ones.
+  const local = modelChoices(engines.filter(({ hosted }) => !hosted));
+  return { text: "Model", choices: [...local, ...hostedChoices(yard, engines, false), SET_UP] };
 }
 
-function backendChoices({ depot }: Yard, engines: Engine[]): CommandOutcome {
-  const running = engines.map((engine) => ({
-    label: placeOf(engine),
-    detail: count(choicesOf([engine]).length, "model"),
-    command: `/backend ${engine.site.url}`,
-  }));
-  const stopped = installedEngines(depot)
+/** The hosted API that the thread is on, and those for which there is a key, or with `all` the others too. */
+function hostedChoices({ depot }: Yard, engines: Engine[], all: boolean): NonNullable<CommandOutcome["choices"]> {
+  return HOSTED_BACKENDS.flatMap((name) => {
+    const { title, url, variable } = SERVICES[name];
+    const engine = engines.find(({ row, hosted }) => hosted && row.name === name);
+    const ready = engine || depot.env[variable] || existsSync(keyFile(depot.data, url));
+    const detail = ready ? "hosted models; text leaves this machine" : "hosted models; needs a key";
+    return ready || all ? { label: engine ? placeOf(engine) : title, detail, command: `/backend ${name}` } : [];
+  });
+}
+
+function backendChoices(yard: Yard, engines: Engine[]): CommandOutcome {
+  const running = engines
+    .filter(({ hosted }) => !hosted)
+    .map((engine) => ({
+      label: placeOf(engine),
+      detail: count(choicesOf([engine]).length, "model"),
+      command: `/backend ${placeWords(engine)}`,
+    }));
+  const stopped = installedEngines(yard.depot)
     .filter((name) => !engines.some(({ row }) => row.name === name))
     .map((name) => ({ label: ROWS[name].title, detail: "not running; starts it", command: `/backend ${name}` }));
   const own = { label: "Hearth's llama.cpp", detail: "not installed; sets it up", command: "/setup" };
   return {
     text: "Backend",
-    choices: [...running, ...stopped, ...(engines.some(({ managed }) => managed) ? [] : [own]), AGENTS],
+    choices: [
+      ...running,
+      ...stopped,
+      ...(engines.some(({ managed }) => managed) ? [] : [own]),
+      ...hostedChoices(yard, engines, true),
+      AGENTS,
+    ],
   };
 }
 
@@ -97,8 +159,9 @@ export async function switchBackend(
 ): Promise<string | CommandOutcome> {
   const name = text.trim().toLowerCase();
   if (isAgentBackend(name)) return goOnWith(yard, thread, { backend: name, baseUrl: null, model: null }, context);
-  if (name === MANAGED || /[.:]/.test(name))
-    return goOnWith(yard, thread, { baseUrl: text.trim(), model: null }, context);
+  const place = placeNamed(text, thread);
+  if (isHosted(place.backend)) return offerHosted(yard, thread, { ...place, backend: place.backend }, context);
+  if (name === MANAGED || /[.:]/.test(name)) return goOnWith(yard, thread, { ...place, model: null }, context);
   const backend = ENGINE_BACKENDS.find((known) => known === name);
   if (name && !backend) throw new HearthError("usage", `Give a URL, or one of ${[...BACKENDS, MANAGED].join(", ")}.`);
   const engines = await enginesOf(yard, thread, context);

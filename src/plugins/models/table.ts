@@ -21,8 +21,8 @@ export function slashCommands(yard: Yard): Command[] {
     { name: "model", hint: "[ID]", summary: "Go on with another model", run: lazy(yard, switching, "switchModel") },
     {
       name: "backend",
-      hint: "[NAME|URL]",
-      summary: "Go on with another engine, starting it if need be",
+      hint: "[NAME] [URL]",
+      summary: "Go on with another engine or a hosted API",
       run: lazy(yard, switching, "switchBackend"),
     },
     { name: "load", summary: "Load the model now, with its settings", run: lazy(yard, switching, "loadOwn") },
@@ -49,7 +49,11 @@ export function subcommands(yard: Yard): Subcommand[] {
       summary: "install llama.cpp and a model that fits this machine",
       run: lazy(yard, setup, "setUpMachine"),
     },
-    models("list", "the models of every engine and the GGUF files on this machine", lazy(yard, listing, "list")),
+    models(
+      "list [WORD]...",
+      "the models of every engine and the GGUF files on this machine, or of a hosted --backend",
+      lazy(yard, listing, "list"),
+    ),
     models("fit [MODEL]...", "which models fit: the catalogue, your files, or those named", lazy(yard, listing, "fit")),
     models(
       "pull MODEL",

@@ -5,11 +5,14 @@ import type { Plugin } from "../../sdk/plugin.ts";
 const BACK_OFF_MS = [250, 1000, 3000];
 /** An engine that says it is loading or busy will be back, and a large model takes minutes to load. */
 const PATIENT_MS = [...BACK_OFF_MS, ...Array<number>(30).fill(5000)];
+/** A hosted API's limits are by the minute, and many are asking it at once. */
+const HOSTED_MS = [1000, 2000, 4000, 8000, 16_000];
 const LONGEST_RETRY_AFTER_MS = 120_000;
 
 /** How long to wait before the next attempt; undefined when there should be none. */
-function delayFor({ code, details }: ModelError, failures: number): number | undefined {
-  const delay = (code === "unavailable" ? PATIENT_MS : BACK_OFF_MS)[failures];
+function delayFor({ code, details }: ModelError, failures: number, hosted?: boolean): number | undefined {
+  const busy = code === "unavailable" || code === "rate_limited";
+  const delay = (hosted && busy ? HOSTED_MS : code === "unavailable" ? PATIENT_MS : BACK_OFF_MS)[failures];
   if (!details.retryable || delay === undefined) return undefined;
   const asked = details.retryAfterMs ?? delay;
   return asked <= LONGEST_RETRY_AFTER_MS ? asked : undefined;
@@ -38,7 +41,7 @@ export const retryPlugin: Plugin = {
             request = smaller;
             continue;
           }
-          const delayMs = delayFor(error, failures);
+          const delayMs = delayFor(error, failures, context.turn.model.info.hosted);
           if (delayMs === undefined) throw error;
           yield { type: "draft", text: "", reasoning: "" };
           const activity = { phase: "retrying", attempt: failures + 1, delayMs, reason: error.message } as const;
