@@ -11,7 +11,10 @@ export interface Terminal {
   created: number;
   /** `unreachable`: its place does not answer. `lost`: tmux no longer has it, as after a reboot. */
   life: "alive" | "exited" | "unreachable" | "lost";
+  /** 128 and its number for a signal. */
   exitCode?: number;
+  /** Why it is unreachable. */
+  problem?: string;
   /** The user's own tmux session, which is never ended or started again. */
   adopted?: string;
   columns: number;
@@ -30,26 +33,35 @@ export interface Output {
 }
 
 export interface Screen {
-  /** Without colours, and with wrapped lines joined. */
+  /** Without colours, and with wrapped lines joined. Empty once tmux no longer has the terminal. */
   text: string;
   title: string;
   /** The program in the foreground. */
   command: string;
 }
 
+export interface Ran {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
 const terminal = z.string();
+const argv = z.array(z.string()).check(z.minLength(1));
+const place = z.optional(z.string());
 const size = z.int().check(z.gte(2), z.lte(1000));
+/** How long a call waits for a change. Without it, it does not wait. */
 const seconds = z.optional(z.number().check(z.gte(0), z.lte(60)));
 
 export const terminalMethods = {
   "terminal.start": method<Terminal>()(
-    "Run a program in a new terminal, or again in one that has exited or is lost. `env` never passes through a command line.",
+    "Run a program in a new terminal, or again in one that has exited or is lost. `env` is laid over the server's environment, or a login's at another place; null removes a variable. It never passes through a command line.",
     {
       terminal: z.optional(terminal),
-      argv: z.array(z.string()).check(z.minLength(1)),
+      argv,
       cwd: z.string(),
-      env: z.optional(z.record(z.string(), z.string())),
-      place: z.optional(z.string()),
+      env: z.optional(z.record(z.string(), z.nullable(z.string()))),
+      place,
     },
     "local",
   ),
@@ -68,6 +80,11 @@ export const terminalMethods = {
     { terminal, after: z.optional(z.string()), seconds },
     "read",
   ),
+  "terminal.activity": method<{ version: string }>()(
+    "Another version than `after` as soon as a terminal has written, changed its size or ended, and the same once the time is up. It reads nothing.",
+    { terminal, after: z.optional(z.string()), seconds },
+    "read",
+  ),
   "terminal.screen": method<Screen>()(
     "What a terminal shows, under that many lines of `scrollback`.",
     { terminal, scrollback: z.optional(z.int().check(z.nonnegative())) },
@@ -78,11 +95,24 @@ export const terminalMethods = {
     { terminal, base64: z.string(), client: z.optional(z.string()), seq: z.optional(z.int()) },
   ),
   "terminal.paste": method()(
-    "Paste text, in brackets if the program asks for them, and then press the keys, named as in tmux. The same `key` takes effect once, also after a restart.",
+    "Paste text, in brackets if the program asks for them, and then press the keys, named as in tmux. Escape sequences and control characters are not passed on. The same `key` takes effect once, also after a restart.",
     { terminal, key: z.string(), text: z.string(), press: z.optional(z.array(z.string())) },
+  ),
+  "terminal.resize": method()("Set a terminal's size. An adopted one refuses.", {
+    terminal,
+    columns: size,
+    rows: size,
+  }),
+  "terminal.attach": method<{ argv: string[]; leave: string }>()(
+    "The command that shows a terminal in the user's own, and the keys that `leave` it running.",
+    { terminal },
     "local",
   ),
-  "terminal.resize": method()("Set a terminal's size.", { terminal, columns: size, rows: size }),
+  "terminal.run": method<Ran>()(
+    "Run a short command at a place, with no terminal and a login's PATH. It may take 20 s and print 8 MiB.",
+    { argv, place, cwd: z.optional(z.string()), input: z.optional(z.string()) },
+    "local",
+  ),
   "terminal.close": method()("End a terminal and forget it. An adopted one is only let go.", { terminal }, "local"),
 };
 
