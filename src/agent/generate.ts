@@ -1,7 +1,7 @@
 import { addUsage } from "../protocol/entries.ts";
 import type { Delta } from "../protocol/events.ts";
 import { type Chunk, ModelError } from "./model.ts";
-import { compose, type RequestContext } from "./turn.ts";
+import { compose, type RequestContext, type Sending } from "./turn.ts";
 
 /** A reply as far as it has come. */
 export interface Written {
@@ -11,6 +11,13 @@ export interface Written {
 }
 
 export type Reply = Written & Omit<Extract<Chunk, { type: "end" }>, "type">;
+
+/** The one way that a thread's text reaches a model. */
+export function send(sending: Sending): AsyncIterable<Chunk> {
+  return compose(sending.turn.kit.wrappers.send, ({ model, request, signal }) => model.stream(request, signal))(
+    sending,
+  );
+}
 
 /**
  * Sends one request through the plugins to the model. Only a step's text is shown as it streams.
@@ -24,14 +31,14 @@ export async function generate(
   const show = (delta: Delta): void => {
     if (purpose === "step") turn.thread.emit(delta);
   };
-  const send = compose(turn.kit.wrappers.request, ({ request, signal }) => {
+  const ask = compose(turn.kit.wrappers.request, (last) => {
     show({ type: "activity", activity: { phase: "waiting" } });
-    return turn.model.stream(request, signal);
+    return send({ ...last, turn, model: turn.model });
   });
   let end: Chunk | undefined;
   let calling = false;
   // Read to the very end, so that the connection can serve the next request.
-  for await (const chunk of send(context)) {
+  for await (const chunk of ask(context)) {
     if (chunk.type === "end") end = chunk;
     else if (chunk.type === "prefill") {
       const { done, total, cached, ms } = chunk;

@@ -72,6 +72,8 @@ export interface Price {
 export interface ModelInfo extends ModelChoice {
   /** Where the provider lists it. */
   price?: Price;
+  /** It is known to run on this machine, though no engine says so. */
+  runsHere?: boolean;
   /** It is another program with a loop and tools of its own, so `stream` cannot be asked anything. */
   agent?: boolean;
   /** It is reached through a hosted API, where each request may cost money. */

@@ -7,6 +7,9 @@ import type { Settings } from "../store/settings-table.ts";
 /** Whether it is a child in another folder than its parent's, so that nothing there is needed once it is closed. */
 export const worksApart = ({ parent, cwd }: Thread): boolean => !!parent && parent.cwd !== cwd;
 
+/** The thread and those that it works for, the topmost first. */
+export const lineage = (thread: Thread): Thread[] => [...(thread.parent ? lineage(thread.parent) : []), thread];
+
 /** An open thread, as the loop and plugins see it. The host supplies it, and with it all I/O. */
 export interface Thread {
   readonly id: string;

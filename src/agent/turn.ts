@@ -26,6 +26,11 @@ export interface RequestContext {
   purpose: "step" | "aside" | "warm";
 }
 
+/** One attempt at a request, as it goes out. `model` is the turn's, or another that a plugin asks. */
+export interface Sending extends RequestContext {
+  model: Model;
+}
+
 /** A call that the policy has allowed and that is about to run. */
 export interface CallContext extends Omit<ToolContext, "launch" | "ask"> {
   turn: Turn;
@@ -125,6 +130,8 @@ export interface Wrappers {
   turn: Middleware<Turn, Promise<void>>;
   step: Middleware<Turn, Promise<StepOutcome>>;
   request: Middleware<RequestContext, AsyncIterable<Chunk>>;
+  /** Inside `request`, and around every other request that holds the thread's text. */
+  send: Middleware<Sending, AsyncIterable<Chunk>>;
   compact: Middleware<Compaction, Promise<void>>;
   /** Once for each call, and again for arguments that the user has edited. */
   propose: Middleware<Proposal, Promise<Pick<Proposal, "args" | "advice">>>;

@@ -16,7 +16,8 @@ const id = text.check(z.regex(/^\w{1,64}$/));
 const mode = z.enum(MODES);
 const level = z.enum(["info", "warning"]);
 const failure = object({ code: text, message: text });
-const usage = object({ input: number, cached: number, output: number, cost: some.number });
+const usage = object({ input: number, cached: number, output: number, cost: some.number, costAtLeast: some.number });
+const place = object({ away: array(text), via: some.text });
 const images = optional(array(object({ mime: text, base64: text })));
 const call = object({ id: text, tool: text, title: text, parent: some.text });
 const from = optional(object({ title: text }));
@@ -101,7 +102,15 @@ const EVENTS = new Map<unknown, z.ZodMiniType>(
     activity: object({ activity }),
     inbox: object({ inputs }),
     window: object({ model: text, use: windowUse }),
-    status: object({ status: object({ topic: text, label: some.text, hints: optional(texts) }) }),
+    status: object({
+      status: object({
+        topic: text,
+        label: some.text,
+        hints: optional(texts),
+        place: optional(place),
+        spent: optional(usage),
+      }),
+    }),
     branch: object({ entries: array(entry) }),
     failure: object({ error: failure }),
     toast: object({ level, text }),

@@ -1,5 +1,6 @@
 import { ModelError } from "../agent/model.ts";
 import { pause } from "../agent/pause.ts";
+import { isLoopback } from "../models/http.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { Backend, EngineBackend, Settings } from "../store/settings-table.ts";
 import type { BackendRow, Engine } from "./backend.ts";
@@ -84,9 +85,12 @@ export function asOutcome(error: unknown): ModelError {
   throw error;
 }
 
-export function placesToLook({ engines, backend }: Settings): string[] {
+export const mayContact = ({ localOnly }: Settings, url: string): boolean => !localOnly || isLoopback(url);
+
+export function placesToLook(settings: Settings): string[] {
+  const { engines, backend } = settings;
   const usual = rowsOf(backend).map((row) => row.usualUrl(process.env));
-  return [...new Set((engines ?? usual).map(rootUrl))];
+  return [...new Set((engines ?? usual).map(rootUrl))].filter((url) => mayContact(settings, url));
 }
 
 /** Looks in all places at once. No key is sent to any of them. */

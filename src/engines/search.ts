@@ -3,7 +3,7 @@ import { HearthError, toFailure } from "../protocol/errors.ts";
 import { isHosted } from "../store/services.ts";
 import { ENGINE_BACKENDS, MANAGED, type Settings } from "../store/settings-table.ts";
 import type { Engine } from "./backend.ts";
-import { asOutcome, discover, identify, noEngine, whenReady } from "./find.ts";
+import { asOutcome, discover, identify, mayContact, noEngine, whenReady } from "./find.ts";
 import { hostedAddress } from "./hosted/wanted.ts";
 import { choicesOf, hasMoved, isHttp, type Known, mayChooseUnasked, preferred, unavailable } from "./prefer.ts";
 import { rootUrl, siteAt } from "./probe.ts";
@@ -24,7 +24,7 @@ export async function managed(settings: Settings, { own, last, depot }: Known, r
 /** The hosted API that the settings name or the thread is on, if any. */
 async function hosted(settings: Settings, { own, depot }: Known, signal: AbortSignal): Promise<Engine[]> {
   const address = hostedAddress(settings, own);
-  if (!address) return [];
+  if (!address || !mayContact(settings, address.url)) return [];
   const wanted = settings.model ?? (own?.baseUrl === address.url ? own.id : undefined);
   return [await (await import("./hosted/find.ts")).hostedEngine(address, wanted, depot, signal)];
 }
@@ -43,6 +43,7 @@ async function ownEngine(settings: Settings, known: Known, signal: AbortSignal):
   if (own?.baseUrl === MANAGED) return managed(settings, known);
   const backend = ENGINE_BACKENDS.find((name) => name === own?.backend);
   if (!own || !isHttp(own.baseUrl) || !backend || (settings.backend ?? backend) !== backend) return [];
+  if (!mayContact(settings, own.baseUrl)) return [];
   const outcome = await identify(siteAt(own.baseUrl, own.apiKeyEnv), { backend, named: backend === "openai" }, signal)
     .then((engine) => whenReady(engine, signal))
     .catch(asOutcome);
@@ -106,7 +107,7 @@ export async function allEngines(settings: Settings, known: Known, signal: Abort
   const any = { ...settings, backend: undefined, model: undefined };
   const outcomes = await Promise.all([
     hostedIfThere({ ...settings, model: undefined }, known, signal),
-    baseUrl && baseUrl !== MANAGED && !hostedAddress(settings, known.own)
+    baseUrl && baseUrl !== MANAGED && !hostedAddress(settings, known.own) && mayContact(settings, baseUrl)
       ? identify(siteAt(baseUrl, apiKeyEnv), { backend, named: true }, signal).catch(asOutcome)
       : [],
     known.own?.baseUrl === MANAGED ? [] : ownEngine(any, known, signal),

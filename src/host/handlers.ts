@@ -68,10 +68,6 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "thread.rename": async ({ thread, title }) =>
       store.changeThread((await store.findThread(thread)).id, { title: oneLine(cleanText(title), 200) }),
     "thread.drop": async ({ thread, entry }) => (await sessions.get(thread)).drop(entry),
-    "thread.usage": async ({ limit }) => {
-      const threads = await store.listThreads({ limit });
-      return Promise.all(threads.map(async (info) => ({ thread: info, ...(await store.usage(info.id)) })));
-    },
     "thread.recall": ({ cwd, limit = 100 }) => store.recentMessages(realFolder(cwd), limit),
     "thread.interrupt": async ({ thread }) => (await sessions.get(thread)).interrupt(),
     "thread.wait": async ({ thread }) => sessions.peek(thread)?.wait(),

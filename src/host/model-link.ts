@@ -22,8 +22,9 @@ export const NO_MODEL: Model = {
   },
 };
 
-export function choiceOf({ info: { backend, baseUrl, id, window, apiKeyEnv, file } }: Model): ModelChoice {
-  return { backend, baseUrl, id, window, ...(apiKeyEnv && { apiKeyEnv }), ...(file && { file }) };
+export function choiceOf({ info: { backend, baseUrl, id, window, apiKeyEnv, file, away, via } }: Model): ModelChoice {
+  const place = { ...(away && { away }), ...(via && { via }) };
+  return { backend, baseUrl, id, window, ...(apiKeyEnv && { apiKeyEnv }), ...(file && { file }), ...place };
 }
 
 export const lastModel = (store: Store): Promise<ModelChoice | undefined> => store.getState(LAST_MODEL);
@@ -92,8 +93,8 @@ export class ModelLink {
       own: latest(thread.entries, "model"),
       last: parent?.current ? choiceOf(parent.current) : await lastModel(services.store),
     };
-    const { settings, options } = thread;
-    return services.registry.connect({ settings, options, known, dialog: this.dialog(signal) });
+    const { settings, options, asked } = thread;
+    return services.registry.connect({ settings, options, asked, known, dialog: this.dialog(signal) });
   }
 
   /** Goes on with the model that the options name. If it cannot be had or prepared, nothing changes. */
@@ -126,9 +127,9 @@ export class ModelLink {
     const before = latest(thread.entries, "model");
     const choice = choiceOf(model);
     if (!Bun.deepEquals(before, choice)) await thread.append({ kind: "model", data: choice });
-    if (before && before.id !== choice.id) {
-      const text = `This thread used ${before.id} and now goes on with ${choice.id}.`;
-      await thread.append({ kind: "notice", data: { level: "info", text } });
+    if (before && (["id", "backend", "away"] as const).some((key) => before[key] !== choice[key])) {
+      const { switchNotice } = await import("./switch-notice.ts");
+      await thread.append({ kind: "notice", data: switchNotice(before, model.info, thread.entries) });
     }
     if (!this.parent) await rememberModel(this.services.store, model);
   }

@@ -61,7 +61,7 @@ export class OpenThread implements Thread {
 
   /** Reads the settings again, with these options added. */
   async configure(more: Values = {}): Promise<void> {
-    const options = { ...this.options, ...more };
+    const options = this.services.settings.within(this.services.role.options, { ...this.options, ...more });
     const { settings, trusted } = await this.services.settings.load(this.settingsFolder, options);
     Object.assign(this, { settings, trusted, options, asked: { ...this.asked, ...more } });
     await this.onConfigured?.();

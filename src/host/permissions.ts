@@ -58,7 +58,7 @@ export class Permissions {
       ownFolders: [paths.config, paths.data].map((folder) => disk.realPath(folder)),
       temp: env.TMPDIR && disk.realPath(resolve(env.TMPDIR)),
     };
-    const { allow, ask, deny, yes, approvals, trust } = thread.settings;
+    const { allow, ask, deny, yes, approvals, trust, localOnly } = thread.settings;
     const confines = async (): Promise<boolean> =>
       (await Promise.all(registry.contributions.map((plugin) => plugin.confines?.(thread)))).includes(true);
     const rules = { allow: [...allow, ...this.granted], ask, deny };
@@ -70,6 +70,7 @@ export class Permissions {
       auto: approvals === "auto",
       confines,
       trusted: trust,
+      localOnly,
       rules,
       disk,
     };
@@ -89,6 +90,7 @@ export class Permissions {
       yes: above.yes && own.yes,
       auto: above.auto && !this.staysStrict,
       trusted: above.trusted,
+      localOnly: above.localOnly || own.localOnly,
       rules: { allow: above.rules.allow, ask: both("ask"), deny: both("deny") },
     };
   }

@@ -106,7 +106,9 @@ export class Sessions {
     const { mode: _, ...inherited } = parent?.thread.options ?? {};
     const own = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
     const defaults = found ? services.settings.lasting(services.role.options) : services.role.options;
-    const wanted = parent ? own : services.settings.stacked(defaults, own);
+    const wanted = parent
+      ? services.settings.within({ ...parent.thread.settings }, own)
+      : services.settings.stacked(defaults, own);
     const options = found && params.resume ? await withinRights(services, found.id, wanted) : wanted;
     const settingsFolder = parent?.thread.settingsFolder ?? (move ? info.cwd : await this.firstFolder(info));
     const { settings, trusted, untrusted } = await services.settings.load(settingsFolder, options);

@@ -88,6 +88,8 @@ export interface Situation {
   confines?(): Promise<boolean>;
   /** `--trust`. */
   trusted?: boolean;
+  /** `--local-only`. */
+  localOnly?: boolean;
   /** The real path of `$TMPDIR`, when that is not one of the usual temporary folders. */
   temp?: string;
   rules: Rules;

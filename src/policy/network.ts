@@ -70,6 +70,12 @@ export function judgeNetwork(
 ): Outcome {
   const { tool, allow, limits } = hearing;
   const { host, port, request } = destination;
+  const { localOnly } = hearing.situation;
+  if (localOnly && !/^(?:localhost|127(?:\.\d+){3})$/.test(host))
+    return {
+      findings: [{ level: "deny", reason: `This thread is local-only, and ${host} is not on this machine.` }],
+      readOnly: true,
+    };
   const about = (rule: Rule): boolean => rule.tool === "fetch" || namesTool(rule, tool);
   const findings: Finding[] = limits
     .filter((rule) => about(rule) && covers(rule, destination))
@@ -82,6 +88,9 @@ export function judgeNetwork(
   const named = destination.named || allowing.some(({ pattern = "*" }) => !hostPattern(pattern).name.includes("*"));
   if (zone === "link-local" && !named) {
     findings.push({ level: "guarded", reason: `${host} is link-local, where cloud machines keep credentials.` });
+  } else if (localOnly && !named) {
+    // What listens there may be a proxy, so --yes does not cover it.
+    findings.push({ level: "guarded", reason: `This thread is local-only, and ${scope} could pass text on.`, grant });
   } else if (request && zone !== "public" && !named) {
     const where = zone === "loopback" ? "this machine" : "a private network";
     findings.push({ level: "guarded", reason: `${scope} is on ${where}, not on the public web.`, grant });

@@ -53,8 +53,12 @@ export interface Usage {
   output: number;
   /** Of `input`, what a hosted API wrote to its cache, which has a price of its own. */
   cacheWritten?: number;
-  /** In US dollars, where the server states it. */
+  /** In US dollars. With neither this nor `costAtLeast`, nothing is charged, as for a local model. */
   cost?: number;
+  /** Stands in place of `cost` when that of some request is unknown: the sum of the others. */
+  costAtLeast?: number;
+  /** Some of it is Hearth's estimate, as for a request that was interrupted. */
+  estimated?: boolean;
 }
 
 /** Reasoning as its provider signed or encrypted it. It goes back unchanged, and only to its `origin`. */
@@ -151,6 +155,8 @@ export interface ModelChoice {
   apiKeyEnv?: string;
   /** Who gets the conversation, such as "openrouter.ai", if it leaves this machine. */
   away?: string;
+  /** What gets it on this machine, such as "localhost:4000", if that may pass it on. */
+  via?: string;
   /** Of a model that Hearth runs itself, which may lie outside the library, be moved, or lose its id to another. */
   file?: { path: string; stamp: string };
 }
@@ -309,12 +315,19 @@ export function latest<K extends EntryKind>(entries: readonly Draft[], kind: K):
 
 export const NO_USAGE: Usage = { input: 0, cached: 0, output: 0 };
 
+/** The part of the cost that is known. */
+export const knownCost = ({ cost, costAtLeast }: Usage): number => cost ?? costAtLeast ?? 0;
+
 export function addUsage(total: Usage, more: Usage = NO_USAGE): Usage {
-  const cost = (total.cost ?? 0) + (more.cost ?? 0);
+  const has = (key: keyof Usage): boolean => total[key] !== undefined || more[key] !== undefined;
+  // Rounded far below any price, so that ten times 0.1 reaches a limit of 1.
+  const known = Math.round((knownCost(total) + knownCost(more)) * 1e12) / 1e12;
   return {
     input: total.input + more.input,
     cached: total.cached + more.cached,
     output: total.output + more.output,
-    ...(cost > 0 && { cost }),
+    ...(has("cacheWritten") && { cacheWritten: (total.cacheWritten ?? 0) + (more.cacheWritten ?? 0) }),
+    ...(has("costAtLeast") ? { costAtLeast: known } : has("cost") && { cost: known }),
+    ...((total.estimated || more.estimated) && { estimated: true }),
   };
 }

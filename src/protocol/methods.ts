@@ -22,7 +22,6 @@ import type {
   SubcommandOutcome,
   SubcommandRow,
   Table,
-  ThreadUsage,
   WindowItem,
 } from "./results.ts";
 
@@ -112,7 +111,7 @@ export const coreMethods = {
     thread,
     entry: z.string(),
   }),
-  "thread.usage": method<ThreadUsage[]>()("What the newest threads have used.", { limit }, "read"),
+
   "thread.recall": method<string[]>()(
     "The messages last sent in a folder, newest first.",
     { cwd: z.string(), limit },

@@ -1,5 +1,5 @@
 // What the host's methods give back, as plain data that every face can show.
-import type { Mode, ThreadInfo, Usage } from "./entries.ts";
+import type { Mode, ThreadInfo } from "./entries.ts";
 import type { Form } from "./form.ts";
 import type { UnknownCall } from "./unresolved.ts";
 
@@ -28,6 +28,8 @@ export interface SettingRow {
   default?: unknown;
   /** It belongs to the thread, which keeps it when it is resumed. */
   sticky?: boolean;
+  /** It holds once any source sets it. */
+  firm?: boolean;
 }
 
 export interface SettingValue {
@@ -100,12 +102,6 @@ export interface SubcommandOutcome {
 
 /** An inspector tab's content. `empty` is said when there are no rows. */
 export type Table = { columns: string[]; rows: string[][]; empty: string } | { text: string };
-
-export interface ThreadUsage {
-  thread: ThreadInfo;
-  steps: number;
-  usage: Usage;
-}
 
 /** Something in the window that `thread.drop` can take out. */
 export interface WindowItem {

@@ -8,7 +8,7 @@ import {
   type Timings,
   type Usage,
 } from "./entries.ts";
-import type { Activity, Event, Input, Status, WindowUse } from "./events.ts";
+import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
 
 /** A call, from its question or start to its result. */
 export interface Card {
@@ -45,7 +45,12 @@ export interface View {
   statuses: Map<string, Status>;
   window?: WindowUse;
   lastStep?: { usage: Usage; timings?: Timings };
+  /** Of the entries that are shown. */
   usage: Usage;
+  /** What the thread has used in all, which is what it has cost. */
+  spent?: Usage;
+  /** Where its text goes. */
+  place?: Place;
   /** Of the newest entry folded in. */
   seq: number;
   /** Counts the times that `items` was replaced by another branch. */
@@ -202,6 +207,8 @@ export function reduce(view: View, event: Event): void {
       break;
     case "status":
       view.statuses.set(event.status.topic, event.status);
+      view.place = event.status.place ?? view.place;
+      view.spent = event.status.spent ?? view.spent;
       break;
     case "window":
       view.model = event.model;

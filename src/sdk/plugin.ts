@@ -105,6 +105,8 @@ export interface ModelSearch {
   settings: Settings;
   /** The settings that were given for this run alone, by a flag or a command. */
   options: Values;
+  /** Those of them that were given for this very thread, and not to the server that has it. */
+  asked?: Values;
   known: Known;
   dialog: Dialog;
 }

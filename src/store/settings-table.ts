@@ -24,6 +24,12 @@ export interface Setting<Value = unknown> {
   addsUp?: boolean;
   /** Whether the value holds a thread back, and so goes with a turn to the process that takes it over. */
   restrains?(value: Value): boolean;
+  /** Makes it a limit, of which this is the room that a value leaves. A project, agent or client can only lessen it. */
+  room?(value: Value): number;
+  /** A limit that holds once any source sets it, even against a flag. */
+  firm?: boolean;
+  /** Limits rest on it, so no project or agent may set it. */
+  personal?: boolean;
   /** A reason to refuse a value that has the right form. */
   problem?(value: Value): string | undefined;
 }
@@ -100,6 +106,18 @@ export const kinds = {
     form: "value",
     hint: "JSON",
   }),
+  dollars: (): Kind<number> => ({
+    parse: (value) => (/^\$?\d*\.?\d+$/.test(word(value)) ? Number(word(value).replace("$", "")) : undefined),
+    expects: "an amount of US dollars, such as 2.50",
+    form: "value",
+    hint: "USD",
+  }),
+  urls: (): Kind<string[]> => ({
+    parse: (value) => parseList(value, parseUrl, ","),
+    expects: "a list of http or https URLs",
+    form: "list",
+    hint: "URL",
+  }),
   url: (): Kind<string> => ({
     parse: parseUrl,
     expects: "an http or https URL with no password in it, such as http://127.0.0.1:8080",
@@ -162,6 +180,11 @@ export interface Settings {
   /** In seconds. */
   approvalTimeout?: number;
   maxSteps: number;
+  /** In US dollars. */
+  maxCost?: number;
+  maxDailyCost?: number;
+  localOnly?: boolean;
+  localServers?: string[];
   systemPrompt?: string;
 }
 
@@ -171,6 +194,14 @@ export function namesOtherModel(child: Partial<Settings>, parent: Settings): boo
 }
 
 export type SettingsTable = { [Key in keyof Settings]?: Setting<NonNullable<Settings[Key]>> };
+
+const costLimit = (summary: string): Setting<number> => ({
+  ...kinds.dollars(),
+  flag: true,
+  room: (dollars) => dollars,
+  restrains: (dollars) => dollars !== undefined,
+  summary,
+});
 
 export const coreSettings: SettingsTable = {
   backend: {
@@ -197,9 +228,7 @@ export const coreSettings: SettingsTable = {
     summary: "let a hosted API's key go to another machine by plain http",
   },
   engines: {
-    ...kinds.list("URL"),
-    parse: (value) => parseList(value, parseUrl, ","),
-    expects: "a list of http or https URLs",
+    ...kinds.urls(),
     summary: "where to look for engines, instead of the usual loopback ports",
   },
   context: { ...kinds.amount(1024), flag: true, summary: "the window in tokens; 32768 and 32k are the same" },
@@ -273,5 +302,21 @@ export const coreSettings: SettingsTable = {
     summary: "use this project's own settings for this run",
   },
   maxSteps: { ...kinds.amount(), default: 1000, flag: true, summary: "the most model requests of one turn" },
+  maxCost: costLimit("the most that a thread and its subagents cost, in US dollars"),
+  maxDailyCost: costLimit("the most that all threads cost in a day, in US dollars"),
+  localOnly: {
+    ...kinds.switch(),
+    flag: true,
+    sticky: true,
+    firm: true,
+    room: (on) => (on ? 0 : Infinity),
+    restrains: (on) => on === true,
+    summary: "keep the thread's text on this machine",
+  },
+  localServers: {
+    ...kinds.urls(),
+    personal: true,
+    summary: "loopback servers that you know to run their models themselves",
+  },
   systemPrompt: { ...kinds.text("TEXT"), flag: true, summary: "extra instructions for the model" },
 };

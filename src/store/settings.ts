@@ -16,6 +16,7 @@ import {
   settingsError,
   type Values,
 } from "./settings-file.ts";
+import { limited, notPersonal, tighterOf } from "./settings-limits.ts";
 import type { Setting, Settings } from "./settings-table.ts";
 
 export interface LoadedSettings {
@@ -96,16 +97,19 @@ export class SettingsSources {
   }
 
   describe(): SettingRow[] {
-    return Object.entries(this.table).map(([key, { summary, form, hint, flag, flagOnly, sticky, default: usual }]) => ({
-      default: usual,
-      sticky,
-      key,
-      summary,
-      form,
-      hint,
-      flag: flag || flagOnly ? flagOf(key) : undefined,
-      variable: flagOnly ? undefined : variableOf(key),
-    }));
+    return Object.entries(this.table).map(
+      ([key, { summary, form, hint, flag, flagOnly, sticky, firm, default: usual }]) => ({
+        default: usual,
+        sticky,
+        firm,
+        key,
+        summary,
+        form,
+        hint,
+        flag: flag || flagOnly ? flagOf(key) : undefined,
+        variable: flagOnly ? undefined : variableOf(key),
+      }),
+    );
   }
 
   private find(name: string, asFlag: boolean): [string, Setting] {
@@ -203,10 +207,11 @@ export class SettingsSources {
     const [ofProject, given] = [this.fromFile(project, project.values), this.fromProcess(options)];
     const above = [...ofProject, ...given];
     const outranking = Object.fromEntries(above.map(({ key, value }) => [key, value]));
-    for (const layer of await this.extras.layers(cwd, this.fold([...values, ...above]), outranking))
-      values.push(...this.fromLayer(layer));
+    const layers = await this.extras.layers(cwd, this.fold([...values, ...above]), outranking);
+    const found = layers.flatMap((layer) => this.fromLayer(layer));
     const isProjects = (source: string): boolean => trusted.has(relative(cwd, source));
-    const all = keptAtHome([...values, ...ofProject], given, isProjects);
+    const kept = keptAtHome([...values, ...found, ...ofProject], given, isProjects);
+    const all = limited(this.table, kept, [...found, ...ofProject]);
     return { settings: this.fold(all), values: all, trusted, untrusted };
   }
 
@@ -260,7 +265,12 @@ export class SettingsSources {
   stacked(under: Values, over: Values): Values {
     const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key]);
     const joined = added.map((key) => [key, [...new Set([under[key], over[key]].flat())]]);
-    return { ...under, ...over, ...Object.fromEntries(joined) };
+    return this.within(under, { ...under, ...over, ...Object.fromEntries(joined) });
+  }
+
+  /** The options, with no limit looser than in `bounds`. */
+  within(bounds: Values, options: Values): Values {
+    return { ...options, ...tighterOf(this.table, bounds, options) };
   }
 
   /** Saves a key in the user's file or the project's. A list of names is the way to a key inside a setting. */
@@ -272,6 +282,7 @@ export class SettingsSources {
   ): Promise<{ file: string; before?: unknown }> {
     const [name = "", ...inner] = [names].flat();
     const [key, setting] = this.find(name, false);
+    if (inProject && setting.personal && given !== undefined) throw notPersonal(key, projectFile(cwd));
     const whole = inner.reduceRight((held, outer) => ({ [outer]: held }), given);
     const value = given === undefined ? undefined : inner.reduce(inside, this.check(setting, whole, key));
     const file = inProject ? projectFile(cwd) : this.userFile;

@@ -1,5 +1,5 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
-import { addUsage, type Entry, NO_USAGE, type ThreadInfo, type Usage } from "../protocol/entries.ts";
+import type { Entry, ThreadInfo } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { SearchHit } from "../protocol/methods.ts";
@@ -161,16 +161,6 @@ export class SqliteStore implements Store {
       const [found] = this.all<{ text: string }>(sql, row.id, row.seq);
       return { thread: toInfo(row), snippet: snippetOf(found?.text ?? "", plan.firstWord) };
     });
-  }
-
-  async usage(thread: string): Promise<{ steps: number; usage: Usage }> {
-    const sql = `
-      WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT threads.id FROM threads JOIN family ON parent = family.id)
-      SELECT kind, data -> 'usage' AS usage FROM entries
-      WHERE thread IN family AND kind IN ('assistant', 'compaction', 'route')`;
-    const rows = this.all<{ kind: string; usage: string | null }>(sql, thread);
-    const usage = rows.reduce((total, row) => addUsage(total, row.usage ? JSON.parse(row.usage) : undefined), NO_USAGE);
-    return { steps: rows.filter(({ kind }) => kind === "assistant").length, usage };
   }
 
   async recentMessages(cwd: string, limit: number): Promise<string[]> {

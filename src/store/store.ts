@@ -1,4 +1,4 @@
-import type { Entry, ThreadInfo, Usage } from "../protocol/entries.ts";
+import type { Entry, ThreadInfo } from "../protocol/entries.ts";
 import type { Input } from "../protocol/events.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 
@@ -35,8 +35,6 @@ export interface Store {
   /** Those that have a message, newest first: the children of `parent`, or those with none. */
   listThreads(filter: { cwd?: string; parent?: string; limit?: number }): Promise<ThreadInfo[]>;
   searchThreads(text: string, limit?: number): Promise<SearchHit[]>;
-  /** Over all branches, and with its children's. */
-  usage(thread: string): Promise<{ steps: number; usage: Usage }>;
   /** Newest first, from the folder's newest threads. */
   recentMessages(cwd: string, limit: number): Promise<string[]>;
 

@@ -63,7 +63,13 @@ export async function attach(local: Host, line: CommandLine): Promise<{ attachme
   const file = flags["token-file"];
   // Only lent tools make --cwd a folder of this machine for certain.
   const folder = resolve((options.clientTools === true && flags.cwd) || ".");
-  await local.call("settings.list", { cwd: folder, options });
+  const values = await local.call("settings.list", { cwd: folder, options });
+  if (values.some(({ key, value }) => key === "localOnly" && value)) {
+    if (given && !(await ownServer(local, given)))
+      throw new HearthError("local_only", `Local-only is set, and ${given} is not this home's own server.`);
+    // The server has another environment.
+    options.localOnly = true;
+  }
   const again = [
     given,
     file && ["--token-file", resolve(file)],

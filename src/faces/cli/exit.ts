@@ -11,6 +11,7 @@ const BAD_USAGE = new Set([
   "unknown_ask",
   "unknown_cli",
   "missing_key",
+  "local_only",
 ]);
 
 export function exitCodeOf(error: Failure): number {

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { failedWith, INTERRUPTED, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
+import { costText } from "../../protocol/cost.ts";
 import type { Image, ThreadInfo, TurnSummary } from "../../protocol/entries.ts";
 import { type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
@@ -105,6 +106,11 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
       if (!over) interrupt();
     }
   };
+  const told = new Set<string>();
+  const tellPlace = (away: string[] = []): void => {
+    for (const who of new Set(away).difference(told)) report(`hearth: text leaves this machine, for ${oneLine(who)}.`);
+    for (const who of away) told.add(who);
+  };
   const held: Event[] = [];
   const flush = (): void => {
     const events = held.splice(0);
@@ -120,6 +126,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
   };
   // A write wakes the reader, which costs as much as a quick call, so the calls of a program are printed together.
   host.subscribe((event) => {
+    if (event.type === "status") tellPlace(event.status.place?.away);
     held.push(event);
     if (!isNestedCall(event)) flush();
     else if (held.length === 1) setTimeout(flush, HELD_MS);
@@ -144,6 +151,8 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
   } catch (error) {
     outputFailure ??= toFailure(error);
   }
+  const cost = !flags.json && (told.size > 0 || summary.usage.cost) && costText(summary.usage);
+  if (cost) report(`hearth: ${cost} for this run.`);
   if (outputFailure) report(`hearth: ${outputFailure.message}${thread && ` The work is kept in thread ${thread}.`}`);
   else if (summary.error) report(`hearth: ${summary.error.message}`);
   // Another client may have queued a message behind this one.

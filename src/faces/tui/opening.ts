@@ -21,8 +21,9 @@ export async function openNext(
   // The goal was meant for the first thread alone.
   const { goal: _goal, verify: _verify, ...options } = open.options ?? {};
   if (thread || view.options)
-    for (const { key, sticky } of await host.call("settings.describe", {})) if (sticky) delete options[key];
-  if (!thread) Object.assign(options, view.options);
+    for (const { key, sticky, firm } of await host.call("settings.describe", {}))
+      if (sticky && !firm) delete options[key];
+  if (!thread) Object.assign(options, view.options, options.localOnly && { localOnly: true });
   return host.call("thread.open", { ...open, options, cwd: info.cwd, thread, latest: false, move: false });
 }
 

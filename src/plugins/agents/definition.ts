@@ -27,7 +27,7 @@ type Field = Pick<Setting, "parse" | "expects" | "problem">;
 
 export const SETTING_FIELDS = [
   ...["model", "backend", "baseUrl", "apiKeyEnv", "context", "think", "maxTokens", "maxSteps"],
-  ...["mode", "approvals", "allow", "ask", "deny"],
+  ...["mode", "approvals", "allow", "ask", "deny", "maxCost", "localOnly"],
 ];
 
 /** Claude Code's names for a model of its own, which here mean whichever model is in use. */
@@ -86,6 +86,8 @@ const FIELDS: Record<string, Field> = {
 const NARROWS: { [Key in keyof Settings]?: (value: NonNullable<Settings[Key]>, now: Settings) => boolean } = {
   model: (id) => !isCloudModel(id) && !/\.gguf$/i.test(id),
   think: () => true,
+  maxCost: () => true,
+  localOnly: () => true,
   ask: () => true,
   deny: () => true,
   approvals: (approvals) => approvals === "strict",

@@ -4,7 +4,7 @@ import { generate } from "../../agent/generate.ts";
 import { estimateTokens, fits } from "../../agent/tokens.ts";
 import type { Aside, Turn } from "../../agent/turn.ts";
 import type { Entry, Usage } from "../../protocol/entries.ts";
-import { toFailure } from "../../protocol/errors.ts";
+import { Stop, toFailure } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 
 /** For what a template adds, and for the error of the count. */
@@ -47,7 +47,7 @@ export async function askAtEnd(turn: Turn, question: string, tokens: number): Pr
     return { text, cutOff: finish === "length", usage };
   } catch (error) {
     // The digest needs no model; if the engine is really gone, the next step says so.
-    if (signal.aborted) throw error;
+    if (signal.aborted || error instanceof Stop) throw error;
     return { failure: `the request failed (${oneLine(toFailure(error).message, 200)})` };
   }
 }

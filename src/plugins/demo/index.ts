@@ -11,7 +11,15 @@ const WORD_MS = 25;
 
 function scriptedModel(paced: boolean): Model {
   return {
-    info: { backend: "demo", baseUrl: "", id: "scripted demo", window: 32768, windowKnown: true, nativeTools: true },
+    info: {
+      backend: "demo",
+      baseUrl: "",
+      id: "scripted demo",
+      window: 32768,
+      windowKnown: true,
+      nativeTools: true,
+      runsHere: true,
+    },
     mayWarm: async () => false,
     async *stream({ messages }, signal) {
       const { reasoning = "", text, call } = nextReply(messages);

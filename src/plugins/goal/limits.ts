@@ -1,4 +1,5 @@
-import type { Usage } from "../../protocol/entries.ts";
+import { dollars } from "../../protocol/cost.ts";
+import { knownCost, type Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
@@ -15,7 +16,7 @@ export function spend(spent: Spent, ms: number, usage?: Usage): Spent {
     turns: spent.turns,
     ms: spent.ms + ms,
     tokens: spent.tokens + (usage ? usage.input + usage.output : 0),
-    cost: spent.cost + (usage?.cost ?? 0),
+    cost: spent.cost + (usage ? knownCost(usage) : 0),
   };
 }
 
@@ -34,7 +35,7 @@ const LIMITS = {
   goalTurns: { flag: "--goal-turns", used: ({ turns }) => turns, show: (turns) => count(turns, "turn") },
   goalTime: { flag: "--goal-time", used: ({ ms }) => ms / 1000, show: duration },
   goalTokens: { flag: "--goal-tokens", used: ({ tokens }) => tokens, show: (tokens) => count(tokens, "token") },
-  goalCost: { flag: "--goal-cost", used: ({ cost }) => cost, show: (cost) => `$${cost.toFixed(cost < 0.1 ? 4 : 2)}` },
+  goalCost: { flag: "--goal-cost", used: ({ cost }) => cost, show: dollars },
 } satisfies Record<string, Limit>;
 
 type Key = keyof typeof LIMITS;
@@ -59,14 +60,10 @@ export function checkLimits(limits: Limits, spent: Spent): void {
 }
 
 /** A limit on what the server does not report would never be reached. */
-export function checkMeasured({ goalCost, goalTokens }: Limits, usage?: Usage): void {
-  const unknown = (what: string, key: Key): Stop =>
-    new Stop(
-      "goal_limit",
-      `The server states no ${what}, so ${LIMITS[key].flag} cannot be kept. Set it to 0 to go on.`,
-    );
-  if (goalCost && usage?.cost === undefined) throw unknown("cost", "goalCost");
-  if (goalTokens && !usage) throw unknown("token counts", "goalTokens");
+export function checkMeasured({ goalTokens }: Limits, usage?: Usage): void {
+  if (!goalTokens || usage) return;
+  const message = "The server states no token counts, so --goal-tokens cannot be kept. Set it to 0 to go on.";
+  throw new Stop("goal_limit", message);
 }
 
 /** "3 turns of 100 turns, 4 min, 5120 tokens". */

@@ -4,6 +4,7 @@ import type { StepOutcome, Turn } from "../../agent/turn.ts";
 import { addUsage } from "../../protocol/entries.ts";
 import { Stop, toFailure } from "../../protocol/errors.ts";
 import { localTime } from "../../protocol/text.ts";
+import { requirePrice } from "../../sdk/prices.ts";
 import { checkLimits, checkMeasured, limitStop, limitsNow, type Spent, spend } from "./limits.ts";
 import type { Goal } from "./state.ts";
 import { showStatus } from "./telling.ts";
@@ -14,6 +15,7 @@ const MOST_BACK_OFF_MS = 900_000;
 const STATE_BY_CODE: Record<string, Goal["state"]> = {
   goal_blocked: "blocked",
   goal_limit: "limited",
+  cost_limit: "limited",
   goal_dropped: "dropped",
 };
 
@@ -117,13 +119,18 @@ export class Run {
   }
 
   async stepBelow(turn: Turn, next: (turn: Turn) => Promise<StepOutcome>): Promise<StepOutcome> {
-    this.keepLimits();
+    this.mayAsk(turn);
     return next(turn);
+  }
+
+  private mayAsk({ model, thread }: Turn): void {
+    this.keepLimits();
+    if (this.goal.limits.goalCost) requirePrice(model, thread.settings, "--goal-cost");
   }
 
   async step(turn: Turn, next: (turn: Turn) => Promise<StepOutcome>): Promise<StepOutcome> {
     for (let refusals = 0; ; refusals++) {
-      this.keepLimits();
+      this.mayAsk(turn);
       await this.waitForReset();
       try {
         const outcome = await next(turn);

@@ -25,11 +25,6 @@ function parseSeconds(value: unknown): number | undefined {
   return seconds <= MOST_SECONDS ? seconds : undefined;
 }
 
-function parseDollars(value: unknown): number | undefined {
-  const digits = /^\$?(\d*\.?\d+)$/.exec(String(value).trim())?.[1];
-  return digits === undefined ? undefined : Number(digits);
-}
-
 // The limits have no `default`, so that one which is left out leaves a resumed goal its own.
 export const settings: SettingsTable = {
   goal: {
@@ -59,14 +54,7 @@ export const settings: SettingsTable = {
     summary: "the longest that a goal runs, such as 30m or 2h",
   },
   goalTokens: { ...kinds.amount(0), flag: true, summary: "the most tokens of a goal, input and output together" },
-  goalCost: {
-    ...kinds.amount(0),
-    parse: parseDollars,
-    expects: "an amount of US dollars, such as 2.50",
-    hint: "USD",
-    flag: true,
-    summary: "the most that a goal costs, in US dollars",
-  },
+  goalCost: { ...kinds.dollars(), flag: true, summary: "the most that a goal costs, in US dollars" },
   goalUnchanged: {
     ...kinds.amount(0),
     flag: true,

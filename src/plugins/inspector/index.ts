@@ -1,8 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { audit, toolStatistics, usageByThread, waiting } from "./tables.ts";
-
-const LISTED_THREADS = 50;
+import { audit, toolStatistics, waiting } from "./tables.ts";
 
 /** An image would bury the rest. */
 const shortened = (_: string, value: unknown): unknown =>
@@ -13,7 +11,7 @@ const shortened = (_: string, value: unknown): unknown =>
 /** The inspector's own tabs. */
 export const inspectorPlugin: Plugin = {
   name: "inspector",
-  setup({ host }) {
+  setup() {
     const lastRequest = new WeakMap<Thread, unknown>();
     return {
       request(context, next) {
@@ -25,10 +23,6 @@ export const inspectorPlugin: Plugin = {
         { name: "Audit", read: async (thread) => audit(await thread.history()) },
         { name: "Waiting", read: async (thread) => waiting(thread.entries) },
         { name: "Tools", read: async (thread) => toolStatistics(await thread.history()) },
-        {
-          name: "Usage",
-          read: async ({ id }) => usageByThread(await host.call("thread.usage", { limit: LISTED_THREADS }), id),
-        },
         {
           name: "Request",
           read: async (thread) => ({

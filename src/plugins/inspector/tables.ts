@@ -1,5 +1,5 @@
 import type { Entry } from "../../protocol/entries.ts";
-import type { Table, ThreadUsage } from "../../protocol/methods.ts";
+import type { Table } from "../../protocol/methods.ts";
 import { count, localTime, oneLine } from "../../protocol/text.ts";
 
 const MOST_AUDIT_ROWS = 1000;
@@ -66,13 +66,4 @@ export function toolStatistics(history: readonly Entry[]): Table {
       return [tool, all.length, having("error"), having("refused"), mean].map(String);
     });
   return { columns: ["tool", "calls", "errors", "refused", "mean ms"], rows, empty: "No tool has been called." };
-}
-
-export function usageByThread(threads: readonly ThreadUsage[], current: string): Table {
-  const rows = threads.map(({ thread, steps, usage: { input, cached, output, cost } }) => [
-    `${thread.id === current ? "› " : ""}${oneLine(thread.title, 40)}`,
-    ...[steps, input - cached, cached, output].map(String),
-    cost ? `$${cost.toFixed(4)}` : "",
-  ]);
-  return { columns: ["thread", "steps", "read", "cached", "written", "cost"], rows, empty: "No thread has run yet." };
 }

@@ -1,5 +1,7 @@
+import { isLoopback } from "../../models/http.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
+import { attempt } from "../../workspace/disk.ts";
 import { isDisabled } from "./definition.ts";
 import { Server } from "./server.ts";
 import { type Declared, findDeclared, plainName, type Scope, serverName, untrustedFiles } from "./sources.ts";
@@ -10,6 +12,11 @@ export interface Roster {
   problems: string[];
 }
 
+const isRemote = (server: Server): boolean => {
+  const { type = "stdio", url = "" } = attempt(() => server.definition) ?? {};
+  return type !== "stdio" && !isLoopback(url);
+};
+
 /** The servers of this Hearth. Threads in one workspace share them. */
 export class Pool {
   private readonly servers = new Map<string, Server>();
@@ -19,7 +26,7 @@ export class Pool {
   /** Reads the sources afresh. */
   async roster(scope: Scope): Promise<Roster> {
     const { declared, problems } = await findDeclared(this.context, scope);
-    const servers = declared
+    const found = declared
       .filter((one) => !isDisabled(one))
       .map((one) => {
         const key = JSON.stringify([scope.cwd, one.name, one.source, one.written, one.bundle?.root]);
@@ -28,8 +35,11 @@ export class Pool {
         server.scope = scope;
         return server;
       });
+    const remote = found.filter((server) => scope.settings.localOnly && isRemote(server));
+    const servers = found.filter((server) => !remote.includes(server));
     await this.stopOutdated(scope, servers);
-    return { servers, disabled: declared.filter(isDisabled), problems };
+    const left = remote.map(({ name }) => `MCP server ${name} is not on this machine, so local-only leaves it out.`);
+    return { servers, disabled: declared.filter(isDisabled), problems: [...problems, ...left] };
   }
 
   /**

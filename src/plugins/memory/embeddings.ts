@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
 import { siteAt } from "../../engines/probe.ts";
+import { keepServerLocal } from "../../engines/where.ts";
 import { bodyUpTo, send } from "../../models/http.ts";
 import { fieldsOf, listOf, parseJson, textOf } from "../../models/loose-json.ts";
 import { HearthError } from "../../protocol/errors.ts";
@@ -33,6 +34,8 @@ function vectorsIn(data: unknown, expected: number): Float32Array[] | undefined 
 
 /** An OpenAI `/v1/embeddings` endpoint. */
 export class Embedder {
+  private checked?: Promise<void>;
+
   constructor(
     private readonly settings: Settings,
     private readonly signal: AbortSignal,
@@ -43,6 +46,8 @@ export class Embedder {
     const { embeddingUrl = "", embeddingModel: model, embeddingKeyEnv } = this.settings;
     const { url, key } = siteAt(embeddingUrl.replace(/\/embeddings$/, ""), embeddingKeyEnv);
     const signal = AbortSignal.any([this.signal, AbortSignal.timeout(this.seconds * 1000)]);
+    this.checked ??= keepServerLocal(this.settings, { url, key }, model, signal);
+    await this.checked;
     try {
       const response = await send({ url: `${url}/v1/embeddings`, key }, signal, { model, input });
       const body = await bodyUpTo(MOST_REPLY_CHARS, response, signal);

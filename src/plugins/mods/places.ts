@@ -31,6 +31,7 @@ export const PLACES: Record<keyof Contribution, Place> = {
   message: { form: "wraps", guards: true },
   toolbox: { form: "wraps", guards: true, gives: z.map(text, z.object({ run: fn })) },
   request: { form: "wraps", guards: true },
+  send: { form: "wraps", guards: true },
   propose: {
     form: "wraps",
     guards: true,

@@ -61,7 +61,7 @@ export class Shield {
       if (Array.isArray(value)) return value.map((item) => this.functionsOf(item, item.name ?? item.group));
       if (typeof value !== "function") return mapValues<object>(value, (item, name) => this.functionsOf(item, name));
       const own = value.bind(given);
-      if (key === "request") return this.request(own);
+      if (key === "request" || key === "send") return this.request(key, own);
       return place.form === "wraps" ? this.wrapper(key, place, own) : this.runner(key, place, own);
     });
   }
@@ -173,7 +173,7 @@ export class Shield {
     };
   }
 
-  private request(own: Fn): (context: unknown, next: Next) => AsyncIterable<Chunk> {
+  private request(key: string, own: Fn): (context: unknown, next: Next) => AsyncIterable<Chunk> {
     return (context, next) => {
       const theirs = new Set<unknown>();
       const inner = (changed: unknown = context): AsyncIterable<Chunk> =>
@@ -183,7 +183,7 @@ export class Shield {
         );
       return watched(
         () => own(context, inner),
-        (error) => (theirs.has(error) ? error : this.named("in request", error)),
+        (error) => (theirs.has(error) ? error : this.named(`in ${key}`, error)),
       );
     };
   }

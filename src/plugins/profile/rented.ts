@@ -1,5 +1,6 @@
 import { type Chunk, type Model, ModelError, type ModelRequest } from "../../agent/model.ts";
 import { choiceBehind, connect } from "../../engines/connect.ts";
+import { notLocal } from "../../engines/where.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Check } from "../../protocol/methods.ts";
 import { size } from "../../protocol/text.ts";
@@ -10,6 +11,7 @@ import { type Profile, readProfile } from "./profile.ts";
 
 /** What a thread records in place of the tunnel's address, which is of no use to a later process. */
 const PLACE = "profile";
+const RENTED = "a rented GPU";
 
 const withoutTag = (id: unknown): string => `${id}`.replace(/:latest$/, "");
 
@@ -47,12 +49,13 @@ export async function connectWithin(
   next: (search: ModelSearch) => Promise<Model>,
 ): Promise<Model> {
   const profile = readProfile(env);
+  if (search.settings.localOnly) throw notLocal(profile.model, { away: RENTED });
   refuseOthers(profile, search.options);
   const fixed = { backend: "ollama", baseUrl: profile.url, model: profile.model, context: profile.window } as const;
   const unset = { apiKeyEnv: undefined, serverCommand: undefined, startEngine: false };
   const model = await next({ ...search, known: {}, settings: { ...search.settings, ...unset, ...fixed } });
   checkLimits(profile, model);
-  Object.assign(model.info, { baseUrl: PLACE, fleeting: true });
+  Object.assign(model.info, { baseUrl: PLACE, away: RENTED, fleeting: true });
   return { ...model, stream: (request, signal) => streamWithin(profile, model, request, signal) };
 }
 

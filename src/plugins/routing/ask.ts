@@ -1,3 +1,4 @@
+import { send } from "../../agent/generate.ts";
 import type { Chunk, Message, Model, ModelRequest } from "../../agent/model.ts";
 import type { RequestContext } from "../../agent/turn.ts";
 import { choiceBehind } from "../../engines/connect.ts";
@@ -53,7 +54,11 @@ export async function inTime<Result>(
   }
 }
 
-async function objectIn(chunks: AsyncIterable<Chunk>, step: Step, watch?: (chunk: Chunk) => void): Promise<Fields> {
+export async function objectIn(
+  chunks: AsyncIterable<Chunk>,
+  step: Step,
+  watch?: (chunk: Chunk) => void,
+): Promise<Fields> {
   let text = "";
   for await (const chunk of chunks) {
     watch?.(chunk);
@@ -86,7 +91,7 @@ export function askOfDigest(step: Step, model: Model, { text, schema, seconds }:
   };
   return inTime(step.signal, seconds, (signal, startClock) => {
     startClock();
-    return objectIn(model.stream(request, signal), step);
+    return objectIn(send({ turn: step.turn, model, request, signal, purpose: "aside" }), step);
   });
 }
 

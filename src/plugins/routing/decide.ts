@@ -1,7 +1,9 @@
-import type { Model } from "../../agent/model.ts";
+import { send } from "../../agent/generate.ts";
+import type { Model, ModelRequest } from "../../agent/model.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { connect } from "../../engines/connect.ts";
 import { command, sameEngine, siteAt } from "../../engines/probe.ts";
+import { hostAway, keepLocal } from "../../engines/where.ts";
 import { amountOf, type Fields, fieldsOf, textOf } from "../../models/loose-json.ts";
 import {
   askMain,
@@ -9,6 +11,7 @@ import {
   DIGEST_TOKENS,
   inTime,
   isSelfHosted,
+  objectIn,
   type Question,
   type Step,
   unusable,
@@ -46,18 +49,29 @@ async function askEndpoint(step: Step, url: string, options: Options): Promise<F
     state: digest(entries, DIGEST_TOKENS),
     questions: { next: { type: "choice", instructions: INSTRUCTIONS, criteria: Object.fromEntries(options) } },
   };
-  const reply = await inTime(step.signal, settings.routerTimeout, (signal, startClock) => {
+  const id = settings.routerModel;
+  // As a model, it is held to the same limits as any other.
+  const model: Model = {
+    info: { backend: "decisions", baseUrl: url, id, window: DIGEST_TOKENS, windowKnown: false, nativeTools: false },
+    mayWarm: async () => false,
+    async *stream(_, signal) {
+      const reply = await command(siteAt(url, settings.routerKeyEnv), "", signal, body);
+      const stated = fieldsOf(reply.usage);
+      const usage = {
+        input: amountOf(stated.input_tokens) ?? 0,
+        cached: amountOf(fieldsOf(stated.input_tokens_details).cached_tokens) ?? 0,
+        output: amountOf(stated.output_tokens) ?? 0,
+        cost: amountOf(stated.cost),
+      };
+      yield { type: "text", text: JSON.stringify(fieldsOf(fieldsOf(reply.answers).next)) };
+      yield { type: "end", calls: [], finish: "stop", usage };
+    },
+  };
+  const request: ModelRequest = { system: INSTRUCTIONS, tools: [], messages: [{ role: "user", text: body.state }] };
+  return inTime(step.signal, settings.routerTimeout, (signal, startClock) => {
     startClock();
-    return command(siteAt(url, settings.routerKeyEnv), "", signal, body);
+    return objectIn(send({ turn: step.turn, model, request, signal, purpose: "aside" }), step);
   });
-  const usage = fieldsOf(reply.usage);
-  step.spend({
-    input: amountOf(usage.input_tokens) ?? 0,
-    cached: amountOf(fieldsOf(usage.input_tokens_details).cached_tokens) ?? 0,
-    output: amountOf(usage.output_tokens) ?? 0,
-    cost: amountOf(usage.cost),
-  });
-  return fieldsOf(fieldsOf(reply.answers).next);
 }
 
 /** The chat model at routerUrl, or undefined when that is the thread's own. Nothing is loaded to find it. */
@@ -67,6 +81,7 @@ function separateModel({ turn, signal: outer }: Step): Promise<Model | undefined
   return inTime(outer, routerTimeout, async (signal, startClock) => {
     if (!baseUrl && routerModel) throw unusable("routerModel needs routerUrl.");
     if (!baseUrl) return undefined;
+    keepLocal(thread.settings, routerModel ?? "The decision model", { away: hostAway(baseUrl) });
     startClock();
     const named = JSON.stringify([baseUrl, routerModel, apiKeyEnv]);
     const known = deciders.get(thread);

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Thread, worksApart } from "../../agent/thread.ts";
+import type { CallContext } from "../../agent/turn.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/settings-table.ts";
 import { networkTool } from "./network-tool.ts";
@@ -12,6 +13,10 @@ declare module "../../store/settings-table.ts" {
     sandbox: "on" | "off";
   }
 }
+
+/** Only the sandbox holds a command to this machine, so in a local-only thread no approval takes one out of it. */
+const runsOutside = ({ byPerson, ref, thread }: CallContext): boolean =>
+  byPerson && (!!ref.byUser || !thread.settings.localOnly);
 
 function setup({ folder }: PluginContext): Contribution {
   const sandboxes = new Map<string, Sandbox>();
@@ -33,7 +38,7 @@ function setup({ folder }: PluginContext): Contribution {
 
     async process(launch, next) {
       const { thread } = launch.turn;
-      const build = launch.call?.byPerson ? undefined : await builder(thread);
+      const build = launch.call && runsOutside(launch.call) ? undefined : await builder(thread);
       if (!build) return next(launch);
       const { Sandbox } = await import("./sandbox.ts");
       const sandbox = sandboxes.get(thread.cwd) ?? new Sandbox(build, folderFor(thread));
@@ -42,10 +47,10 @@ function setup({ folder }: PluginContext): Contribution {
     },
 
     async call(context, next) {
-      const { thread, ref, byPerson, changes, effects } = context;
+      const { thread, ref, changes, effects } = context;
       const sandbox = (): Sandbox | undefined => sandboxes.get(thread.cwd);
       // Approving a call that makes other calls approves none of those.
-      const vouched = byPerson && changes && effects.every(({ kind }) => kind !== "delegate");
+      const vouched = runsOutside(context) && changes && effects.every(({ kind }) => kind !== "delegate");
       if (vouched) return sandbox()?.excuse(() => next(context)) ?? next(context);
       const output = await next(context).catch(async (error: unknown) => {
         await sandbox()?.finish(ref.id, { text: "" });

@@ -13,6 +13,7 @@ declare module "../../store/settings-table.ts" {
     taskCount: number;
     taskParallel: number;
     taskSteps: number;
+    taskModel?: string;
     taskModels: string[];
   }
 }
@@ -86,6 +87,11 @@ export const subagentsPlugin: Plugin = {
       summary: "the most subagents at once; an engine's slots bound it too",
     },
     taskSteps: { ...kinds.amount(), default: 100, summary: "the most model requests of one subagent" },
+    taskModel: {
+      ...kinds.text("MODEL"),
+      flag: true,
+      summary: 'the usual model of subagents: "local", "ID", or "ID at" a backend or URL',
+    },
     taskModels: { ...kinds.list("ID"), default: [], summary: "other models that a subagent may use without asking" },
   },
   setup,

@@ -10,7 +10,7 @@ import type { Values } from "../../store/settings-file.ts";
 import { runChild } from "./child.ts";
 import type { TaskRow } from "./contract.ts";
 import { Leash, type Reach } from "./leash.ts";
-import { approveModel, modelNamed } from "./model.ts";
+import { admitModel, assign } from "./model.ts";
 import { Places } from "./places.ts";
 import { answerOf } from "./report.ts";
 import { type TaskInput, titleOf } from "./tools.ts";
@@ -96,10 +96,9 @@ export class Tasks {
     return { ...output, text: `${output.text}\n${text}`, data: { ...output.data, worktree: worktree.name } };
   }
 
-  private async open(input: TaskInput, { turn, thread }: CallContext, cwd: string): Promise<Opened> {
-    const model = modelNamed(turn, input.model);
+  private async open(input: TaskInput, { thread }: CallContext, cwd: string, model: Values): Promise<Opened> {
     const own = PARENTS_OWN.filter((key) => (thread.settings as unknown as Values)[key] !== undefined);
-    const options = { ...Object.fromEntries(own.map((key) => [key, null])), ...(model && { model }) };
+    const options = { ...Object.fromEntries(own.map((key) => [key, null])), ...model };
     const open = (more: Values): Promise<Opened> =>
       this.context.host.call("thread.open", {
         cwd,
@@ -128,11 +127,12 @@ export class Tasks {
   ): Promise<ToolOutput> {
     const { host } = this.context;
     const { turn, ref } = call;
-    const { info, settings } = await this.open(input, call, cwd);
-    const { id: thread, title } = info;
+    const assignment = await assign(this.context, turn, input);
+    const child = await this.open(input, call, cwd, assignment.options);
+    const { id: thread, title } = child.info;
     this.leashes.set(thread, new Leash(turn, reach, (this.leashOf(turn.thread)?.depth ?? 0) + 1));
     try {
-      await approveModel(turn, settings).catch(async (error: unknown) => {
+      await admitModel(host, turn, child, assignment).catch(async (error: unknown) => {
         await host.call("thread.delete", { thread });
         throw error;
       });

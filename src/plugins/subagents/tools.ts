@@ -37,7 +37,8 @@ export function taskTool(
     name: "task",
     description:
       "Hand a job to a subagent with a fresh context and get its answer. It knows only your prompt, and only reads. " +
-      "write: it may change files. worktree: it changes a git copy, for you to merge. Leave out agent and model unless told.",
+      "write: it may change files. worktree: it changes a git copy, for you to merge. " +
+      'Leave out agent and model unless told; model "local" is one on this machine.',
     input: TASK,
     example: { prompt: "Find where sessions expire. Answer with paths and line numbers." },
     aliases: {

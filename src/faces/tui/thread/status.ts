@@ -1,4 +1,6 @@
 import type { Attachment } from "../../../client/attachment.ts";
+import { costText } from "../../../protocol/cost.ts";
+import { knownCost } from "../../../protocol/entries.ts";
 import type { Activity } from "../../../protocol/events.ts";
 import { count, size } from "../../../protocol/text.ts";
 import type { View } from "../../../protocol/view.ts";
@@ -104,20 +106,36 @@ function serverFacts({ options, state, watching, lends }: Attachment, width: num
   return [style.accent(name), watching && style.warning("watching"), lends && style.accent("tools here")];
 }
 
+/** Whether text leaves the machine, in words that still say so when they are cut. */
+function placeFact({ place, model }: View, width: number, remote: boolean): string | undefined {
+  if (remote && !place?.away.length) return style.warning("sent to the server");
+  if (!place) return model ? undefined : style.faint("no model");
+  const { away, via, connected, localOnly } = place;
+  if (localOnly) return style.faint("local only");
+  const who = away.join(", ") || via;
+  if (!who) return style.faint(connected ? "local" : "no model");
+  const words = fit(safeLine(`${away.length > 0 ? "sent to" : "via"} ${who}`), Math.max(24, width >> 2));
+  return away.length > 0 ? style.warning(words) : style.faint(words);
+}
+
 export function statusRow({ view, tokensPerSecond, attachment }: Session, width: number): string {
-  const { mode, model, window: use, lastStep, usage, statuses } = view;
+  const { mode, model, window: use, lastStep, usage, statuses, spent, place } = view;
   const fullness = use && use.used > NEARLY_FULL * use.window ? style.warning : style.faint;
   // An engine that never reports cached tokens may still have a cache, so it is not shown as missing it.
   const cache = usage.cached > 0 && lastStep && `cache ${percent(lastStep.usage.cached, lastStep.usage.input)}`;
+  // An unknown cost is worth a word only where there is likely to be one.
+  const cost = spent && (knownCost(spent) > 0 || !!place?.away.length) && costText(spent);
   const all = [
+    // First, since the last facts are dropped.
+    placeFact(view, width, !!attachment && !attachment.options.nearby),
     ...(attachment ? serverFacts(attachment, width) : []),
     mode === "build" ? style.faint(mode) : style.strong(style.accent(mode)),
     ...[...statuses.values()].map(({ label }) => label && style.accent(fit(safeLine(label), width >> 2))),
     model && style.faint(fit(safeLine(model.split("/").at(-1) ?? model), Math.max(14, width - 56))),
     use && fullness(`${percent(use.used, use.window)} of ${tokens(use.window)}`),
+    cost && style.faint(cost),
     cache && style.faint(cache),
     tokensPerSecond ? style.faint(`${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tok/s`) : undefined,
-    usage.cost ? style.faint(`$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}`) : undefined,
   ];
   return `  ${facts(all, width - 2)}`;
 }

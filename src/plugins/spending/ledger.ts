@@ -1,0 +1,56 @@
+import { lineage, type Thread } from "../../agent/thread.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../protocol/entries.ts";
+import { localTime } from "../../protocol/text.ts";
+import type { Storage } from "../../sdk/plugin.ts";
+import type { Total, UsageRow } from "./contract.ts";
+
+const NOTHING: Total = { requests: 0, usage: NO_USAGE };
+
+export function sum(totals: readonly (Total | undefined)[]): Total {
+  return totals.reduce<Total>(
+    (all, more = NOTHING) => ({ requests: all.requests + more.requests, usage: addUsage(all.usage, more.usage) }),
+    NOTHING,
+  );
+}
+
+/** By the calendar, since a day need not have 24 hours. */
+export function dayBefore(days: number): string {
+  const now = new Date();
+  return localTime(new Date(now.getFullYear(), now.getMonth(), now.getDate() - days, 12).getTime()).slice(0, 10);
+}
+
+/** What has been used, for all processes. It is apart from the entries, which can be deleted, rewound and copied. */
+export class Ledger {
+  constructor(private readonly storage: Storage) {}
+
+  async ofDay(day = dayBefore(0)): Promise<UsageRow[]> {
+    return (await this.storage.get<UsageRow[]>(`day:${day}`)) ?? [];
+  }
+
+  /** With its subagents. */
+  async ofThread(id: string): Promise<Total> {
+    return (await this.storage.get<Total>(`thread:${id}`)) ?? NOTHING;
+  }
+
+  /** Counts one request, and shows the new totals. */
+  async add(thread: Thread, { model, provider }: Pick<UsageRow, "model" | "provider">, usage: Usage): Promise<void> {
+    const threads = lineage(thread);
+    const row: UsageRow = { day: dayBefore(0), thread: (threads[0] ?? thread).id, model, provider, requests: 1, usage };
+    await this.storage.update<UsageRow[]>(`day:${row.day}`, (rows = []) => {
+      const at = rows.findIndex((old) => old.thread === row.thread && old.model === model && old.provider === provider);
+      return at < 0 ? [...rows, row] : rows.with(at, { ...row, ...sum([rows[at], row]) });
+    });
+    for (const each of threads)
+      show(each, await this.storage.update<Total>(`thread:${each.id}`, (total) => sum([total, row])));
+  }
+
+  async forget(id: string): Promise<void> {
+    await this.storage.update(`thread:${id}`, () => undefined);
+  }
+}
+
+/** A thread that nobody charges for has nothing to show. */
+export function show(thread: Thread, { usage }: Total): void {
+  if ((usage.cost ?? usage.costAtLeast) !== undefined)
+    thread.emit({ type: "status", status: { topic: "cost", spent: usage } });
+}
