@@ -45,7 +45,7 @@ describe.concurrent("a subagent", () => {
 
     const { host, thread, cwd } = user;
     const input = server.requests.reduce((sum, body) => sum + promptTokens(body), 0);
-    const [listed] = await host.call("thread.usage", {});
+    const [listed] = (await host.call("usage.report", {})).threads;
     expect([user.ends()[0].usage.input, user.view.usage.input, listed.usage.input]).toEqual([input, input, input]);
     const [row] = await children(user);
     expect(row).toMatchObject({ title: "Look around", state: "done" });

@@ -5,6 +5,7 @@ import { filesPlugin } from "../../src/plugins/files/index.ts";
 import { hooksPlugin } from "../../src/plugins/hooks/index.ts";
 import { queuePlugin } from "../../src/plugins/queue/index.ts";
 import { shellPlugin } from "../../src/plugins/shell/index.ts";
+import { spendingPlugin } from "../../src/plugins/spending/index.ts";
 import { subagentsPlugin } from "../../src/plugins/subagents/index.ts";
 import { undoPlugin } from "../../src/plugins/undo/index.ts";
 import { usePlugin } from "../../src/plugins/use/index.ts";
@@ -12,7 +13,7 @@ import { type Body, call, modelServer, type Reply } from "./model-server.ts";
 
 export const PLUGINS = [
   ...[filesPlugin, shellPlugin, codePlugin, usePlugin, subagentsPlugin],
-  ...[undoPlugin, hooksPlugin, agentsPlugin, queuePlugin, askPlugin],
+  ...[undoPlugin, hooksPlugin, agentsPlugin, spendingPlugin, queuePlugin, askPlugin],
 ];
 
 type Step = Reply | ((body: Body) => Reply | Promise<Reply>);

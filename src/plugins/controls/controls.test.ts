@@ -9,10 +9,20 @@ import { filesPlugin } from "../files/index.ts";
 import { inspectorPlugin } from "../inspector/index.ts";
 import { modelsPlugin } from "../models/index.ts";
 import { shellPlugin } from "../shell/index.ts";
+import { spendingPlugin } from "../spending/index.ts";
 import { todoPlugin } from "../todo/index.ts";
 import { controlsPlugin } from "./index.ts";
 
-const plugins = [filesPlugin, shellPlugin, controlsPlugin, modelsPlugin, inspectorPlugin, askPlugin, todoPlugin];
+const plugins = [
+  filesPlugin,
+  shellPlugin,
+  controlsPlugin,
+  modelsPlugin,
+  inspectorPlugin,
+  askPlugin,
+  todoPlugin,
+  spendingPlugin,
+];
 
 test("/ask extends the conversation and leaves the thread as it was", async () => {
   using server = modelServer(["Hello.", "A side answer.", "ok"]);
@@ -103,7 +113,7 @@ test("the model asks and plans, and the inspector shows it", async () => {
     "open,fix",
   ]);
   expect((await tab("Tools")).rows.map((row) => row.slice(0, 3).join())).toEqual(["todo,1,0", "ask,1,0"]);
-  expect((await tab("Usage")).rows).toEqual([["› go", "3", expect.any(String), "0", "21", ""]]);
+  expect((await tab("Usage")).rows).toEqual([["› go", "3", expect.any(String), "0", "21", "$0"]]);
   expect((await tab("Audit")).rows[0].slice(1)).toEqual(["end", "done after 3 steps"]);
   expect((await tab("Waiting")).rows).toEqual([]);
   expect(JSON.parse((await tab("Request")).text)).toEqual(server.requests[2]);

@@ -106,7 +106,6 @@ describe.concurrent("a goal", () => {
   test.each([
     [{ goalTokens: 200 }, priced, 2, "limit of 200 tokens"],
     [{ goalCost: "$1" }, priced, 3, "limit of $1.00"],
-    [{ goalCost: 1 }, () => write("a"), 1, "states no cost"],
     [{ goalTime: "0.1s" }, () => HANG, 0, "--goal-time"],
   ])("holds to %j in the middle of a turn", async (options, script, steps, words) => {
     using server = modelServer(script);

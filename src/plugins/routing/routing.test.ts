@@ -9,6 +9,7 @@ import { freePort } from "../../engines/launch.ts";
 import { codePlugin } from "../code/index.ts";
 import { filesPlugin } from "../files/index.ts";
 import { queuePlugin } from "../queue/index.ts";
+import { spendingPlugin } from "../spending/index.ts";
 import { subagentsPlugin } from "../subagents/index.ts";
 import { todoPlugin } from "../todo/index.ts";
 import { routingPlugin } from "./index.ts";
@@ -16,7 +17,7 @@ import { routingPlugin } from "./index.ts";
 const READ = call("read", { path: "a.txt" });
 const pick = (choice: string, confidence?: number) => JSON.stringify({ choice, confidence });
 const routed = (url: string, options: object, plugins = [filesPlugin], files = { "a.txt": "text" }) =>
-  attend([...plugins, routingPlugin, queuePlugin], url, {
+  attend([...plugins, spendingPlugin, routingPlugin, queuePlugin], url, {
     cwd: scratch(files),
     options: { routing: "decide", ...options },
   });
@@ -65,7 +66,7 @@ test("a chat model steers each step for one more request, from a bounded digest,
   expect(lastText(decider.requests[1])).toMatch(/Read a\.txt.*Called read a\.txt \(ok\).*- finish:/s);
   expect(estimateTokens(lastText(decider.requests[1]))).toBeLessThan(1700);
   expect([user.ends()[0].usage.output, user.view.usage.output]).toEqual([4 * 7, 4 * 7]);
-  expect((await user.host.call("thread.usage", {}))[0]).toMatchObject({ steps: 2, usage: user.ends()[0].usage });
+  expect((await user.host.call("usage.report", {})).total).toMatchObject({ requests: 4, usage: user.ends()[0].usage });
   expect((await tab(user)).map((row) => row.slice(1, 4).join())).toEqual(["steered,read,0.90", "steered,finish,0.95"]);
   await user.exchange("More");
   expectOnlyGrows(main.requests);

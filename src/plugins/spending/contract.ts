@@ -1,5 +1,4 @@
 import type { Usage } from "../../protocol/entries.ts";
-import type { Method } from "../../protocol/methods.ts";
 
 export interface Total {
   requests: number;

@@ -58,7 +58,8 @@ export async function assign(context: PluginContext, parent: Turn, input: TaskIn
   // Only an agent of the user's can name a server or a cloud model, and no flag of the parent's takes it elsewhere.
   if (!named && (agent.baseUrl || agent.backend || isCloudModel(agent.model ?? ""))) {
     const own = Object.entries(agent).filter(([key]) => key in NOT_INHERITED);
-    return { options: { ...NOT_INHERITED, ...Object.fromEntries(own) }, setUp: true };
+    const moves = agent.baseUrl || agent.backend || away;
+    return { options: { ...(moves && NOT_INHERITED), ...Object.fromEntries(own) }, setUp: true };
   }
   const wanted = named ?? agent.model ?? (agent.localOnly ? LOCAL : given === model.info.id ? undefined : taskModel);
   if (!wanted) return { options: {} };

@@ -107,9 +107,9 @@ function serverFacts({ options, state, watching, lends }: Attachment, width: num
 }
 
 /** Whether text leaves the machine, in words that still say so when they are cut. */
-function placeFact({ place, model }: View, width: number, remote: boolean): string | undefined {
+function placeFact({ place }: View, width: number, remote: boolean): string | undefined {
   if (remote && !place?.away.length) return style.warning("sent to the server");
-  if (!place) return model ? undefined : style.faint("no model");
+  if (!place) return undefined;
   const { away, via, connected, localOnly } = place;
   if (localOnly) return style.faint("local only");
   const who = away.join(", ") || via;

@@ -77,6 +77,40 @@ test("the status shows prefill with the time left, the cache hit and the engine'
     "build · small.gguf · 25% of 32k · cache 95% · 42 tok/s",
     "build · small.gguf · 25% of 32k",
   ]);
-  add({ kind: "assistant", data: { text: "", calls: [], finish: "stop", usage: { ...usage, cost: 0.25 } } });
-  expect(plain([statusRow(session, 80)])[0]).toEndWith("42 tok/s · $0.25");
+});
+
+test("the status says where text goes at any width, and never shows an unknown cost as a sum", () => {
+  const { session, emit } = thread();
+  emit({ type: "window", model: "small", use: { window: 32_768, used: 8192, parts: [] } });
+  const row = (place, spent, width = 80) => {
+    const status = { topic: "place", place: { away: [], connected: true, ...place }, spent: { input: 1, ...spent } };
+    emit({ type: "status", status });
+    return plain([statusRow(session, width)])[0].replace(" · build · small · 25% of 32k", "");
+  };
+  const away = { away: ["openrouter.ai"] };
+  expect([
+    row({}),
+    row({ connected: false }),
+    row({ localOnly: true }),
+    row({ via: "localhost:4000" }, { costAtLeast: 0 }),
+    row(away, { cost: 0 }),
+    row(away, { cost: 0.00002 }),
+    row(away, { cost: 0.25, estimated: true }),
+    row(away, { costAtLeast: 0 }),
+    row({}, { costAtLeast: 1.5 }),
+    row(away, { cost: 1 }, 12),
+    row({}, {}, 8),
+  ]).toEqual([
+    "local",
+    "no model",
+    "local only",
+    "via localhost:4000",
+    "sent to openrouter.ai · $0",
+    "sent to openrouter.ai · $0.00002",
+    "sent to openrouter.ai · ~$0.25",
+    "sent to openrouter.ai · unknown cost",
+    "local · $1.50 + unknown",
+    "sent to o…",
+    "local",
+  ]);
 });
