@@ -111,7 +111,7 @@ test("/context drops an item from the window, and the inspector's tabs show what
   expect(JSON.stringify(server.requests[2])).not.toContain("ballast");
   await ui.send("/inspect tools");
   await ui.sees(/\[Tools\].*read +1 +0/s);
-  ui.press(KEY.right.repeat(2));
+  ui.press(KEY.right);
   await ui.sees(/\[Request\].*"model": "scripted"/s);
 });
 

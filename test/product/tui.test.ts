@@ -99,7 +99,7 @@ test("inline, output reaches the scrollback once and outlives a resize and the e
   await ui.sees("The end");
   expect(ui.history()).toContain("Paragraph 0.");
   ui.resize(42, 16);
-  await ui.sees(/─\n› Enter steers.*\n─{42}\n {2}build/);
+  await ui.sees(/─\n› Enter steers.*\n─{42}\n {2}local · build/);
   ui.press(KEY.escape);
   await ui.sees("Interrupted");
   ui.resize(100, 30);
@@ -121,7 +121,7 @@ test("inline, narrowing leaves no copy of the composer", async () => {
   // Rows that were printed just now make the UI leave what is above the cursor alone.
   await Bun.sleep(250);
   ui.resize(40, 24);
-  await ui.sees(/\n {2}The answer\.\n\n─{40}\n› Ask for anything\n─{40}\n {2}build[^\n]*$/);
+  await ui.sees(/\n {2}The answer\.\n\n─{40}\n› Ask for anything\n─{40}\n {2}local · build[^\n]*$/);
 });
 
 test("with no engine it says what to run, and stays usable", async () => {

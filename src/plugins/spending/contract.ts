@@ -9,6 +9,7 @@ export interface Total {
 export interface UsageRow extends Total {
   /** `2027-01-31`, in the local zone. */
   day: string;
+  /** Empty for all that have been deleted. */
   thread: string;
   model: string;
   /** Who got the text, if it left this machine or may have. */
@@ -19,7 +20,6 @@ export interface UsageRow extends Total {
 export interface UsageReport {
   total: Total;
   days: (Total & Pick<UsageRow, "day">)[];
-  /** A thread that has been deleted has no title. */
   threads: (Total & Pick<UsageRow, "thread"> & { title?: string })[];
   models: (Total & Pick<UsageRow, "model" | "provider">)[];
   rows: UsageRow[];

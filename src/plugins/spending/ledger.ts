@@ -13,6 +13,18 @@ export function sum(totals: readonly (Total | undefined)[]): Total {
   );
 }
 
+/** `days` are those on which it has rows. */
+interface Account extends Total {
+  days: string[];
+}
+
+function withRow(rows: UsageRow[], row: UsageRow): UsageRow[] {
+  const at = rows.findIndex(
+    (old) => old.thread === row.thread && old.model === row.model && old.provider === row.provider,
+  );
+  return at < 0 ? [...rows, row] : rows.with(at, { ...row, ...sum([rows[at], row]) });
+}
+
 /** By the calendar, since a day need not have 24 hours. */
 export function dayBefore(days: number): string {
   const now = new Date();
@@ -36,15 +48,18 @@ export class Ledger {
   async add(thread: Thread, { model, provider }: Pick<UsageRow, "model" | "provider">, usage: Usage): Promise<void> {
     const threads = lineage(thread);
     const row: UsageRow = { day: dayBefore(0), thread: (threads[0] ?? thread).id, model, provider, requests: 1, usage };
-    await this.storage.update<UsageRow[]>(`day:${row.day}`, (rows = []) => {
-      const at = rows.findIndex((old) => old.thread === row.thread && old.model === model && old.provider === provider);
-      return at < 0 ? [...rows, row] : rows.with(at, { ...row, ...sum([rows[at], row]) });
-    });
-    for (const each of threads)
-      show(each, await this.storage.update<Total>(`thread:${each.id}`, (total) => sum([total, row])));
+    await this.storage.update<UsageRow[]>(`day:${row.day}`, (rows = []) => withRow(rows, row));
+    for (const each of threads) {
+      const add = (old?: Account): Account => ({ ...sum([old, row]), days: [...new Set(old?.days).add(row.day)] });
+      show(each, await this.storage.update<Account>(`thread:${each.id}`, add));
+    }
   }
 
+  /** Its amounts stay in their days, under no name. */
   async forget(id: string): Promise<void> {
+    const unnamed = (row: UsageRow): UsageRow => (row.thread === id ? { ...row, thread: "" } : row);
+    for (const day of (await this.storage.get<Account>(`thread:${id}`))?.days ?? [])
+      await this.storage.update<UsageRow[]>(`day:${day}`, (rows = []) => rows.map(unnamed).reduce(withRow, []));
     await this.storage.update(`thread:${id}`, () => undefined);
   }
 }

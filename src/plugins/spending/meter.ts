@@ -130,9 +130,10 @@ export class Meter {
       const replies = added.flatMap(({ kind, data }) => (kind === "assistant" ? data : []));
       const stated = replies.flatMap(({ usage }) => usage ?? []);
       if (!model.info.agent) for (const usage of stated) await this.record(thread, model, usage);
-      else if (added.some(({ kind }) => kind === "assistant" || kind === "intent")) {
+      else if (turn.signal.aborted || added.some(({ kind }) => kind === "assistant" || kind === "intent")) {
         const usage = agentsCost(stated, tariff);
-        tally.usage = addUsage(before, usage);
+        const children = added.flatMap(({ kind, data }) => (kind === "result" && data.data?.childUsage) || []);
+        tally.usage = [usage, ...children].reduce((all, more) => addUsage(all, more), before);
         await this.record(thread, model, usage);
       }
     }

@@ -1,9 +1,10 @@
 import type { Thread } from "../../agent/thread.ts";
 import { costText, dollars } from "../../protocol/cost.ts";
-import { addUsage, knownCost, NO_USAGE, type Usage } from "../../protocol/entries.ts";
+import { addUsage, knownCost, latest, NO_USAGE, type Usage } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome, Table } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
+import { isAgentBackend } from "../../store/settings-table.ts";
 import { MOST_DAYS, type Total, USUAL_DAYS, type UsageReport, type UsageRow } from "./contract.ts";
 import { dayBefore, type Ledger, sum } from "./ledger.ts";
 
@@ -65,7 +66,7 @@ export async function forCommandLine(ledger: Ledger, host: Host, given = `${USUA
     ...data.models.map((row) => [modelOf(row), ...cells(row)]),
     [""],
     ["THREAD"],
-    ...data.threads.slice(0, LISTED_THREADS).map((row) => [`${row.thread} ${titleOf(row)}`, ...cells(row)]),
+    ...data.threads.slice(0, LISTED_THREADS).map((row) => [`${row.thread} ${titleOf(row)}`.trim(), ...cells(row)]),
     ...(unlisted > 0 ? [[`and ${unlisted} more, which --json lists`]] : []),
   ];
   return { data, rows, text: `${count(data.total.requests, "request")} ${period}: ${costOf(data.total.usage)}.` };
@@ -91,10 +92,15 @@ export async function forThread(ledger: Ledger, { id, entries, settings }: Threa
     return `${name}: ${costOf(usage)}${most} · ${count(requests, "request")} · ${tokensOf(usage)}`;
   };
   const [own, today] = [await ledger.ofThread(id), sum(await ledger.ofDay())];
-  const steps = entries.flatMap(({ kind, data }) => (kind === "assistant" ? data : []));
-  const newest = [...steps.entries()]
-    .slice(-LISTED_STEPS)
-    .flatMap(([at, { usage }]) => (usage ? `Step ${at + 1}: ${costOf(usage)} · ${tokensOf(usage)}` : []));
+  const steps = entries.filter((entry) => entry.kind === "assistant");
+  const newest = [...steps.entries()].slice(-LISTED_STEPS).flatMap(([at, step]) => {
+    const { usage } = step.data;
+    // A vendor's agent is priced only in the totals.
+    const byAgent = isAgentBackend(latest(entries.slice(0, entries.indexOf(step)), "model")?.backend);
+    return usage
+      ? `Step ${at + 1}: ${byAgent ? (costText(usage) ?? "no cost stated") : costOf(usage)} · ${tokensOf(usage)}`
+      : [];
+  });
   return [
     ...newest,
     line("This thread", own, settings.maxCost),

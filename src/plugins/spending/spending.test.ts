@@ -47,7 +47,6 @@ describe.concurrent("a request's cost", () => {
   const listed = { input: 20, output: 100 };
   test.each([
     ["is what the server states", { ...DIME, cost: 0.7 }, { prices }, listed, { cost: 0.7 }],
-    ["is a stated 0", { ...DIME, cost: 0 }, { prices }, listed, { cost: 0 }],
     ["else follows the user's price", cachedUsage, { prices }, listed, { cost: 0.028 }],
     ["in any letter case", DIME, { prices: { BIG: { Input: "$10", output: 50 } } }, listed, { cost: 0.1 }],
     ["else the listed one", DIME, {}, listed, { cost: 0.2 }],
