@@ -39,13 +39,17 @@ function positionAfter(event) {
 }
 // src/protocol/entries.ts
 var NO_USAGE = { input: 0, cached: 0, output: 0 };
+var knownCost = ({ cost, costAtLeast }) => cost ?? costAtLeast ?? 0;
 function addUsage(total, more = NO_USAGE) {
-  const cost = (total.cost ?? 0) + (more.cost ?? 0);
+  const has = (key) => total[key] !== undefined || more[key] !== undefined;
+  const known = Math.round((knownCost(total) + knownCost(more)) * 1000000000000) / 1000000000000;
   return {
     input: total.input + more.input,
     cached: total.cached + more.cached,
     output: total.output + more.output,
-    ...cost > 0 && { cost }
+    ...has("cacheWritten") && { cacheWritten: (total.cacheWritten ?? 0) + (more.cacheWritten ?? 0) },
+    ...has("costAtLeast") ? { costAtLeast: known } : has("cost") && { cost: known },
+    ...(total.estimated || more.estimated) && { estimated: true }
   };
 }
 
@@ -201,6 +205,8 @@ function reduce(view, event) {
       break;
     case "status":
       view.statuses.set(event.status.topic, event.status);
+      view.place = event.status.place ?? view.place;
+      view.spent = event.status.spent ?? view.spent;
       break;
     case "window":
       view.model = event.model;

@@ -4,6 +4,7 @@ import { isLoopback } from "../models/http.ts";
 import type { ModelChoice } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
+import { SERVICES } from "../store/services.ts";
 import type { Settings } from "../store/settings-table.ts";
 import type { Engine, Offer } from "./backend.ts";
 import { choiceBehind } from "./connect.ts";
@@ -21,22 +22,26 @@ const OLLAMA_CLOUD = "Ollama's cloud";
 export const hostAway = (url = ""): string | undefined =>
   isHttp(url) && !isLoopback(url) ? URL.parse(url)?.hostname : undefined;
 
-function whereAt(url: string, offer: Offer, selfHosted: boolean, { localServers = [] }: Settings): Where {
-  const away = hostAway(url) ?? (offer.remote || isCloudModel(offer.id) ? OLLAMA_CLOUD : undefined);
+function whereAt(url: string, offer: Offer, engine: Engine | undefined, { localServers = [] }: Settings): Where {
+  // Every model of a hosted API is marked as remote, even where a server on this machine speaks that API.
+  const cloud = isCloudModel(offer.id) || (offer.remote && !engine?.hosted);
+  const relayed = engine?.row.name === "openrouter" ? SERVICES.openrouter.title : cloud ? OLLAMA_CLOUD : undefined;
+  const away = hostAway(url) ?? relayed;
   if (away) return { away };
   const vouched = isHttp(url) && localServers.some((server) => sameEngine(server, url));
-  return selfHosted || vouched ? {} : { via: (isHttp(url) && URL.parse(url)?.host) || "a mod" };
+  return engine?.selfHosted || vouched ? {} : { via: (isHttp(url) && URL.parse(url)?.host) || "a mod" };
 }
 
 export const whereOffered = (engine: Engine, offer: Offer, settings: Settings): Where =>
-  whereAt(engine.site.url, offer, engine.selfHosted, settings);
+  whereAt(engine.site.url, offer, engine, settings);
 
 /** It does not rest on the `connect` wrappers, which a mod's model and a decision model never pass. */
 export function whereIs(model: Model, settings: Settings): Where {
   const { away, baseUrl, id, runsHere } = model.info;
   if (away) return { away };
   const { engine, offer = { id } } = choiceBehind(model) ?? {};
-  return whereAt(baseUrl, offer, !!(runsHere || engine?.selfHosted), settings);
+  const where = whereAt(baseUrl, offer, engine, settings);
+  return runsHere && !where.away ? {} : where;
 }
 
 export function notLocal(what: string, { away, via }: Where): HearthError {
@@ -62,5 +67,5 @@ export async function keepServerLocal(
   const found = await identify(site, {}, signal).catch(asOutcome);
   const engine = "offers" in found ? found : undefined;
   const offer = engine?.offers.find((each) => [id, `${id}:latest`].includes(each.id)) ?? { id };
-  keepLocal(settings, id, whereAt(site.url, offer, !!engine?.selfHosted, settings));
+  keepLocal(settings, id, whereAt(site.url, offer, engine, settings));
 }

@@ -16,9 +16,11 @@ function losses(before: ModelChoice, now: ModelInfo, entries: readonly Entry[]):
   const replies = seen.flatMap(({ kind, data }) => (kind === "assistant" ? data : []));
   if (now.agent || replies.length === 0) return [];
   const images = seen.flatMap(({ data }) => ("images" in data && data.images) || []).length;
+  const signed = replies.filter(({ sealed }) => sealed).length;
   const { used } = windowUse(entries, now.window);
   const lost = [
     "The cache is not carried over, so the history is read again.",
+    signed > 0 && `The signed reasoning of ${count(signed, "step")} goes only to the model that wrote it.`,
     now.vision === false && images > 0 && `It cannot see the ${count(images, "image")} in the history.`,
     now.window < before.window &&
       `The window is ${now.window} tokens, not ${before.window}${used > now.window ? ", so the history will be compacted" : ""}.`,

@@ -45,8 +45,12 @@ export interface Usage {
     output: number;
     /** Of `input`, what a hosted API wrote to its cache, which has a price of its own. */
     cacheWritten?: number;
-    /** In US dollars, where the server states it. */
+    /** In US dollars. With neither this nor `costAtLeast`, nothing is charged, as for a local model. */
     cost?: number;
+    /** Stands in place of `cost` when that of some request is unknown: the sum of the others. */
+    costAtLeast?: number;
+    /** Some of it is Hearth's estimate, as for a request that was interrupted. */
+    estimated?: boolean;
 }
 /** Reasoning as its provider signed or encrypted it. It goes back unchanged, and only to its `origin`. */
 export interface Sealed {
@@ -130,6 +134,8 @@ export interface ModelChoice {
     apiKeyEnv?: string;
     /** Who gets the conversation, such as "openrouter.ai", if it leaves this machine. */
     away?: string;
+    /** What gets it on this machine, such as "localhost:4000", if that may pass it on. */
+    via?: string;
     /** Of a model that Hearth runs itself, which may lie outside the library, be moved, or lose its id to another. */
     file?: {
         path: string;
@@ -308,4 +314,6 @@ export declare function liveBranch(entries: readonly Entry[]): Entry[];
 /** The data of the newest entry of a kind. */
 export declare function latest<K extends EntryKind>(entries: readonly Draft[], kind: K): EntryKinds[K] | undefined;
 export declare const NO_USAGE: Usage;
+/** The part of the cost that is known. */
+export declare const knownCost: ({ cost, costAtLeast }: Usage) => number;
 export declare function addUsage(total: Usage, more?: Usage): Usage;

@@ -1,4 +1,4 @@
-import type { Choice, Entry, Image } from "./entries.ts";
+import type { Choice, Entry, Image, Usage } from "./entries.ts";
 import type { Failure } from "./errors.ts";
 /** A stored message that the loop has not taken yet. */
 export interface Input {
@@ -43,6 +43,16 @@ export interface WindowUse {
         tokens: number;
     }[];
 }
+/** Where a thread's text goes. */
+export interface Place {
+    /** Who gets it outside this machine, for the thread's model, its subagents, routing or embeddings. */
+    away: string[];
+    /** What gets it on this machine, and may pass it on. */
+    via?: string;
+    /** Whether a model has been found. */
+    connected: boolean;
+    localOnly: boolean;
+}
 /** What a plugin has to show of a thread. It replaces the one before with the same topic. */
 export interface Status {
     topic: string;
@@ -50,6 +60,9 @@ export interface Status {
     label?: string;
     /** Shown until the thread's first message. */
     hints?: string[];
+    place?: Place;
+    /** All that the thread and its subagents have used, on any branch and in asides too. */
+    spent?: Usage;
 }
 /** Disposable: a client that misses one loses nothing that a later entry does not hold. */
 export type Delta = {

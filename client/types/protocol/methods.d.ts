@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { type Entry, type JsonSchema, type ModelChoice, type ThreadInfo } from "./entries.ts";
 import type { Event, Input, WindowUse } from "./events.ts";
 import type { Position } from "./following.ts";
-import type { Check, CommandOutcome, Opened, Permission, Presence, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, ThreadUsage, WindowItem } from "./results.ts";
+import type { Check, CommandOutcome, Opened, Permission, Presence, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, WindowItem } from "./results.ts";
 export type * from "./results.ts";
 /** A row of the method table. `result` exists only as a type. */
 export interface Method<Params = unknown, Result = unknown> {
@@ -84,9 +84,6 @@ export declare const coreMethods: {
         thread: string;
         entry: string;
     }, void>;
-    "thread.usage": Method<{
-        limit?: number | undefined;
-    }, ThreadUsage[]>;
     "thread.recall": Method<{
         cwd: string;
         limit?: number | undefined;

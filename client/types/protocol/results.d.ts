@@ -1,4 +1,4 @@
-import type { Mode, ThreadInfo, Usage } from "./entries.ts";
+import type { Mode, ThreadInfo } from "./entries.ts";
 import type { Form } from "./form.ts";
 import type { UnknownCall } from "./unresolved.ts";
 /** What a running Hearth says of itself to the others on its machine. */
@@ -25,6 +25,8 @@ export interface SettingRow {
     default?: unknown;
     /** It belongs to the thread, which keeps it when it is resumed. */
     sticky?: boolean;
+    /** It holds once any source sets it. */
+    firm?: boolean;
 }
 export interface SettingValue {
     key: string;
@@ -102,11 +104,6 @@ export type Table = {
 } | {
     text: string;
 };
-export interface ThreadUsage {
-    thread: ThreadInfo;
-    steps: number;
-    usage: Usage;
-}
 /** Something in the window that `thread.drop` can take out. */
 export interface WindowItem {
     entry: string;

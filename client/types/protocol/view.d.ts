@@ -1,5 +1,5 @@
 import { type CallRef, type Entry, type EntryKinds, type Mode, type Timings, type Usage } from "./entries.ts";
-import type { Activity, Event, Input, Status, WindowUse } from "./events.ts";
+import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
 /** A call, from its question or start to its result. */
 export interface Card {
     kind: "card";
@@ -39,7 +39,12 @@ export interface View {
         usage: Usage;
         timings?: Timings;
     };
+    /** Of the entries that are shown. */
     usage: Usage;
+    /** What the thread has used in all, which is what it has cost. */
+    spent?: Usage;
+    /** Where its text goes. */
+    place?: Place;
     /** Of the newest entry folded in. */
     seq: number;
     /** Counts the times that `items` was replaced by another branch. */

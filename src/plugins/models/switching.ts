@@ -15,6 +15,7 @@ import { latest, type ModelChoice } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
+import { splitModelName } from "../../sdk/model-name.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
 import { keyFile } from "../../store/key-files.ts";
 import { isHosted, SERVICES } from "../../store/services.ts";
@@ -106,7 +107,7 @@ export async function switchModel(
   text: string,
   context: CommandContext,
 ): Promise<string | CommandOutcome> {
-  const [, name = "", place] = /^(.*?)(?:\s+at\s+((?:[a-z]+\s+)?\S+))?$/is.exec(text.trim()) ?? [];
+  const { id: name, place } = splitModelName(text);
   if (place) return goOnWith(yard, thread, { model: name, ...placeNamed(place, thread) }, context);
   const engines = await enginesOf(yard, thread, context);
   const current = latest(thread.entries, "model")?.baseUrl ?? thread.settings.baseUrl;
