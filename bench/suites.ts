@@ -7,6 +7,7 @@ import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
 import { storeSuite } from "./suite-store.ts";
 import { terminalSuite } from "./suite-terminal.ts";
+import { wiresSuite } from "./suite-wires.ts";
 
 export const SUITES: Record<string, Suite> = {
   harness: harnessSuite,
@@ -17,6 +18,7 @@ export const SUITES: Record<string, Suite> = {
   extensions: extensionsSuite,
   code: codeSuite,
   server: serverSuite,
+  wires: wiresSuite,
 };
 
 /** What the installing half hands to the measuring half. */

@@ -56,7 +56,7 @@ export async function checkEngines(settings: Settings, known: Known = {}): Promi
   const checks: Check[] = [];
   try {
     const address = hostedAddress(settings);
-    const service = address && (await (await import("./hosted/doctor.ts")).checkHosted(address, known.depot));
+    const service = address && (await (await import("./hosted/doctor.ts")).checkHosted(address, known.depot, signal));
     const attempts = baseUrl || service ? [] : discover(settings, signal);
     const outcomes = service
       ? [service.engine]

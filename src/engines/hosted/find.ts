@@ -28,14 +28,23 @@ export async function listedNow(address: Address, depot: Depot | undefined, sign
   const { row, site } = engine;
   const ask = asker(site, PATIENT_MS, signal);
   const local = serviceAt(site.url) || row.name === "openrouter" ? undefined : await llamacpp.list(ask);
-  if (local?.loading) return pause(LOADING_POLL_MS, signal).then(() => listedNow(address, depot, signal));
   if (local) {
+    // Another server may have been at this address.
+    if (depot && keptList(depot, address)) keepList(depot, address, []);
     const { list, inspect, loader, unload } = llamacpp;
     return { ...local, site, row: { ...row, title: `llama.cpp's ${row.title}`, list, inspect, loader, unload } };
   }
   const { offers = [] } = (await row.list(ask)) ?? {};
   if (depot) keepList(depot, address, offers);
   return { ...engine, offers };
+}
+
+async function whenLoaded(address: Address, depot: Depot | undefined, signal: AbortSignal): Promise<Hosted> {
+  for (;;) {
+    const engine = await listedNow(address, depot, signal);
+    if (!engine.loading) return engine;
+    await pause(LOADING_POLL_MS, signal);
+  }
 }
 
 export function requireKey({ key, url }: KeyedSite): void {
@@ -53,7 +62,7 @@ export async function hostedEngine(
   const engine = unasked(address, depot);
   requireKey(engine.site);
   const kept = depot && keptList(depot, address);
-  if (!kept || (wanted && !kept.offers.some(({ id }) => id === wanted))) return listedNow(address, depot, signal);
+  if (!kept || (wanted && !kept.offers.some(({ id }) => id === wanted))) return whenLoaded(address, depot, signal);
   if (kept.stale) listedNow(address, depot, new AbortController().signal).catch(() => {});
   return { ...engine, offers: kept.offers };
 }
