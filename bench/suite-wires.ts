@@ -23,12 +23,12 @@ async function turnMs({ command }: Installed, backend: HostedBackend, words: num
     port: 0,
     fetch({ method }) {
       if (method === "GET") return new Response("not found", { status: 404 });
-      return new Response(gapMs ? ReadableStream.from(paced()) : events.join(""));
+      return new Response(gapMs ? paced() : events.join(""));
     },
   });
   const { cwd, env } = project();
   const flags = ["--backend", backend, "--base-url", server.url.origin, "--model", "m", "--json"];
-  const child = Bun.spawn([...command, ...flags, "-p", "hello"], { cwd, env, stdin: "ignore" });
+  const child = Bun.spawn([...command, ...flags, "-p", "hello"], { cwd, env, stdin: "ignore", stderr: "ignore" });
   const [output] = await Promise.all([child.stdout.text(), child.exited]);
   const receipt = output.trimEnd().split("\n").at(-1) ?? "";
   if (JSON.parse(receipt).text !== text.trim()) throw new Error(`the answer did not arrive: ${receipt.slice(-300)}`);
