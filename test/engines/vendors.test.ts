@@ -218,6 +218,18 @@ await offlineTests(import.meta.path, () => {
     expect(code).toBe(1);
   });
 
+  test("a command that one of codex's newer models runs from a script is asked about too", async () => {
+    using place = await setUp("codex");
+    const [, args] = CALLS.codex.run("touch made");
+    place.script({ calls: [["exec", `await tools.exec_command(${JSON.stringify(args)})`]] }, { text: "Made." });
+    await using seat = await place.open({ options: { backend: "codex", model: "gpt-6-sol" } });
+    await seat.send("Make it");
+    expect((await seat.answer("once")).preview.command).toBe("touch made");
+    await seat.ended();
+    expect(outline(seat)).toEqual(["bash touch made: ok"]);
+    expect(existsSync(place.at("made"))).toBe(true);
+  });
+
   test("codex reports its allowance, and when one that is used up is renewed", async () => {
     using place = await setUp("codex");
     const resets = Math.floor(Date.now() / 1000) + 3600;

@@ -98,7 +98,8 @@ export function vendorMock(...script: VendorStep[]) {
       if (!speak || request.method !== "POST") return new Response("not found", { status: 404 });
       const body = await request.text();
       const { tools, model, text } = JSON.parse(body);
-      const isStep = tools?.length > 0 && !text?.format;
+      // Codex gives its newer models their tools among the input.
+      const isStep = (tools?.length > 0 || body.includes('"additional_tools"')) && !text?.format;
       if (isStep) requests.push(body);
       const step = isStep ? (script.shift() ?? { text: "The script has ended." }) : { text: "Aside" };
       const answer = typeof step === "function" ? await step(body) : step;

@@ -65,6 +65,8 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
           disallowedTools: CLAUDE_WITHOUT,
           // Else an @path in a message, or in a tool's output that is handed over, is read without a question.
           verbatimPrompts: true,
+          // Else it pays a model for one.
+          title: "Hearth",
         },
       },
     },
