@@ -54,6 +54,7 @@ async function prepare(call: Call, origin: Origin): Promise<Job<CallResult>> {
   const { turn, parent, byUser } = origin;
   const ref: CallRef = { id: call.id, tool: call.name, title: "", parent, byUser };
   const settled = (outcome: Outcome): Job<CallResult> => ({ parallel: true, run: () => record(ref, outcome, origin) });
+  if (origin.tool) ref.title = oneLine(origin.tool.title(call.args), 200);
   const tool = origin.tool ?? turn.kit.tools.get(call.name);
   if (!tool || call.problem)
     return settled({ status: "error", text: call.problem ?? `No tool is named ${call.name}.` });

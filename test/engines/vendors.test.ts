@@ -133,7 +133,11 @@ await offlineTests(import.meta.path, () => {
       await using seat = await place.open({ thread, options: {} });
       await seat.exchange("Are you there?");
       const end = seat.ends()[1];
-      expect(end).toMatchObject({ status: "done", text: "Still here.", usage: { input: 1000, cached: 400, output: 20 } });
+      expect(end).toMatchObject({
+        status: "done",
+        text: "Still here.",
+        usage: { input: 1000, cached: 400, output: 20 },
+      });
       if (name === "claude") expect(end.usage.cost).toBeCloseTo(0.00288, 5);
       expect(times(mock.requests.at(-1), "Change the file")).toBe(1);
       expect(mock.requests.at(-1)).not.toContain("<record>");
@@ -160,9 +164,13 @@ await offlineTests(import.meta.path, () => {
         mkdirSync(join(path, ".."), { recursive: true });
         writeFileSync(path, how(existsSync(path) ? readFileSync(path, "utf8") : "{}"));
       };
-      change(".claude/settings.json", () => JSON.stringify({ permissions: { defaultMode: "acceptEdits", allow: ["Bash"] } }));
+      change(".claude/settings.json", () =>
+        JSON.stringify({ permissions: { defaultMode: "acceptEdits", allow: ["Bash"] } }),
+      );
       change(".codex/config.toml", (text) => `approval_policy = "never"\nsandbox_mode = "danger-full-access"\n${text}`);
-      change(".config/opencode/opencode.json", (text) => JSON.stringify({ ...JSON.parse(text), permission: { bash: "allow" } }));
+      change(".config/opencode/opencode.json", (text) =>
+        JSON.stringify({ ...JSON.parse(text), permission: { bash: "allow" } }),
+      );
       const before = readdirSync(place.cwd).sort();
       place.script({ calls: [run("touch made")] }, { text: "I could not." });
 
@@ -239,7 +247,10 @@ await offlineTests(import.meta.path, () => {
       "x-codex-primary-reset-at": `${resets}`,
     });
     const error = { type: "usage_limit_reached", resets_at: resets };
-    place.script({ text: "Hello.", headers: headers(40) }, Response.json({ error }, { status: 429, headers: headers(100) }));
+    place.script(
+      { text: "Hello.", headers: headers(40) },
+      Response.json({ error }, { status: 429, headers: headers(100) }),
+    );
     await using seat = await place.open();
     await seat.exchange("Hello");
     expect(seat.view.statuses.get("allowance")?.label).toMatch(/^60% left until \d\d:\d\d$/);
@@ -250,9 +261,17 @@ await offlineTests(import.meta.path, () => {
   test("codex reads unasked but cannot write, unless a rule of the user's own allows the command", async () => {
     using place = await setUp("codex", { "private.txt": "private" });
     mkdirSync(join(place.env.HOME, ".codex/rules"));
-    writeFileSync(join(place.env.HOME, ".codex/rules/default.rules"), 'prefix_rule(pattern=["mkdir"], decision="allow")\n');
+    writeFileSync(
+      join(place.env.HOME, ".codex/rules/default.rules"),
+      'prefix_rule(pattern=["mkdir"], decision="allow")\n',
+    );
     const unasked = (cmd: string) => ({ calls: [["exec_command", { cmd }] as Call] });
-    place.script(unasked("touch made"), unasked("mkdir ruled"), unasked("cat private.txt"), () => new Promise(() => {}));
+    place.script(
+      unasked("touch made"),
+      unasked("mkdir ruled"),
+      unasked("cat private.txt"),
+      () => new Promise(() => {}),
+    );
     await using seat = await place.open({ options: { backend: "codex", deny: ["read(private.txt)"] } });
     await seat.exchange("Look");
     expect([existsSync(place.at("made")), existsSync(place.at("ruled"))]).toEqual([false, true]);

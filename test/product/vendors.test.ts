@@ -33,8 +33,11 @@ type Seat = Awaited<ReturnType<typeof sit>>;
 const open = (agent: Agent, options = {}, { url = "http://127.0.0.1:1", ...place } = {}) =>
   attend(PLUGINS, url, { ...place, options: { ...agent.options, ...options } });
 const outline = ({ view }: Seat) =>
-  view.items.flatMap((item) => (item.kind === "card" ? `${item.call.tool} ${item.call.title}: ${item.result?.status}` : []));
-const notices = ({ view }: Seat) => view.items.flatMap((item) => (item.kind === "notice" ? item.data.text : [])).join("\n");
+  view.items.flatMap((item) =>
+    item.kind === "card" ? `${item.call.tool} ${item.call.title}: ${item.result?.status}` : [],
+  );
+const notices = ({ view }: Seat) =>
+  view.items.flatMap((item) => (item.kind === "notice" ? item.data.text : [])).join("\n");
 const hang = { hang: "until cancelled" } as const;
 
 describe("the gate", () => {
@@ -67,7 +70,9 @@ describe("the gate", () => {
   });
 
   test("--yes approves an unknown tool, but no edit or command that is not named", async () => {
-    const agent = scriptedAgent([[{ ask: { name: "Skill" } }, { ask: { kind: "edit" } }, { ask: { kind: "execute" } }, "No."]]);
+    const agent = scriptedAgent([
+      [{ ask: { name: "Skill" } }, { ask: { kind: "edit" } }, { ask: { kind: "execute" } }, "No."],
+    ]);
     await using seat = await open(agent, { yes: true }, { attended: false });
     await seat.exchange("Go");
     expect(agent.chosen()).toEqual(["allow_once", "reject_once", "reject_once"]);
@@ -95,13 +100,20 @@ describe("the gate", () => {
       [writes("locked.txt"), writes("a.txt"), "Done."],
       ["I cannot mend it."],
     ]);
-    const hooks = { PreToolUse: [{ matcher: "Write", hooks: [{ type: "command", command: "! grep -q locked || exit 2" }] }] };
+    const hooks = {
+      PreToolUse: [{ matcher: "Write", hooks: [{ type: "command", command: "! grep -q locked || exit 2" }] }],
+    };
     await using seat = await open(agent, { hooks, allow: ["edit"], check: "echo broken; false" });
     await seat.send("Go");
     await seat.answer("once", { args: { command: "make one" } });
     await seat.answer("once", { note: "then write" });
     await seat.ended();
-    expect(outline(seat)).toEqual(["bash make all: refused", "bash make one: ok", "write locked.txt: refused", "write a.txt: ok"]);
+    expect(outline(seat)).toEqual([
+      "bash make all: refused",
+      "bash make one: ok",
+      "write locked.txt: refused",
+      "write a.txt: ok",
+    ]);
     expect(agent.prompts().slice(1)).toEqual([
       expect.stringContaining('again with: {"command":"make one"}'),
       "About bash make one: The user says: then write",
@@ -113,7 +125,9 @@ describe("the gate", () => {
     const did = (toolCallId: string, kind: string, path: string) => ({
       update: { sessionUpdate: "tool_call", toolCallId, kind, title: "", status: "completed", locations: [{ path }] },
     });
-    const agent = scriptedAgent([[did("1", "read", "a.txt"), did("2", "edit", "b.txt"), did("3", "read", "c.txt"), hang]]);
+    const agent = scriptedAgent([
+      [did("1", "read", "a.txt"), did("2", "edit", "b.txt"), did("3", "read", "c.txt"), hang],
+    ]);
     await using seat = await open(agent, { deny: ["read(c.txt)"] });
     await seat.exchange("Go");
     expect(outline(seat)).toEqual(["read a.txt: ok", "edit b.txt: ok", "read c.txt: ok"]);
@@ -161,7 +175,8 @@ describe("mixing", () => {
   });
 
   test("a long history is cut to its first and newest parts", async () => {
-    using server = modelServer((_, index) => `Reply ${index} ${"word ".repeat(3500)}`, { window: 1e6 });
+    const words = Array.from({ length: 2000 }, (_, index) => `w${index}`).join(",");
+    using server = modelServer((_, index) => `Reply ${index} ${words}.`, { window: 1e6 });
     const agent = scriptedAgent([]);
     await using seat = await open(agent, { backend: null }, { url: server.url });
     for (let turn = 0; turn < 12; turn++) await seat.exchange(`Request ${turn}`);
@@ -183,7 +198,12 @@ describe("mixing", () => {
     await (await sit(seat.host, { cwd: seat.cwd, thread: fork.id, options: agent.options })).exchange("Forked");
     const [first, second, ...others] = agent.got("session/prompt").map(({ sessionId }) => sessionId);
     expect([second, new Set([first, ...others]).size]).toEqual([first, 3]);
-    expect(agent.prompts().map((text) => [text.includes("Keep this"), text.includes("Drop this")]).slice(2)).toEqual([
+    expect(
+      agent
+        .prompts()
+        .map((text) => [text.includes("Keep this"), text.includes("Drop this")])
+        .slice(2),
+    ).toEqual([
       [true, false],
       [true, true],
     ]);
@@ -199,7 +219,10 @@ describe("mixing", () => {
     await using seat = await open(agent, {}, { url: server.url, home });
     await seat.exchange("Delegate");
     await seat.exchange("Run");
-    expect(seat.ends().map(({ text }) => text)).toEqual([expect.stringContaining("Found locally."), expect.stringContaining("Refused")]);
+    expect(seat.ends().map(({ text }) => text)).toEqual([
+      expect.stringContaining("Found locally."),
+      expect.stringContaining("Refused"),
+    ]);
     const [{ url }] = agent.got("session/new")[0].mcpServers;
     expect((await fetch(url, { method: "POST" })).status).toBe(401);
   });
@@ -219,7 +242,9 @@ describe("a turn", () => {
     await seat.exchange("On");
     expect(agent.prompts()).toEqual(["Be terse.\n\nGo", "Turn left", "Message:\n/logout", "On"]);
     expect(seat.ends().map(({ status }) => status)).toEqual(["done", "interrupted", "done"]);
-    expect(seat.view.items).toContainEqual(expect.objectContaining({ data: expect.objectContaining({ text: "Partly", finish: "aborted" }) }));
+    expect(seat.view.items).toContainEqual(
+      expect.objectContaining({ data: expect.objectContaining({ text: "Partly", finish: "aborted" }) }),
+    );
     expect(agent.got("session/new")).toHaveLength(1);
     expect(agent.got("session/set_config_option")).toMatchObject([{ value: "high" }]);
     expect(notices(seat)).toContain("do not apply to it: maxTokens.");
@@ -229,9 +254,8 @@ describe("a turn", () => {
 
   test("a goal sends the agent back until it is verified, and --max-steps stops it", async () => {
     const agent = scriptedAgent([["DONE"], [writes("a.txt"), "DONE"], [runs("ls"), runs("ls"), runs("ls"), hang]]);
-    await using seat = await open(agent, { yes: true, verify: "test -f a.txt" });
-    const { send } = await seat.command("/goal Make a.txt");
-    await seat.exchange(send);
+    await using seat = await open(agent, { yes: true, goal: "Make a.txt", verify: "test -f a.txt" });
+    await seat.exchange("Begin");
     expect(agent.prompts()[1]).toContain("`test -f a.txt` failed");
     await seat.host.call("thread.configure", { thread: seat.thread, options: { maxSteps: 2 } });
     await seat.exchange("More");
@@ -240,10 +264,17 @@ describe("a turn", () => {
   });
 
   test("usage, cost, window and allowance are as reported, and a used-up allowance says when it is renewed", async () => {
-    const spent = (amount: number) => ({ update: { sessionUpdate: "usage_update", used: 900, size: 5000, cost: { amount, currency: "USD" } } });
-    const answer = { usage: { inputTokens: 10, cachedReadTokens: 80, cachedWriteTokens: 5, outputTokens: 3, totalTokens: 98 } };
+    const spent = (amount: number) => ({
+      update: { sessionUpdate: "usage_update", used: 900, size: 5000, cost: { amount, currency: "USD" } },
+    });
+    const answer = {
+      usage: { inputTokens: 10, cachedReadTokens: 80, cachedWriteTokens: 5, outputTokens: 3, totalTokens: 98 },
+    };
     const resetsAt = "2040-05-06T12:00:00Z";
-    const meters = [{ meterId: "day", usedPercent: 10 }, { meterId: "week", usedPercent: 75, resetsAt }];
+    const meters = [
+      { meterId: "day", usedPercent: 10 },
+      { meterId: "week", usedPercent: 75, resetsAt },
+    ];
     const agent = scriptedAgent([
       ["A", spent(0.5), { notify: ["quota/status_update", { pools: [{ poolId: "plan", meters }] }] }, { answer }],
       ["B", spent(0.75), { answer }],
@@ -269,18 +300,28 @@ describe("failures", () => {
     ["logged out", scriptedAgent([], loggedOut, { login: "mock login" }), {}, "Run `mock login`"],
     ["no agent", scriptedAgent([], {}, { command: ["sh", "-c", "echo usage: sh; exit 2"] }), {}, /code 2.*usage: sh/],
     ["silent", scriptedAgent([], { faults: { initialize: null } }), { vendorTimeout: 1 }, "did not answer within 1 s"],
-    ["in no asking mode", scriptedAgent([], { faults: { "session/set_mode": { code: 1, message: "No" } } }, { mode: "ask" }), {}, "failed: No"],
+    [
+      "in no asking mode",
+      scriptedAgent([], { faults: { "session/set_mode": { code: 1, message: "No" } } }, { mode: "ask" }),
+      {},
+      "failed: No",
+    ],
     ["without the model", scriptedAgent([]), { model: "huge" }, "model huge. It has small, large."],
     ["without the level", scriptedAgent([]), { think: "off" }, "level off. It has medium, high."],
     ["given an address", scriptedAgent([]), { baseUrl: "http://127.0.0.1:1" }, "neither --base-url"],
-  ])("an agent that is %s is sent nothing, and the message is kept with the cause", async (_, agent, options, cause) => {
-    await using seat = await open(agent, options);
-    await seat.exchange("My words");
-    expect(seat.ends()[0].error?.message).toMatch(cause);
-    expect(seat.view.items).toContainEqual(expect.objectContaining({ data: expect.objectContaining({ text: "My words" }) }));
-    expect(agent.prompts()).toEqual([]);
-    expect(agent.journal().filter(({ pid }) => isAlive(pid))).toEqual([]);
-  });
+  ])(
+    "an agent that is %s is sent nothing, and the message is kept with the cause",
+    async (_, agent, options, cause) => {
+      await using seat = await open(agent, options);
+      await seat.exchange("My words");
+      expect(seat.ends()[0].error?.message).toMatch(cause);
+      expect(seat.view.items).toContainEqual(
+        expect.objectContaining({ data: expect.objectContaining({ text: "My words" }) }),
+      );
+      expect(agent.prompts()).toEqual([]);
+      expect(agent.journal().filter(({ pid }) => isAlive(pid))).toEqual([]);
+    },
+  );
 
   test("stray output is passed over; a death leaves the running call unknown, and a lost session is made anew", async () => {
     const garbage = [{ print: 'Banner\n{"half":\nnull\n' }, { update: { sessionUpdate: "novelty" } }];
@@ -289,7 +330,10 @@ describe("failures", () => {
     });
     await using seat = await open(agent, { yes: true });
     await seat.exchange("Build");
-    expect(seat.ends()[0].error).toMatchObject({ code: "agent_died", message: expect.stringContaining("exited with code 7") });
+    expect(seat.ends()[0].error).toMatchObject({
+      code: "agent_died",
+      message: expect.stringContaining("exited with code 7"),
+    });
     expect(outline(seat)).toEqual(["bash make: unknown"]);
     await seat.send("See", { images: [{ mime: "image/png", base64: "AAAA" }] });
     await seat.ended(2);
@@ -311,9 +355,12 @@ describe("failures", () => {
     await until(() => !isAlive(agent.journal()[0].pid));
 
     const options = { vendors: agent.options.vendors, yes: true };
-    await using seat = await sit(createHost(PLUGINS, place.env), { cwd: place.cwd, thread, options, resume: true });
+    await using seat = await sit(rpcHost(place), { cwd: place.cwd, thread, options, resume: true });
     await seat.ended();
-    expect(seat.ends()[0].error).toMatchObject({ code: "uncertain_delivery", message: expect.stringContaining('"Make it"') });
+    expect(seat.ends()[0].error).toMatchObject({
+      code: "uncertain_delivery",
+      message: expect.stringContaining('"Make it"'),
+    });
     expect([agent.prompts().length, existsSync(join(place.cwd, "made"))]).toEqual([1, false]);
     await seat.exchange("continue");
     expect(agent.prompts()[1]).not.toContain("Make it");
@@ -326,7 +373,8 @@ describe("setting up", () => {
     const agent = scriptedAgent([["Hello."]]);
     const adapter = `require("fs").writeFileSync(process.env.HOME + "/drives", process.env.CODEX_PATH);
       process.argv[2] = ${JSON.stringify(agent.command[2])}; await import(${JSON.stringify(agent.command[1])});`;
-    const npm = '#!/bin/sh\necho "$@" >"$HOME/npm"; mkdir -p node_modules/.bin; cp "${0%/*}/adapter" node_modules/.bin/codex-acp';
+    const npm =
+      '#!/bin/sh\necho "$@" >"$HOME/npm"; mkdir -p node_modules/.bin; cp "$(dirname "$0")/adapter" node_modules/.bin/codex-acp';
     const bin = scratch({ codex: "#!/bin/sh", npm, adapter });
     for (const name of ["codex", "npm"]) chmodSync(join(bin, name), 0o755);
     const place = project();
@@ -338,7 +386,9 @@ describe("setting up", () => {
       place.run(["doctor", "--backend", "codex"]),
     ]);
     expect(headless).toMatchObject({ code: 1, stderr: expect.stringContaining("hearth vendors install codex") });
-    expect(JSON.parse(listed.stdout)).toContainEqual(expect.objectContaining({ name: "codex", state: "needs its adapter" }));
+    expect(JSON.parse(listed.stdout)).toContainEqual(
+      expect.objectContaining({ name: "codex", state: "needs its adapter" }),
+    );
     expect(doctor).toMatchObject({ code: 1, stdout: expect.stringContaining("hearth vendors install codex") });
 
     await using seat = await sit(rpcHost(place), { cwd: place.cwd, options: { backend: "codex" } });
@@ -346,7 +396,9 @@ describe("setting up", () => {
     await seat.answer("once", { note: "Install" });
     await seat.ended();
     expect(seat.ends()[0].text).toBe("Hello.");
-    expect(readFileSync(join(place.env.HOME, "npm"), "utf8")).toMatch(/--omit=optional --ignore-scripts.*codex-acp@2\.14\.1/);
+    expect(readFileSync(join(place.env.HOME, "npm"), "utf8")).toMatch(
+      /--omit=optional --ignore-scripts.*codex-acp@2\.14\.1/,
+    );
     expect(readFileSync(join(place.env.HOME, "drives"), "utf8")).toBe(join(bin, "codex"));
     expect(agent.got("session/set_mode")).toMatchObject([{ modeId: "read-only" }]);
   });

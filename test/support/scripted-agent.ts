@@ -5,7 +5,9 @@ import { join } from "node:path";
 
 export type Act =
   | string
-  | { update: object; times?: number }
+  | { update: object }
+  /** So many words, one a millisecond. */
+  | { words: number }
   /** Asks, and if allowed does the `writes`, the acts `meanwhile`, and reports the `output`. */
   | { ask: object; writes?: Record<string, string>; meanwhile?: Act[]; output?: string; options?: string[] }
   | { borrow: [tool: string, args: object] }
@@ -41,7 +43,11 @@ const say = (text: string) => update({ sessionUpdate: "agent_message_chunk", con
 
 async function ask({ ask, writes = {}, meanwhile = [], output = "", options }: Extract<Act, { ask: object }>) {
   const [id, toolCallId] = [`ask${++serial}`, `call${serial}`];
-  const offered = (options ?? ["allow_always", "allow_once", "reject_once"]).map((kind) => ({ kind, optionId: kind, name: kind }));
+  const offered = (options ?? ["allow_always", "allow_once", "reject_once"]).map((kind) => ({
+    kind,
+    optionId: kind,
+    name: kind,
+  }));
   update({ sessionUpdate: "tool_call", toolCallId, title: "A call", ...ask });
   send({ id, method: "session/request_permission", params: { sessionId, toolCall: { toolCallId }, options: offered } });
   const { outcome } = await new Promise((resolve) => answers.set(id, resolve));
@@ -56,7 +62,11 @@ async function ask({ ask, writes = {}, meanwhile = [], output = "", options }: E
 async function borrow([name, args]: [string, object]) {
   const headers = { "content-type": "application/json", accept: "application/json, text/event-stream" };
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
-  const response = await fetch(server.url, { method: "POST", body, headers: { ...headers, authorization: server.headers[0].value } });
+  const response = await fetch(server.url, {
+    method: "POST",
+    body,
+    headers: { ...headers, authorization: server.headers[0].value },
+  });
   say(JSON.parse(/\{.*\}/.exec(await response.text())[0]).result.content[0].text);
 }
 
@@ -64,7 +74,9 @@ async function borrow([name, args]: [string, object]) {
 async function perform(acts: Act[]) {
   for (const act of acts) {
     if (typeof act === "string") say(act);
-    else if ("update" in act) for (let left = act.times ?? 1; left > 0; left--) update(act.update);
+    else if ("update" in act) update(act.update);
+    else if ("words" in act)
+      for (let word = 0; word < act.words; word++) await Bun.sleep(1).then(() => say(`w${word} `));
     else if ("borrow" in act) await borrow(act.borrow);
     else if ("notify" in act) send({ method: act.notify[0], params: act.notify[1] });
     else if ("print" in act) process.stdout.write(act.print);
@@ -80,7 +92,8 @@ async function perform(acts: Act[]) {
 }
 
 async function answer(method: string, params) {
-  if (script.faults && method in script.faults) return script.faults[method] ? { error: script.faults[method] } : new Promise(() => {});
+  if (script.faults && method in script.faults)
+    return script.faults[method] ? { error: script.faults[method] } : new Promise(() => {});
   if (method === "initialize") {
     const usual = { loadSession: true, mcpCapabilities: { http: true } };
     return { result: { protocolVersion: 1, agentCapabilities: script.capabilities ?? usual } };
@@ -88,11 +101,14 @@ async function answer(method: string, params) {
   if (method === "session/prompt") {
     cancelled = Promise.withResolvers();
     const earlier = readFileSync(journal, "utf8").split('"method":"session/prompt"').length - 2;
-    return (await perform(script.prompts[earlier] ?? ["The script has ended."])) ?? { result: { stopReason: "end_turn" } };
+    return (
+      (await perform(script.prompts[earlier] ?? ["The script has ended."])) ?? { result: { stopReason: "end_turn" } }
+    );
   }
   if (method === "session/set_config_option") {
     const option = configOptions.find(({ id }) => id === params.configId);
-    if (!option.options.some(({ value }) => value === params.value)) return { error: { code: -32602, message: "Invalid" } };
+    if (!option.options.some(({ value }) => value === params.value))
+      return { error: { code: -32602, message: "Invalid" } };
     option.currentValue = params.value;
   } else if (params.cwd) {
     [sessionId, server] = [params.sessionId ?? crypto.randomUUID(), params.mcpServers[0]];

@@ -24,7 +24,10 @@ export function scriptedAgent(prompts: Act[][], more: Omit<Script, "prompts"> = 
   };
 }
 
-export const runs = (command: string, more: object = {}): Act => ({ ask: { kind: "execute", rawInput: { command } }, ...more });
+export const runs = (command: string, more: object = {}): Act => ({
+  ask: { kind: "execute", rawInput: { command } },
+  ...more,
+});
 
 export const writes = (...paths: string[]): Act => ({
   ask: { kind: "edit", content: paths.map((path) => ({ type: "diff", path, oldText: null, newText: "new\n" })) },

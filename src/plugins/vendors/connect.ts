@@ -46,7 +46,7 @@ export function connect(
   }
   if (!programOf(row, site)) throw notInstalled(row);
   const window = known.own?.backend === name ? known.own.window : ASSUMED_WINDOW;
-  const choice = { backend: name, baseUrl: "agent", id: model ?? name, window, away: row.away };
+  const choice = { backend: name, baseUrl: "acp://", id: model ?? name, window, away: row.away };
   return Promise.resolve({
     // Text leaves the machine, so a new thread must not get here because the last one did.
     info: { ...choice, agent: true, fleeting: true, windowKnown: false, nativeTools: true },

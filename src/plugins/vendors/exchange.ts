@@ -84,10 +84,11 @@ export class Exchange implements Listener {
       case "agent_message_chunk":
       case "agent_thought_chunk": {
         const { content, messageId } = update;
+        const piece = content.type === "text" ? String(content.text ?? "") : `[${content.type}]`;
         const type = update.sessionUpdate === "agent_message_chunk" ? "text" : "reasoning";
         return void this.inOrder(() => {
           if (type === "text") this.refusals = [];
-          this.reply.add(type, content.type === "text" ? content.text : `[${content.type}]`, messageId);
+          this.reply.add(type, piece, messageId);
         });
       }
       case "tool_call":
@@ -135,8 +136,6 @@ export class Exchange implements Listener {
   }
 
   async permit({ toolCall, options }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionOutcome> {
-    // Updates that were sent before the request may still be on their way through the library.
-    await new Promise(setImmediate);
     const tracked = this.track({ ...toolCall, status: "pending" });
     const [yes, no] = ["allow_once", "reject_once"].map((kind) => options.find((option) => option.kind === kind));
     const allowed = await this.inOrder(() => this.decide(tracked, !!yes));
@@ -150,10 +149,12 @@ export class Exchange implements Listener {
   private async decide(tracked: Tracked, mayAllowOnce: boolean): Promise<boolean> {
     tracked.running?.end({ text: "It asked again before it went on." });
     tracked.taken = true;
+    this.cutIfDue();
     if (this.cut || this.over) return false;
     if (this.isQuiet(tracked)) return true;
     const { promise: ended, resolve } = Promise.withResolvers<ToolOutput>();
     const outputs: ((text: string) => void)[] = [];
+    const results: Promise<CallResult>[] = [];
     for (const deed of deedsOf(tracked.call, this.turn.thread.cwd)) {
       const problem = await this.problemWith(tracked, deed, mayAllowOnce);
       const call = await this.announce({ id: shortId(9), name: deed.name, args: deed.args, problem });
@@ -164,10 +165,12 @@ export class Exchange implements Listener {
         return ended;
       });
       const result = this.keepOpen(runWith(tool, this.turn, call).then((done) => this.passOn(done)));
+      results.push(result);
       const refused = await Promise.race([started.promise, result]);
       if (!refused) continue;
       this.refusals.push(`${deed.name} ${oneLine(deed.title)}: ${refused.text}`);
       resolve(NOT_RUN);
+      await Promise.allSettled(results);
       return false;
     }
     if (this.cut || this.over) {
@@ -178,6 +181,8 @@ export class Exchange implements Listener {
     const end = (output = tracked.output): void => {
       tracked.running = undefined;
       resolve(output);
+      // What the agent does next comes after this call's checkpoint, hooks and result.
+      void this.inOrder(() => Promise.allSettled(results));
     };
     tracked.running = { end, output: (text) => outputs[0]?.(text) };
     return true;

@@ -52,24 +52,18 @@ export class Link {
     start: Start,
     env: Env,
   ) {
-    const client = acp
-      .client({ name: "hearth" })
-      // Unchecked, since the library would print each update of a kind that it does not know.
-      .onNotification(
-        "session/update",
-        (params) => params as acp.SessionNotification,
-        ({ params }) => this.updated(params),
-      )
-      .onNotification("quota/status_update", ({ params }) => this.meter(params.pools))
-      .onRequest("session/request_permission", async ({ params }) => ({
-        outcome: (await this.listener?.permit(params)) ?? { outcome: "cancelled" },
-      }));
-    this.program = new Program(row, start, { cwd: thread.cwd, env }, client);
+    const client = acp.client({ name: "hearth" }).onRequest("session/request_permission", async ({ params }) => ({
+      outcome: (await this.listener?.permit(params)) ?? { outcome: "cancelled" },
+    }));
+    this.program = new Program(row, start, { cwd: thread.cwd, env }, client, (method, params) => {
+      if (method === "session/update") this.updated(params as acp.SessionNotification);
+      if (method === "quota/status_update") this.meter((params as acp.QuotaStatusUpdateNotification).pools);
+    });
   }
 
   /** With no listener, as while a session is loaded, what the agent says is history that the thread has already. */
   private updated({ sessionId, update }: acp.SessionNotification): void {
-    if (sessionId !== this.session || !update) return;
+    if (sessionId !== this.session) return;
     if (update.sessionUpdate === "config_option_update") this.options = update.configOptions;
     else if (update.sessionUpdate === "current_mode_update") this.mode = update.currentModeId;
     else this.listener?.update(update);

@@ -23,16 +23,6 @@ function variablesOf({ env = {} }: Row, cwd: string): Record<string, string> {
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, filled(value)]));
 }
 
-function messageIn(line: string): acp.AnyMessage | undefined {
-  try {
-    const message = JSON.parse(line);
-    const whole = typeof message.method === "string" || ("id" in message && ("result" in message || message.error));
-    return message.jsonrpc === "2.0" && whole ? message : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** An agent's process and the connection to it. All that it has started ends with it, or with Hearth. */
 export class Program {
   readonly agent: acp.ClientContext;
@@ -50,6 +40,8 @@ export class Program {
     start: Start,
     place: { cwd: string; env: Env },
     client: acp.ClientApp,
+    /** Not through the library, which prints each notification that it does not know, and may reorder them. */
+    private readonly notified: (method: string, params: unknown) => void,
   ) {
     const mark = shortId(8);
     const cwd = start.cwd ?? place.cwd;
@@ -75,9 +67,14 @@ export class Program {
     };
     const take = (line: string | undefined): void => {
       if (line === undefined) return void this.end("sent a message of over 32 MiB");
-      const message = messageIn(line);
-      if (!message) keep(line);
-      else if (!this.gone) messages.enqueue(message);
+      try {
+        const message = JSON.parse(line);
+        if (message.jsonrpc !== "2.0" || this.gone) keep(line);
+        else if ("id" in message) messages.enqueue(message);
+        else this.notified(message.method, message.params);
+      } catch {
+        keep(line);
+      }
     };
     const read = async (stream: ReadableStream<Uint8Array>, receive: (bytes: Uint8Array) => void): Promise<void> => {
       for await (const bytes of stream) {

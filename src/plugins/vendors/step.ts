@@ -74,8 +74,6 @@ async function answerTo(
     if (!(await within(answer, CANCEL_MS))) await program.end("did not stop when it was told to");
     return await answer;
   } finally {
-    // Updates that were sent before the answer may still be on their way through the library.
-    await new Promise(setImmediate);
     link.listener = undefined;
     signal.removeEventListener("abort", interrupt);
     unsubscribe();
