@@ -56,6 +56,22 @@ test("a question that is open is asked again on the server, whose own --yes does
   expect([user.ends()[0].status, server.requests.length]).toEqual(["done", 2]);
 });
 
+test("spending limits and local-only go with a turn to a server with looser ones", async () => {
+  using server = modelServer([call("write", { path: "a.txt", content: "x" })]);
+  const place = project({}, [server.url]);
+  await using _ = await serveProgram(place, ["--max-cost", "9"]);
+  const options = { maxCost: 1, maxDailyCost: 2, localOnly: true };
+  await using user = await sit(rpcHost(place), { cwd: place.cwd, options });
+  const { host, thread, view } = user;
+  await user.send("go");
+  await until(() => view.questions.length > 0);
+  await host.call("thread.detach", { thread });
+  await using other = rpcHost(place);
+  expect((await other.call("thread.open", { cwd: place.cwd, thread, attended: false })).settings).toMatchObject(
+    options,
+  );
+});
+
 test("a second terminal shows the turn live, and leaving it interrupts nothing", async () => {
   using server = modelServer([{ text: "the first words", hang: true }]);
   const place = project({}, [server.url]);

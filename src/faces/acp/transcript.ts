@@ -1,4 +1,4 @@
-import { addUsage, type Entry, type Mode, NO_USAGE } from "../../protocol/entries.ts";
+import type { Entry, Mode, Usage } from "../../protocol/entries.ts";
 import type { Event } from "../../protocol/events.ts";
 import { imageBlock, textBlock } from "./content.ts";
 import type { Desk, Questions } from "./questions.ts";
@@ -11,7 +11,7 @@ export class Transcript {
   /** Whether the turn that runs fails as the error of a prompt, so that its cause need not be said twice. */
   answersPrompt = false;
   live = false;
-  private usage = NO_USAGE;
+  private spent?: Usage;
   private doing?: string;
 
   constructor(
@@ -46,8 +46,11 @@ export class Transcript {
       case "toast":
         this.notice(event.level, event.text);
         return;
+      case "status":
+        this.spent = event.status.spent ?? this.spent;
+        return;
       case "window": {
-        const cost = this.usage.cost ? { amount: this.usage.cost, currency: "USD" } : undefined;
+        const cost = this.spent?.cost ? { amount: this.spent.cost, currency: "USD" } : undefined;
         send({ sessionUpdate: "usage_update", used: event.use.used, size: event.use.window, cost });
         return;
       }
@@ -77,7 +80,6 @@ export class Transcript {
 
   private entry(entry: Entry): void {
     const { calls, send } = this.desk;
-    if ("usage" in entry.data && entry.kind !== "end") this.usage = addUsage(this.usage, entry.data.usage);
     switch (entry.kind) {
       case "user": {
         const { key, text, images = [] } = entry.data;
@@ -95,7 +97,6 @@ export class Transcript {
         calls.started(entry);
         return;
       case "result":
-        this.usage = addUsage(this.usage, entry.data.data?.childUsage);
         calls.ended(entry);
         return;
       case "question":

@@ -16,6 +16,8 @@ export async function judgeLocally({ tool, effects, turn, ref }: CallContext, ve
   // A search engine on this machine asks others.
   if (tool.name === "web_search") return deny("This thread is local-only, so it cannot search the web.");
   if (ref.byUser) return verdict;
+  if (tool.name.startsWith("fleet__") && effects.length > 0)
+    return deny("This thread is local-only, and members of the fleet need not be, so it can only read of them.");
   if (has("unconfined"))
     return deny("This thread is local-only, so nothing runs outside the sandbox. Ask the user to run it.");
   if (!has("command") || verdict.readOnly || (await (await turn.situation()).confines?.())) return verdict;

@@ -10,6 +10,7 @@ import { task } from "../../../test/support/subagents.ts";
 import { agentsPlugin } from "../agents/index.ts";
 import { checkPlugin } from "../check/index.ts";
 import { filesPlugin } from "../files/index.ts";
+import { fleetToolsPlugin } from "../fleet-tools/index.ts";
 import { mcpPlugin } from "../mcp/index.ts";
 import { memoryPlugin } from "../memory/index.ts";
 import { modelsPlugin } from "../models/index.ts";
@@ -24,7 +25,7 @@ import { localityPlugin } from "./index.ts";
 
 const PLUGINS = [
   ...[localityPlugin, filesPlugin, shellPlugin, usePlugin, subagentsPlugin, agentsPlugin, sandboxPlugin, checkPlugin],
-  ...[routingPlugin, modelsPlugin, mcpPlugin, memoryPlugin, webPlugin],
+  ...[routingPlugin, modelsPlugin, mcpPlugin, memoryPlugin, webPlugin, fleetToolsPlugin],
 ];
 const NOWHERE = "http://127.0.0.1:1";
 const localOnly = true;
@@ -162,7 +163,7 @@ describe.concurrent("a local-only thread", () => {
     expect((await served.command("/local-only off")).text).toContain("It stays local-only");
   });
 
-  test("sends nothing by routing, embeddings, a subagent, the web or an MCP server", async () => {
+  test("sends nothing by routing, embeddings, a subagent, the web, an MCP server or the fleet", async () => {
     using server = cloud([]);
     using local = modelServer([
       call("fetch", { url: server.url }),
@@ -171,6 +172,7 @@ describe.concurrent("a local-only thread", () => {
       call("remember", { text: "The shop sells tea." }),
       call("recall", { query: "tea" }),
       task({ prompt: "scout" }),
+      call("fleet__spawn", { name: "other", prompt: "secret" }),
       "Done.",
     ]);
     const settings = { embeddingUrl: server.url, taskModel: `big at ${server.url}`, allow: ["fetch", "mcp__remote"] };
@@ -178,8 +180,9 @@ describe.concurrent("a local-only thread", () => {
     const routing = { routing: "decide", routerUrl: server.url, searxngUrl: server.url.replace(FAR, "127.0.0.1") };
     await using user = await attend(PLUGINS, local.url, { home, options: { localOnly, yes: true, ...routing } });
     await user.exchange("go");
-    const [fetched, searched, served, , recalled, delegated] = told(local);
-    for (const text of [fetched, searched, recalled, delegated, notices(user)[0]]) expect(text).toMatch(/local-only/i);
+    const [fetched, searched, served, , recalled, delegated, passed] = told(local);
+    for (const text of [fetched, searched, recalled, delegated, passed, notices(user)[0]])
+      expect(text).toMatch(/local-only/i);
     expect([served, recalled]).toEqual([
       expect.stringContaining("There is no tool"),
       expect.stringContaining("sells tea"),
