@@ -106,7 +106,7 @@ export async function allEngines(settings: Settings, known: Known, signal: Abort
   const custom = known.depot && (await import("./custom.ts")).runningCustom(known.depot);
   const any = { ...settings, backend: undefined, model: undefined };
   const outcomes = await Promise.all([
-    hostedIfThere({ ...settings, model: undefined }, known, signal),
+    settings.localOnly && known.own?.away ? [] : hostedIfThere({ ...settings, model: undefined }, known, signal),
     baseUrl && baseUrl !== MANAGED && !hostedAddress(settings, known.own) && mayContact(settings, baseUrl)
       ? identify(siteAt(baseUrl, apiKeyEnv), { backend, named: true }, signal).catch(asOutcome)
       : [],

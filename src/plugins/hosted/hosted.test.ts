@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sit } from "../../../test/support/host.ts";
 import { hostedServer, KEY, refusal } from "../../../test/support/hosted-server.ts";
 import { event } from "../../../test/support/hosted-streams.ts";
 import { call, modelServer } from "../../../test/support/model-server.ts";
-import { isolatedEnv } from "../../../test/support/program.ts";
+import { isolatedEnv, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { createHost } from "../../host/host.ts";
 import { keyFile } from "../../store/key-files.ts";
@@ -216,6 +216,39 @@ describe("models", () => {
     await expect(connect(claude, null)).rejects.toThrow("name one with --model or /model, such as adaptive");
     await expect(connect(claude, "adaptiv")).rejects.toThrow("The nearest: adaptive");
     expect(await connect(claude, "budgeted")).toMatchObject({ id: "budgeted", window: 200_000 });
+  });
+
+  test("a kept list that is old is renewed behind the start, and a damaged one is read again", async () => {
+    using server = hostedServer("openrouter");
+    await using here = place();
+    const window = async () => {
+      const { thread } = await here.open(server.options);
+      return (await here.host.call("thread.connect", { thread })).window;
+    };
+    await window();
+    const file = join(here.home, "model-lists", readdirSync(join(here.home, "model-lists"))[0]);
+    writeFileSync(file, JSON.stringify({ time: 0, offers: [{ id: server.options.model, window: 5000 }] }));
+    expect(await window()).toBe(5000);
+    await until(() => readFileSync(file, "utf8").includes("200000"));
+    writeFileSync(file, '{"offers": [');
+    expect(await window()).toBe(200_000);
+  });
+
+  test("a hosted thread whose key is gone says so, and can still be taken to a local model", async () => {
+    using server = hostedServer("anthropic");
+    using local = modelServer(["Local."]);
+    await using here = place();
+    await (await here.open(server.options)).exchange("One");
+    await here.host.close();
+    await using seat = await sit(createHost(PLUGINS, isolatedEnv(here.home, [local.url])), {
+      cwd: here.cwd,
+      latest: true,
+    });
+    await seat.exchange("Two");
+    expect(statuses(seat).at(-1)).toContain("The variable TEST_KEY, which should hold the key");
+    await seat.command("/model scripted");
+    await seat.exchange("Three");
+    expect(JSON.stringify(local.requests[0].messages).match(/One|Two|Three/g)).toEqual(["One", "Two", "Three"]);
   });
 
   test("/modelcfg refuses a control that the API lacks", async () => {

@@ -27,13 +27,8 @@ export function priceText({ price }: Offer): string {
 }
 
 export function describe({ engine, offer }: Choice): string {
-  const facts = [
-    priceText(offer),
-    engine.hosted && tokens(offer.window),
-    offer.bytes && size(offer.bytes),
-    offer.loaded && "loaded",
-    offer.remote && "leaves this machine",
-  ];
+  if (engine.hosted) return [priceText(offer), tokens(offer.window), ...abilitiesOf(offer)].filter(Boolean).join(" · ");
+  const facts = [offer.bytes && size(offer.bytes), offer.loaded && "loaded", offer.remote && "leaves this machine"];
   return [engine.row.title, ...facts, ...abilitiesOf(offer)].filter(Boolean).join(" · ");
 }
 

@@ -5,6 +5,7 @@ import { hostedEngine, listedNow } from "../../engines/hosted/find.ts";
 import type { Address } from "../../engines/hosted/keys.ts";
 import { hostedAddress } from "../../engines/hosted/wanted.ts";
 import { rootUrl } from "../../engines/probe.ts";
+import { hostAway, keepLocal } from "../../engines/where.ts";
 import { latest } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
@@ -23,6 +24,7 @@ export function engineAt(
   if (!parsed || parsed === MANAGED)
     throw new HearthError("usage", `Give a URL, as in: /backend ${backend} https://HOST`);
   const url = rootUrl(parsed);
+  keepLocal(settings, backend, { away: hostAway(url) });
   const own = latest(entries, "model");
   const now = hostedAddress(settings, own) ?? (own && { url: own.baseUrl, apiKeyEnv: own.apiKeyEnv });
   const apiKeyEnv = now?.url === url ? now.apiKeyEnv : undefined;

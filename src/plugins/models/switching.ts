@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Dialog } from "../../agent/dialog.ts";
 import type { Model } from "../../agent/model.ts";
 import type { Thread } from "../../agent/thread.ts";
-import { type Engine, placeOf } from "../../engines/backend.ts";
+import { type Engine, type Offer, placeOf } from "../../engines/backend.ts";
 import { choiceBehind } from "../../engines/connect.ts";
 import { asOutcome, identify, ROWS } from "../../engines/find.ts";
 import { hostedAddress } from "../../engines/hosted/wanted.ts";
@@ -29,7 +29,7 @@ import {
   isAgentBackend,
   MANAGED,
 } from "../../store/settings-table.ts";
-import { describe, loadedAmong, optionsFor } from "./lookup.ts";
+import { describe, loadedAmong, optionsFor, priceText } from "./lookup.ts";
 import { loadNow, unloadModel } from "./residence.ts";
 import type { Yard } from "./yard.ts";
 
@@ -96,8 +96,10 @@ async function offerHosted(
 ): Promise<string | CommandOutcome> {
   const engine = await (await import("./services.ts")).engineAt(yard.depot, thread, place, context.dialog.signal);
   if (!engine.hosted) return goOnWith(yard, thread, { ...place, model: null }, context);
-  const choices = modelChoices([engine]);
-  if (choices.length > 0) return { text: engine.row.title, choices };
+  // Enter takes the first, so that is one that costs nothing, if there is any.
+  const costs = (offer: Offer): number => Number(priceText(offer) !== "free");
+  const choices = modelChoices([{ ...engine, offers: engine.offers.toSorted((a, b) => costs(a) - costs(b)) }]);
+  if (choices.length > 0) return { text: `${placeOf(engine)}: text leaves this machine`, choices };
   return `${placeOf(engine)} lists no models. Name one: /model ID at ${placeWords(engine)}`;
 }
 
