@@ -7,16 +7,15 @@ import { targets } from "./targets.ts";
 
 const CHANGE: Effect = { kind: "other" };
 
-/** Text that a terminal's program is given. A shell runs it, so the rules on commands are heard too. */
-function typed(cli: string | undefined, text?: string): Effect[] {
-  const runs = text && (cli === undefined || cli === "shell");
-  return [{ kind: "unconfined" }, CHANGE, ...(runs ? [{ kind: "command", command: text } as const] : [])];
+/** Text for a terminal. Its program may run it as it is, so the rules on commands are heard too. */
+function typed(text?: string): Effect[] {
+  return [{ kind: "unconfined" }, CHANGE, ...(text ? [{ kind: "command", command: text } as const] : [])];
 }
 
 /** A member that was not looked up is taken for the worst. */
 function reaching(args: Args, text?: string): Effect[] {
   const target = targets.get(args);
-  return target && !target.terminal ? [CHANGE] : typed(target?.cli, text);
+  return target && !target.terminal ? [CHANGE] : typed(text);
 }
 
 const text = z.string();
@@ -57,10 +56,7 @@ export function fleetTools(load: (context: ToolContext) => Promise<Calls>): Tool
       input: z.object({ name: text, prompt: maybe, cli: maybe, worktree: flag }),
       example: { name: "tests", prompt: "Fix the failing tests." },
       aliases: { args: { prompt: ["task", "text", "message"] } },
-      effects: ({ cli = "hearth", prompt }) => {
-        const row = cli.trim().toLowerCase();
-        return row === "hearth" ? [CHANGE] : typed(row, prompt);
-      },
+      effects: ({ cli = "hearth", prompt }) => (cli.trim().toLowerCase() === "hearth" ? [CHANGE] : typed(prompt)),
     }),
     tool("send", {
       description: "Give a member a message, or a shell a command. Then call fleet__wait.",

@@ -6,9 +6,11 @@ import type { Host } from "../../../protocol/methods.ts";
 import type { Content } from "../panels/approval.ts";
 import type { Panel } from "../panels/panel.ts";
 import type { Option } from "../panels/question.ts";
+import { textPage, Viewer } from "../panels/viewer.ts";
 import type { Display } from "../terminal/display.ts";
 import { folder } from "../text/format.ts";
-import { safeLine } from "../text/rows.ts";
+import { safeLine, wrapLines } from "../text/rows.ts";
+import { style } from "../text/style.ts";
 import { SendPanel, type Spawning, SpawnPanel } from "./panels.ts";
 import { faintly } from "./preview.ts";
 import { attach } from "./sit.ts";
@@ -21,6 +23,9 @@ export interface Board {
   readonly members: readonly Member[];
   attempt(work: unknown): void;
   say(text: string): void;
+  copy(text: string): void;
+  /** What has happened since the user last looked, in a few words. */
+  missed: string | undefined;
   select(member: string): void;
   show(panel: Panel): void;
   close(panel: Panel): void;
@@ -104,6 +109,17 @@ function send(board: Board, { id, name }: Member): void {
   board.show(new SendPanel(board, name, run));
 }
 
+async function recap(board: Board): Promise<void> {
+  const { text = "" } = await outcomeOf(board.host, {
+    group: "fleet",
+    verb: "digest",
+    words: [],
+    cwd: board.start.cwd,
+  });
+  board.missed = undefined;
+  board.show(new Viewer(board, textPage(style.strong("While you were away"), text, wrapLines)));
+}
+
 const sit = (board: Board, member: Member) => (): Promise<unknown> =>
   board.display.lend(() => attach(board.host, member, board.start));
 
@@ -131,4 +147,5 @@ export const ACTIONS: Action[] = [
     on: ({ member }, board) => board.members.some(({ restorable }) => restorable) && (() => restore(board, member)),
   },
   { key: "n", hint: "new", on: (_, board) => () => spawn(board) },
+  { key: "w", hint: "digest", on: (_, board) => () => recap(board) },
 ];

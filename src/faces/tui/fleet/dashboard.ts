@@ -25,6 +25,7 @@ const FEWEST_TICK_MS = 5000;
 
 /** Routes keys, and holds what is on the screen. */
 export class Dashboard implements Board, Scene {
+  missed: string | undefined;
   private readonly feed: Feed;
   private readonly preview: Preview;
   /** By id, so that it stays with its member when the list moves. */
@@ -57,6 +58,7 @@ export class Dashboard implements Board, Scene {
   }
 
   run(): Promise<void> {
+    this.attempt(this.findMissed());
     return this.feed.run();
   }
 
@@ -80,7 +82,7 @@ export class Dashboard implements Board, Scene {
     const waiting = members.filter(({ state }) => state === "blocked").length;
     this.display.setTitle(`${waiting ? `${waiting} waiting for you · ` : ""}Hearth fleet`);
     const view = { members: feed.members, lost: feed.lost, member, pane, panel: this.panel?.panel, notice, now };
-    return { finished: [], live: drawBoard({ ...view, hints: this.hints() }, width, height) };
+    return { finished: [], live: drawBoard({ ...view, missed: this.missed, hints: this.hints() }, width, height) };
   }
 
   input(input: Input): void {
@@ -161,6 +163,23 @@ export class Dashboard implements Board, Scene {
     });
     const panel = this.question({ ...content, title: `${safeLine(name)} · ${content.title}` });
     this.show(panel, ask.id);
+  }
+
+  private async findMissed(): Promise<void> {
+    const { items } = await this.host.call("unattended.digest", {});
+    const sum = (of: (item: (typeof items)[number]) => number): number =>
+      items.reduce((all, item) => all + of(item), 0);
+    const [finished, failed, notes] = [
+      sum((item) => item.finished),
+      sum((item) => item.failed),
+      sum((item) => item.notes.length),
+    ];
+    const all = [
+      finished && `${count(finished, "turn")} finished`,
+      failed && `${failed} failed`,
+      notes && count(notes, "note"),
+    ];
+    this.missed = all.filter(Boolean).join(", ");
   }
 
   private question(content: Content): Question {

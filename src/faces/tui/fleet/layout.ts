@@ -19,6 +19,7 @@ export interface Pane {
 export interface View {
   members: readonly Member[] | undefined;
   lost: string | undefined;
+  missed: string | undefined;
   member: Member | undefined;
   pane: Pane | undefined;
   panel: Panel | undefined;
@@ -39,12 +40,15 @@ function heading({ members = [] }: View, width: number): string {
   return facts([style.strong(style.accent("▲ Hearth fleet")), ...counts], width);
 }
 
-function banner({ members = [], lost }: View, width: number): string[] {
+function banner({ members = [], lost, missed }: View, width: number): string[] {
   const stale = members.length > 0 ? " This is what it last said; terminals go on without it." : "";
   if (lost) return drawNotice("error", lost + stale, width);
   const names = members.filter(({ restorable }) => restorable).map(({ name }) => name);
-  if (names.length === 0) return [];
-  return drawNotice("warning", `A reboot ended ${fit(safeLine(names.join(", ")), width)}. Press r to restore.`, width);
+  const rebooted = `A reboot ended ${fit(safeLine(names.join(", ")), width)}. Press r to restore.`;
+  return [
+    ...(names.length > 0 ? drawNotice("warning", rebooted, width) : []),
+    ...(missed ? drawNotice("info", `While you were away: ${missed}. Press w.`, width) : []),
+  ];
 }
 
 /** At most `height` rows, around the selected one. */
@@ -122,6 +126,7 @@ export function drawBoard(view: View, width: number, height: number): string[] {
   const bottom = sheet
     ? [rule(width, sheet.title), ...sheet.rows, ...notices, hints[0] ?? ""]
     : [...notices, rule(width), ...hints];
+  if (sheet && panel?.place === "screen") while (bottom.length < height) bottom.splice(-1, 0, "");
   const room = Math.max(0, height - bottom.length);
   const upper = [...top, ...list(view, width, Math.max(4, (height - top.length - 2) >> 1)), ""];
   const rows = [...upper, ...preview(view, width, room - upper.length)].slice(0, room);

@@ -36,7 +36,7 @@ export class Viewer implements Panel {
   private scroller: Scroller;
 
   constructor(
-    private readonly ui: Ui,
+    private readonly ui: Pick<Ui, "attempt" | "close" | "copy" | "display">,
     private page: Page,
     readonly place: Panel["place"] = "screen",
     private readonly series?: Series,
