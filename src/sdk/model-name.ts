@@ -1,7 +1,7 @@
 import { HearthError } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
 import type { Values } from "../store/settings-file.ts";
-import { BACKENDS, MANAGED } from "../store/settings-table.ts";
+import { BACKENDS, coreSettings, MANAGED } from "../store/settings-table.ts";
 
 /** `ID`, or `ID at PLACE`, which is a backend, a URL, or one after the other. */
 export function splitModelName(text: string): { id: string; place?: string } {
@@ -13,7 +13,7 @@ export function splitModelName(text: string): { id: string; place?: string } {
 export function optionsAt(place: string): Values {
   const [first = "", url = null] = place.split(/\s+/);
   const name = first.toLowerCase();
-  const backend = BACKENDS.find((known) => known === name);
+  const backend = coreSettings.backend?.parse(name);
   if (backend) return { backend, baseUrl: url };
   if (name === MANAGED || /[.:]/.test(name)) return { baseUrl: place };
   throw new HearthError("usage", `"${oneLine(place)}" is no URL, nor one of ${[...BACKENDS, MANAGED].join(", ")}.`);

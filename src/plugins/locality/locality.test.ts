@@ -7,6 +7,7 @@ import { project, until } from "../../../test/support/program.ts";
 import { lastText } from "../../../test/support/requests.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { task } from "../../../test/support/subagents.ts";
+import { scriptedAgent } from "../../../test/support/vendors.ts";
 import { agentsPlugin } from "../agents/index.ts";
 import { checkPlugin } from "../check/index.ts";
 import { filesPlugin } from "../files/index.ts";
@@ -20,12 +21,13 @@ import { probe } from "../sandbox/probe.ts";
 import { shellPlugin } from "../shell/index.ts";
 import { subagentsPlugin } from "../subagents/index.ts";
 import { usePlugin } from "../use/index.ts";
+import { vendorsPlugin } from "../vendors/index.ts";
 import { webPlugin } from "../web/index.ts";
 import { localityPlugin } from "./index.ts";
 
 const PLUGINS = [
   ...[localityPlugin, filesPlugin, shellPlugin, usePlugin, subagentsPlugin, agentsPlugin, sandboxPlugin, checkPlugin],
-  ...[routingPlugin, modelsPlugin, mcpPlugin, memoryPlugin, webPlugin, fleetToolsPlugin],
+  ...[vendorsPlugin, routingPlugin, modelsPlugin, mcpPlugin, memoryPlugin, webPlugin, fleetToolsPlugin],
 ];
 const NOWHERE = "http://127.0.0.1:1";
 const localOnly = true;
@@ -56,6 +58,8 @@ describe.concurrent("where text goes", () => {
     expect([
       await place(engine.url),
       await place(ollama.url),
+      await place(NOWHERE, { backend: "anthropic", baseUrl: engine.url }),
+      await place(NOWHERE, { backend: "openrouter", baseUrl: gateway.url, model: "scripted" }),
       await place(gateway.url),
       await place(gateway.url, { localServers: gateway.url.replace("127.0.0.1", "localhost") }),
       await place(NOWHERE, server.options),
@@ -63,7 +67,19 @@ describe.concurrent("where text goes", () => {
       await place(ollama.url, { model: "huge:cloud" }),
       await place(engine.url, { routing: "decide", routerUrl: server.url }),
       await place(engine.url, { embeddingUrl: server.url }),
-    ]).toEqual(["", "", `via ${new URL(gateway.url).host}`, "", FAR, FAR, "Ollama's cloud", FAR, FAR]);
+    ]).toEqual([
+      "",
+      "",
+      "",
+      "OpenRouter",
+      `via ${new URL(gateway.url).host}`,
+      "",
+      FAR,
+      FAR,
+      "Ollama's cloud",
+      FAR,
+      FAR,
+    ]);
   });
 
   test("changes with the model, which gets the history, and a notice says what it does not get", async () => {
@@ -86,6 +102,18 @@ describe.concurrent("where text goes", () => {
       ),
       expect.stringMatching(/no longer leaves.*cannot see the 1 image.*window is 32768 tokens, not 200000\.$/),
     ]);
+  });
+
+  test("is a vendor's once /model names its agent, which a local-only thread never starts", async () => {
+    const agent = scriptedAgent([]);
+    using local = modelServer([]);
+    await using user = await attend(PLUGINS, local.url, { options: { vendors: agent.options.vendors } });
+    await user.command("/model large at acp:mock");
+    await until(() => user.view.place.connected);
+    expect(user.view.place.away).toEqual(["mock's provider"]);
+    await user.command("/local-only");
+    await user.exchange("hi");
+    expect([failure(user), agent.journal()]).toEqual([expect.stringContaining("Local-only is set"), []]);
   });
 
   test("never changes because the settings have, or because the engine has gone", async () => {
@@ -223,25 +251,6 @@ describe.concurrent("a local-only thread", () => {
     ]);
     expect(server.hits).toEqual([]);
   });
-
-  test("attaches to no other machine's server, and takes no rented GPU", async () => {
-    using server = cloud([]);
-    const place = project();
-    const at = { base_url: server.url.replace(FAR, "127.0.0.1"), model: "big" };
-    const profile = JSON.stringify({ ...at, type: "ollama_remote", max_model_bytes: 1, stream_idle_timeout: "1m" });
-    const rented = {
-      LOCAL_AGENT_PROVIDER: "chalupa",
-      LOCAL_AGENT_PROVIDER_CONFIG: profile,
-      LOCAL_AGENT_LOCAL_ONLY: "false",
-    };
-    const runs = await Promise.all([
-      place.run(["attach", server.url, "--local-only", "--insecure", "-p", "hi"], { env: { HEARTH_TOKEN: "dummy" } }),
-      place.run(["-p", "hi"], { env: { HEARTH_LOCAL_ONLY: "1", ...rented } }),
-    ]);
-    for (const run of runs)
-      expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("Local-only is set") });
-    expect(server.hits).toEqual([]);
-  });
 });
 
 describe.concurrent("a subagent", () => {
@@ -316,4 +325,23 @@ describe.concurrent("a subagent", () => {
     expect(notices(user)).toEqual([expect.stringContaining("leave this machine")]);
     expect(user.events.some(({ status }) => status?.place?.away.includes(FAR))).toBeTrue();
   });
+});
+
+// Alone, since compiling the program holds up every server of this process.
+test("a local-only run attaches to no other machine's server, and takes no rented GPU", async () => {
+  using server = cloud([]);
+  const place = project();
+  const at = { base_url: server.url.replace(FAR, "127.0.0.1"), model: "big" };
+  const profile = JSON.stringify({ ...at, type: "ollama_remote", max_model_bytes: 1, stream_idle_timeout: "1m" });
+  const rented = {
+    LOCAL_AGENT_PROVIDER: "chalupa",
+    LOCAL_AGENT_PROVIDER_CONFIG: profile,
+    LOCAL_AGENT_LOCAL_ONLY: "false",
+  };
+  const runs = await Promise.all([
+    place.run(["attach", server.url, "--local-only", "--insecure", "-p", "hi"], { env: { HEARTH_TOKEN: "dummy" } }),
+    place.run(["-p", "hi"], { env: { HEARTH_LOCAL_ONLY: "1", ...rented } }),
+  ]);
+  for (const run of runs) expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("Local-only is set") });
+  expect(server.hits).toEqual([]);
 });

@@ -23,6 +23,7 @@ import type { Values } from "../../store/settings-file.ts";
 import {
   BACKENDS,
   type Backend,
+  coreSettings,
   ENGINE_BACKENDS,
   HOSTED_BACKENDS,
   type HostedBackend,
@@ -80,7 +81,7 @@ const placeWords = ({ row, site }: Engine): string => (isHosted(row.name) ? `${r
 /** Where "NAME", "URL" or "NAME URL" leads. A hosted API that the thread is on keeps its address. */
 function placeNamed(text: string, { settings, entries }: Thread): { backend?: Backend; baseUrl: string | null } {
   const [first = "", url] = text.trim().split(/\s+/);
-  const backend = [...ENGINE_BACKENDS, ...HOSTED_BACKENDS].find((name) => name === first.toLowerCase());
+  const backend = coreSettings.backend?.parse(first);
   if (!backend) return { baseUrl: text.trim() };
   if (url || !isHosted(backend)) return { backend, baseUrl: url ?? null };
   const now = hostedAddress(settings, latest(entries, "model"));

@@ -5,6 +5,7 @@ import { call, modelServer } from "../../../test/support/model-server.ts";
 import { project, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { speaker, task } from "../../../test/support/subagents.ts";
+import { scriptedAgent } from "../../../test/support/vendors.ts";
 import { agentsPlugin } from "../agents/index.ts";
 import { compactionPlugin } from "../compaction/index.ts";
 import { controlsPlugin } from "../controls/index.ts";
@@ -15,11 +16,12 @@ import { retryPlugin } from "../retry/index.ts";
 import { routingPlugin } from "../routing/index.ts";
 import { subagentsPlugin } from "../subagents/index.ts";
 import { usePlugin } from "../use/index.ts";
+import { vendorsPlugin } from "../vendors/index.ts";
 import { spendingPlugin } from "./index.ts";
 
 const PLUGINS = [
   ...[localityPlugin, filesPlugin, usePlugin, subagentsPlugin, goalPlugin, agentsPlugin, spendingPlugin],
-  ...[compactionPlugin, routingPlugin, retryPlugin, controlsPlugin],
+  ...[vendorsPlugin, compactionPlugin, routingPlugin, retryPlugin, controlsPlugin],
 ];
 const NOWHERE = "http://127.0.0.1:1";
 /** At `prices`, a request with these tokens costs $0.10. */
@@ -128,6 +130,29 @@ describe.concurrent("a request's cost", () => {
       expect(usage.cost).toBeCloseTo((usage.input * 10 + usage.output * 50) / 1e6, 9);
     }
     expect((await report(user)).total.requests).toBe(3);
+  });
+});
+
+describe.concurrent("a vendor's agent", () => {
+  const spent = {
+    update: { sessionUpdate: "usage_update", used: 9, size: 99, cost: { amount: 0.5, currency: "USD" } },
+  };
+  const counts = { answer: { usage: { inputTokens: 9000, outputTokens: 200, totalTokens: 9200 } } };
+  const limited = (price) => ({ maxCost: 0.1, prices: price && { "acp:mock": price } });
+  test.each([
+    ["costs what it reports", [spent, counts], {}, { cost: 0.5 }, [undefined, undefined]],
+    ["has an unknown cost if it reports none", [], {}, { costAtLeast: 0 }, [undefined, undefined]],
+    ["is held to a limit at the user's price", [counts], limited(prices.big), { cost: 0.1 }, [undefined, "cost_limit"]],
+    ["is free under a subscription", [spent], limited({ input: 0, output: 0 }), { cost: 0 }, [undefined, undefined]],
+    ["is refused with a limit and no price", [], limited(null), { input: 0 }, ["unpriced", "unpriced"]],
+  ])("%s", async (_, acts, options, usage, codes) => {
+    const agent = scriptedAgent([["One.", ...acts], ["Two."]]);
+    await using user = await attend(PLUGINS, NOWHERE, { options: { ...agent.options, ...options } });
+    await user.exchange("one");
+    for (const each of [user.ends()[0], (await report(user)).total]) expect(each.usage).toMatchObject(usage);
+    await user.exchange("two");
+    expect(user.ends().map(({ error }) => error?.code)).toEqual(codes);
+    expect(agent.prompts()).toHaveLength(codes.filter((code) => !code).length);
   });
 });
 
