@@ -45,14 +45,15 @@ export async function approve(
   // One command opens many connections, so a yes to a host cannot be for one alone.
   const lasting = grants.length > 0 && proposed.effects.every((effect) => effect.kind === "network" && !effect.request);
   const answer = await turn.ask({ call: ref, args, reason, preview, grants, offersAuto, lasting }, signal);
-  const said = answer.note ? ` The user says: ${answer.note}` : "";
+  const who = answer.by ? `The agent ${answer.by}` : "The user";
+  const said = answer.note ? ` ${who} says: ${answer.note}` : "";
   if (answer.decision === "expired") {
     turn.tally.refused++;
     return refused("Refused: nobody approved this call in time. Do not work around it.", "Nobody answered in time.");
   }
   if (answer.decision === "no" || answer.decision === "cancelled") {
     return refused(
-      `The user refused this call.${said || " Do not try it another way."}`,
+      `${who} refused this call.${said || " Do not try it another way."}`,
       answer.note && `Your note: ${answer.note}`,
     );
   }
@@ -72,7 +73,7 @@ export async function approve(
   if (now.decision === "deny") return denied(now);
   if (now.guarded && !verdict.guarded && !answer.args) return approve(context, now, edit);
   // Whoever turns auto on expects this call to run as the later ones will.
-  const byPerson = answer.decision !== "auto" || now.decision !== "allow";
+  const byPerson = !answer.by && (answer.decision !== "auto" || now.decision !== "allow");
   const changed = answer.args ? `The user changed the arguments to ${JSON.stringify(context.args)}.` : "";
   return {
     context: { ...context, byPerson, changes: !now.readOnly, targets: now.targets },

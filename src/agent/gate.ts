@@ -72,6 +72,16 @@ async function prepare(call: Call, origin: Origin): Promise<Job<CallResult>> {
   }
 }
 
+/** Whether the policy would let the model make this call without a question. Nothing is run or stored. */
+export async function allowedUnasked(turn: Turn, called: string, given: Args): Promise<boolean> {
+  const tools = await turn.kit.findTools([called]);
+  const { name, args, problem } = turn.kit.repair({ name: called, args: given }, tools);
+  const tool = tools.get(name);
+  if (!tool || problem) return false;
+  const context = contextFor({ id: "", tool: name, title: "" }, tool, args, { turn, signal: turn.signal, budget: 0 });
+  return (await verdictOn(context)).decision === "allow";
+}
+
 function overlapsIn(kit: Kit): (name: string, args: Args) => boolean {
   return (called, given) => {
     const { name, args, problem } = kit.repair({ name: called, args: given }, kit.tools);

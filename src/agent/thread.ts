@@ -15,8 +15,12 @@ export interface Thread {
   readonly id: string;
   /** The workspace, as a real path. */
   readonly cwd: string;
+  /** Where its settings and trust come from: the workspace, or the project that it is a worktree or a part of. */
+  readonly settingsFolder: string;
   /** The open thread that this one works for. */
   readonly parent?: Thread;
+  /** The ids of the members of the fleet that spawned it, the nearest last. */
+  readonly spawners: readonly string[];
   readonly settings: Settings;
   /** Those of the plugins' `projectFiles` that the user trusts. */
   readonly trusted: TrustedFiles;

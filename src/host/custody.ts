@@ -1,10 +1,12 @@
-import { isUnfinished } from "../agent/recovery.ts";
+import { closingEntries, isUnfinished } from "../agent/recovery.ts";
+import { liveBranch } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
+import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
 import { isMessage } from "./inbox.ts";
 import { keptOpening } from "./openings.ts";
-import type { Peers } from "./peers/peers.ts";
+import { inTime, type Peers } from "./peers/peers.ts";
 import { Relays } from "./peers/relays.ts";
 import type { Peer } from "./peers/socket.ts";
 import type { Services } from "./services.ts";
@@ -28,6 +30,10 @@ export class Custody {
   private readonly joined = new Map<string, Joined>();
   /** Threads that have stopped here, and that the server does not have yet. */
   private readonly handovers = new Map<string, Promise<unknown>>();
+
+  /** What is being done about runs that other hosts have left: for all as the server starts, and for single threads. */
+  private recovering?: Promise<void>;
+  private readonly takingUp = new Map<string, Promise<Peer | undefined>>();
 
   constructor(
     private readonly services: Services,
@@ -129,7 +135,12 @@ export class Custody {
   }
 
   /** Goes on with the runs that an earlier server left. */
-  async recover(): Promise<void> {
+  recover(): Promise<void> {
+    this.recovering = this.recoverAll();
+    return this.recovering;
+  }
+
+  private async recoverAll(): Promise<void> {
     const { store } = this.services;
     for (const thread of await store.served()) {
       const holder = await store.holderOf(thread);
@@ -154,14 +165,68 @@ export class Custody {
     await this.relays.update(thread);
     if (alive || this.closed) return;
     await this.reporting(thread, async () => {
-      if (!(await this.hasWork(thread))) return;
-      if (this.joined.has(thread)) return this.reopen(thread, true);
-      // Under what rules that turn began is not known here, so it is ended.
-      await this.ready(thread);
-      await this.sessions.peek(thread)?.runWaiting();
+      if (await this.hasWork(thread)) await this.takeUp(thread);
     });
     if (!this.sessions.peek(thread)?.working && !(await this.services.store.holderOf(thread)))
       this.services.feed.publish({ type: "activity", thread, activity: { phase: "idle" } });
+  }
+
+  /** Sees to a turn whose host has gone, for a caller who waits for its end. Returns another host that goes on with it. */
+  async endCutOff(thread: string): Promise<Peer | undefined> {
+    const { store } = this.services;
+    await this.recovering;
+    if (this.sessions.peek(thread)?.working || !(await this.isCutOff(thread))) return undefined;
+    const holder = await store.holderOf(thread);
+    if (holder) throw new HeldElsewhere("busy", `Process ${holder.pid} has thread ${thread}, and does not answer.`);
+    const heir = await this.takeUp(thread);
+    if (heir || !(await this.awaitsServer(thread))) return heir;
+    throw new HearthError(
+      "no_server",
+      `The server that ran thread ${thread} has ended. \`hearth serve\` goes on with it.`,
+    );
+  }
+
+  private async awaitsServer(thread: string): Promise<boolean> {
+    return !this.services.role.url && (await this.services.store.served()).includes(thread);
+  }
+
+  private takeUp(thread: string): Promise<Peer | undefined> {
+    const work = this.takingUp.get(thread) ?? this.goOnOrEnd(thread).finally(() => this.takingUp.delete(thread));
+    this.takingUp.set(thread, work);
+    return work;
+  }
+
+  private async goOnOrEnd(thread: string): Promise<Peer | undefined> {
+    if (this.joined.has(thread)) return void (await this.reopen(thread, true));
+    for (const { id } of this.peers.list()) {
+      const peer = await this.peers.connect(id);
+      if (peer && (await inTime(peer.call("host.joined", { thread }).catch(() => false)))) return peer;
+    }
+    // Under what rules that turn began is not known here, so it is ended.
+    await this.ready(thread);
+    const session = this.sessions.peek(thread);
+    if (session) await session.runWaiting();
+    else if (!(await this.awaitsServer(thread))) await this.endTurn(thread);
+    return undefined;
+  }
+
+  /** Without opening the thread, so that nothing else in it runs. */
+  private async endTurn(thread: string): Promise<void> {
+    const { store, feed } = this.services;
+    await store.lease(thread);
+    try {
+      const entries = liveBranch(await store.entries(thread));
+      for (const draft of closingEntries(entries)) {
+        const { id: parent = null, seq = 0 } = entries.at(-1) ?? {};
+        const entry = { ...draft, id: shortId(10), parent, seq: seq + 1, time: Date.now() };
+        await store.append(thread, entry);
+        entries.push(entry);
+      }
+    } finally {
+      await store.release(thread, true);
+    }
+    await feed.catchUp(thread);
+    this.services.released(thread);
   }
 
   /** Opens a thread as a client has opened it here before. */
@@ -177,10 +242,11 @@ export class Custody {
   }
 
   private async hasWork(thread: string): Promise<boolean> {
-    const { store } = this.services;
-    if ((await store.inputs(thread)).some(isMessage)) return true;
-    const [last] = await store.tail(thread, 1);
-    return last?.kind !== "end" && isUnfinished(await store.entries(thread));
+    return (await this.services.store.inputs(thread)).some(isMessage) || this.isCutOff(thread);
+  }
+
+  private async isCutOff(thread: string): Promise<boolean> {
+    return isUnfinished(await this.services.store.tail(thread, 1, ["user", "end", "rewind"]));
   }
 
   /** Nobody waits for the work, so its failure goes to those who follow the thread. */

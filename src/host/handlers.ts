@@ -11,12 +11,12 @@ import { newThread, realFolder, type Sessions } from "./sessions.ts";
 import { Subcommands } from "./subcommands.ts";
 
 export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreMethods> = {
-  [Name in Names]: (params: ParamsOf<Name>) => Promise<ResultOf<Name>>;
+  [Name in Names]: (params: ParamsOf<Name>, gone?: AbortSignal) => Promise<ResultOf<Name>>;
 };
 
 /** These are about the host among its peers, and the host adds them itself. */
 export type HostMethod =
-  "thread.open" | "thread.close" | "thread.detach" | `host.${"methods" | "list" | "configure" | "moved"}`;
+  "thread.open" | "thread.close" | "thread.detach" | `host.${"methods" | "list" | "watch" | "configure" | "moved" | "joined"}`;
 
 const USUAL_HITS = 100;
 const PAGE_BYTES = 1024 * 1024;
@@ -62,6 +62,10 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
       await (await behindCommands(thread)).send({ key, text, images, delivery });
       return { key };
     },
+    "thread.post": async ({ thread, key, text }) =>
+      store.addInput((await store.findThread(thread)).id, { key, text: cleanText(text), delivery: "note" }),
+    "thread.rights": async ({ thread }) => (await import("./rights.ts")).rightsOf(await sessions.get(thread), services),
+    "thread.may": async (params) => (await import("./rights.ts")).mayCall(await sessions.get(params.thread), params),
     "thread.withdraw": async ({ thread, key }) => (await sessions.get(thread)).inbox.withdraw(key),
     "thread.call": async ({ thread, tool, args }) => (await behindCommands(thread)).call(tool, args),
     "thread.configure": async ({ thread, options }) => (await sessions.get(thread)).configure(options),
@@ -75,12 +79,12 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
       (await sessions.get(thread)).questions.answer(question, answer),
     "thread.mode": async ({ thread, mode }) => (await sessions.get(thread)).setMode(mode),
     "thread.window": async ({ thread }) => (await sessions.get(thread)).window(),
-    "thread.read": async ({ thread, after, limit, last }) => {
+    "thread.read": async ({ thread, after, limit, last, kinds }) => {
       const info = await store.findThread(thread);
       const inbox = (await store.inputs(info.id)).filter(isMessage);
       const open = limit ? undefined : sessions.peek(info.id)?.thread;
       const entries = await (last
-        ? store.tail(info.id, last)
+        ? store.tail(info.id, last, kinds)
         : (open?.history(after) ?? store.entries(info.id, after, limit)));
       return { info, inbox, entries };
     },
@@ -127,7 +131,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
     "settings.describe": async () => settings.describe(),
     "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
-    "settings.list": async ({ cwd, options }) => (await settings.load(realFolder(cwd), options)).values,
+    "settings.list": async ({ cwd, options, bounded }) => (await settings.load(realFolder(cwd), options, bounded)).values,
     "settings.set": ({ cwd, key, value, project }) => settings.set(realFolder(cwd), key, value, project),
     "project.trust": async ({ cwd, shown }) => ({ files: await settings.trust(realFolder(cwd), shown) }),
     "host.doctor": async ({ cwd, options }) =>

@@ -8,6 +8,7 @@ import { ArtifactFolder } from "../store/artifacts.ts";
 import { type Env, findPaths } from "../store/paths.ts";
 import { SettingsSources } from "../store/settings.ts";
 import { SqliteStore } from "../store/sqlite-store.ts";
+import { Census } from "./census.ts";
 import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
@@ -46,13 +47,15 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
   const methods = new Map<string, PluginMethod>();
 
   const host: Host = {
-    async call(name, params) {
+    async call(name, params, gone) {
       const method = methods.get(name) ?? (await residents.method(name));
       if (!method) throw new HearthError("unknown_method", `There is no method ${name}.`);
       const parsed = method.params.safeParse(params);
       if (parsed.success) {
         const given = namesFolder(parsed.data) ? await withFolder(services.registry, parsed.data) : parsed.data;
-        return (await (methods.has(name) ? router.call(name, given, method.run) : method.run(given))) as never;
+        return (await (methods.has(name)
+          ? router.call(name, given, (whole) => method.run(whole, gone))
+          : method.run(given, gone))) as never;
       }
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
       throw new HearthError("usage", `${name}: missing or invalid ${wrong}.`);
@@ -87,10 +90,16 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
     registry: register(plugins, store, paths, env, host),
     feed,
     role: { options: {} },
-    taken: (thread) => custody.taken(thread),
+    taken: (thread) => custody.taken(thread).finally(() => census.changed()),
+    released(thread) {
+      if (custody.closed) return;
+      peers.tell(thread);
+      census.changed();
+    },
   };
   const sessions = new Sessions(services);
   const peers = new Peers(services, host);
+  const census = new Census(store, peers);
   const custody = new Custody(services, sessions, peers);
   const router = new Router(services, sessions, peers, custody);
   const residents = new Residents(services, peers);
@@ -102,9 +111,13 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       await sessions.dismiss(id);
     },
     "thread.detach": ({ thread }) => custody.detach(thread),
-    "host.moved": ({ thread }) => custody.moved(thread),
-    "host.list": () =>
-      Promise.all(peers.all().map(async (record) => ({ ...record, threads: await store.heldBy(record.id) }))),
+    "host.moved": ({ thread }) => {
+      census.changed();
+      return custody.moved(thread);
+    },
+    "host.joined": async ({ thread }) => !custody.closed && custody.hasJoined(thread),
+    "host.list": () => census.list(),
+    "host.watch": ({ after }, gone) => census.watch(after, gone),
     "host.methods": async ({ schemas }) =>
       [...methods, ...(await residents.contracts())].map(([name, { summary, reach, params }]) => ({
         name,

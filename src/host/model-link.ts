@@ -11,8 +11,6 @@ import type { Services } from "./services.ts";
 
 const LAST_MODEL = "host:last-model";
 
-export const MODEL_SETTINGS = ["backend", "baseUrl", "model", "apiKeyEnv", "context", "toolCalls"];
-
 /** Stands in for work that asks no model, so that it runs without an engine too. */
 export const NO_MODEL: Model = {
   info: { backend: "", baseUrl: "", id: "no model", window: 8192, windowKnown: false, nativeTools: true },

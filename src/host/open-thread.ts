@@ -26,6 +26,7 @@ export class OpenThread implements Thread {
   onOtherModel?: () => void;
   /** Those of its options that a client gave, and not only the host. */
   asked: Values = {};
+  spawners: readonly string[] = [];
   /** It has been given other options. */
   onConfigured?: () => Promise<void>;
   private readonly store: Store;
@@ -55,6 +56,11 @@ export class OpenThread implements Thread {
     this.artifacts = services.artifacts.of(info.id);
   }
 
+  /** It gains no right by the host's flags or variables. */
+  get bounded(): boolean {
+    return this.parent?.bounded ?? this.spawners.length > 0;
+  }
+
   get env(): Env {
     return withoutKeys(this.services.env, this.keyNames);
   }
@@ -62,7 +68,7 @@ export class OpenThread implements Thread {
   /** Reads the settings again, with these options added. */
   async configure(more: Values = {}): Promise<void> {
     const options = this.services.settings.within(this.services.role.options, { ...this.options, ...more });
-    const { settings, trusted } = await this.services.settings.load(this.settingsFolder, options);
+    const { settings, trusted } = await this.services.settings.load(this.settingsFolder, options, this.bounded);
     Object.assign(this, { settings, trusted, options, asked: { ...this.asked, ...more } });
     await this.onConfigured?.();
   }

@@ -12,6 +12,15 @@ interface Rights {
   allow: string[];
 }
 
+/** What a thread was given as it was made, and has wherever it is opened. */
+export interface Origin {
+  settingsFolder: string;
+  spawners: string[];
+  /** Of a bounded thread: its options. */
+  bounds?: Values;
+}
+
+const originKey = (thread: string): string => `host:origin:${thread}`;
 const openingKey = (thread: string): string => `host:opening:${thread}`;
 const rightsKey = (thread: string): string => `host:rights:${thread}`;
 
@@ -48,7 +57,14 @@ export async function withinRights({ settings, store }: Services, thread: string
   return { ...settings.stacked(options, rights.restraints), ...(allow ? { allow } : {}) };
 }
 
+export const originOf = (store: Store, thread: string): Promise<Origin | undefined> =>
+  store.getState(originKey(thread));
+
+export async function keepOrigin(store: Store, thread: string, origin: Origin): Promise<void> {
+  await store.updateState(originKey(thread), () => origin);
+}
+
 export async function forgetOpening(store: Store, thread: string): Promise<void> {
-  for (const key of [openingKey(thread), rightsKey(thread)])
+  for (const key of [openingKey(thread), rightsKey(thread), originKey(thread)])
     if (await store.getState(key)) await store.updateState(key, () => undefined);
 }

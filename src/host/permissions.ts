@@ -6,6 +6,7 @@ import { HearthError } from "../protocol/errors.ts";
 import type { Permission } from "../protocol/methods.ts";
 import type { Settings } from "../store/settings-table.ts";
 import { disk } from "../workspace/disk.ts";
+import { isWithin } from "../workspace/within.ts";
 import type { OpenThread } from "./open-thread.ts";
 import type { Services } from "./services.ts";
 
@@ -50,7 +51,7 @@ export class Permissions {
     };
   }
 
-  private situation(): Situation {
+  situation(): Situation {
     const { thread } = this;
     const { paths, env, registry } = this.services;
     this.places ??= {
@@ -74,7 +75,9 @@ export class Permissions {
       rules,
       disk,
     };
-    return this.parent ? this.within(this.parent.situation(), own) : own;
+    if (this.parent) return this.within(this.parent.situation(), own);
+    if (isWithin(thread.cwd, thread.settingsFolder)) return own;
+    return this.within({ ...own, workspace: thread.settingsFolder }, own);
   }
 
   /** What allows comes from the parent alone, as it is now. What forbids comes from both. */
@@ -116,7 +119,8 @@ export class Permissions {
   }
 
   async list(): Promise<Permission[]> {
-    const { values } = await this.services.settings.load(this.thread.settingsFolder, this.thread.options);
+    const { settingsFolder, options, bounded } = this.thread;
+    const { values } = await this.services.settings.load(settingsFolder, options, bounded);
     const fromSettings = KINDS.flatMap((kind) =>
       values
         .filter(({ key }) => key === kind)

@@ -26,12 +26,12 @@ export class Residents {
   async method(name: string): Promise<PluginMethod | undefined> {
     const resident = this.all.findLast(({ group }) => name.startsWith(`${group}.`));
     const row = (await resident?.contract())?.[name];
-    return resident && row && { ...row, run: (params) => this.call(resident, name, params) };
+    return resident && row && { ...row, run: (params, gone) => this.call(resident, name, params, gone) };
   }
 
-  private async call(resident: Resident, name: string, params: unknown): Promise<unknown> {
+  private async call(resident: Resident, name: string, params: unknown, gone?: AbortSignal): Promise<unknown> {
     const { services, peers } = this;
-    if (services.role.url) return (await this.start(resident)).handlers[name]?.(params);
+    if (services.role.url) return (await this.start(resident)).handlers[name]?.(params, gone);
     const { server } = await (await import("./peers/server.ts")).serverOf(peers, services);
     return server.call(name as never, params as never);
   }

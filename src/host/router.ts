@@ -12,7 +12,7 @@ import type { Sessions } from "./sessions.ts";
 type Opening = ParamsOf<"thread.open">;
 
 /** These name a thread, but are about the store or about this host. */
-const NEVER_FORWARDED = /^(?:thread\.(?:open|read|rename|fork|delete|close|detach)|artifact\.read|host\..*)$/;
+const NEVER_FORWARDED = /^(?:thread\.(?:open|read|post|rename|fork|delete|close|detach)|artifact\.read|host\..*)$/;
 /** Twice is as once, so they are sent again when a holder goes without answering. */
 const REPEATABLE = /^thread\.(?:send|open|connect|interrupt|mode|window|wait)$/;
 const MOST_ATTEMPTS = 5;
@@ -46,7 +46,8 @@ export class Router {
       if (peer) return this.forward(peer, id, name, whole);
       // A read-only token may wait, and must open nothing by it.
       if (!waits || this.custody.hasJoined(id)) await this.custody.ready(id);
-      return here(whole);
+      const heir = waits && (await this.custody.endCutOff(id));
+      return heir ? this.forward(heir, id, name, whole) : here(whole);
     });
   }
 

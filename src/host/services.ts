@@ -19,4 +19,6 @@ export interface Services {
   role: { options: Values; url?: string };
   /** This host has taken a thread's lease from another, or for the first time. */
   taken(thread: string): Promise<void>;
+  /** It has closed one. */
+  released(thread: string): void;
 }

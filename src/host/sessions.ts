@@ -8,7 +8,7 @@ import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
 import { disk } from "../workspace/disk.ts";
 import { OpenThread } from "./open-thread.ts";
-import { keepOpening, withinRights } from "./openings.ts";
+import { keepOpening, keepOrigin, type Origin, originOf, withinRights } from "./openings.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
 
@@ -74,7 +74,8 @@ export class Sessions {
   private async join(session: Session, info: ThreadInfo, params: ParamsOf<"thread.open">): Promise<Opened> {
     const { thread } = session;
     const { settings: sources } = this.services;
-    const asked = await sources.load(thread.settingsFolder, sources.stacked(thread.options, params.options ?? {}));
+    const options = sources.stacked(thread.options, params.options ?? {});
+    const asked = await sources.load(thread.settingsFolder, options, thread.bounded);
     const present: Values = { ...thread.settings, mode: thread.mode };
     const differs = Object.entries(asked.settings).find(
       ([key, value]) => key in (params.options ?? {}) && !Bun.deepEquals(value, present[key]),
@@ -104,15 +105,19 @@ export class Sessions {
     const landmarks = found ? await store.landmarks(found.id) : [];
     // The parent's mode holds as it is now, not as it was at its start.
     const { mode: _, ...inherited } = parent?.thread.options ?? {};
-    const own = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
-    const defaults = found ? services.settings.lasting(services.role.options) : services.role.options;
-    const wanted = parent
-      ? services.settings.within({ ...parent.thread.settings }, own)
-      : services.settings.stacked(defaults, own);
+    const origin = found ? await originOf(store, found.id) : this.originFor(params, folder);
+    const bounded = parent?.thread.bounded ?? !!origin?.bounds;
+    const chosen = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
+    const own = services.settings.stacked(origin?.bounds ?? {}, chosen);
+    const flags = Object.entries(found ? services.settings.lasting(services.role.options) : services.role.options);
+    const defaults = Object.fromEntries(flags.filter((flag) => !bounded || services.settings.givesNoRight(...flag)));
+    const wanted = parent ? services.settings.within({ ...parent.thread.settings }, own) : services.settings.stacked(defaults, own);
     const options = found && params.resume ? await withinRights(services, found.id, wanted) : wanted;
-    const settingsFolder = parent?.thread.settingsFolder ?? (move ? info.cwd : await this.firstFolder(info));
-    const { settings, trusted, untrusted } = await services.settings.load(settingsFolder, options);
+    const settingsFolder =
+      parent?.thread.settingsFolder ?? (move ? info.cwd : (origin?.settingsFolder ?? (await this.firstFolder(info))));
+    const { settings, trusted, untrusted } = await services.settings.load(settingsFolder, options, bounded);
     if (!found) await store.createThread(info);
+    if (origin && (!found || move)) await keepOrigin(store, info.id, { ...origin, settingsFolder });
 
     if (info.cwd !== found?.cwd) await this.close(info.id);
     const session =
@@ -124,7 +129,7 @@ export class Sessions {
         parent,
       );
     session.attended = attended;
-    Object.assign(session.thread, { settings, trusted, options, asked: own });
+    Object.assign(session.thread, { settings, trusted, options, spawners: origin?.spawners ?? [], asked: own });
     const release = this.releases.get(session) ?? (await services.feed.use(info.id));
     try {
       for (const contribution of services.registry.contributions) await contribution.open?.(session.thread);
@@ -139,6 +144,13 @@ export class Sessions {
     this.byId.set(info.id, session);
     this.releases.set(session, release);
     return describe(session, info, untrusted);
+  }
+
+  private originFor({ settingsFrom, spawners = [], options = {} }: ParamsOf<"thread.open">, cwd: string): Origin | undefined {
+    const bounded = spawners.length > 0;
+    if (!settingsFrom && !bounded) return undefined;
+    const bounds = bounded ? this.services.settings.lasting(options) : undefined;
+    return { settingsFolder: realFolder(settingsFrom ?? cwd), spawners, bounds };
   }
 
   /** A server lets go of the threads that have rested longest. A call opens one again. */
@@ -175,6 +187,7 @@ export class Sessions {
     // An unused thread is never listed, and a lease lapses, so neither does harm if it stays.
     await store.release(id, true).catch(() => {});
     if (!this.services.role.url) await store.dropIfUnused(id).catch(() => {});
+    if (!session.thread.fenced) this.services.released(id);
   }
 
   /** Closes a thread while the host goes on, so the plugins end what they run for it. */

@@ -16,6 +16,7 @@ import type {
   Opened,
   Permission,
   Presence,
+  Rights,
   SearchHit,
   SettingRow,
   SettingValue,
@@ -52,6 +53,8 @@ export interface MethodRow extends Pick<Method, "summary" | "reach"> {
   params?: JsonSchema;
 }
 
+type Holding = Presence & { threads: { thread: string; working: boolean }[] };
+
 const thread = z.string();
 const text = z.string();
 const limit = z.optional(z.int().check(z.positive()));
@@ -62,7 +65,7 @@ const options = z.optional(z.record(z.string(), z.unknown()));
 /** The host's own methods. Wherever a thread is named, a unique prefix of its id is enough. */
 export const coreMethods = {
   "thread.open": method<Opened>()(
-    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused. A new one with a `parent`, which must be open, starts from its options and model, never has more rights, and asks its questions there. A thread that is at work, here or in another Hearth, is joined as it is, and so is any open one with `join` or without `options`; options that differ are then refused. With `resume`, a turn that was cut off goes on.",
+    "Open a thread for work: the one named, the folder's latest, or a new one. A named one stays in its own folder unless `move` is set. Unless `attended`, a call that would ask is refused. A new one with a `parent`, which must be open, starts from its options and model, never has more rights, and asks its questions there. A thread that is at work, here or in another Hearth, is joined as it is, and so is any open one with `join` or without `options`; options that differ are then refused. With `resume`, a turn that was cut off goes on. A new one may take its settings and trust from the folder `settingsFrom`. One with `spawners` is bounded: it keeps its options wherever it is opened, gains no right by a host's flags or variables, and its cost counts as theirs.",
     {
       cwd: z.string(),
       thread: z.optional(thread),
@@ -74,6 +77,8 @@ export const coreMethods = {
       options,
       join: z.optional(z.boolean()),
       resume: z.optional(z.boolean()),
+      settingsFrom: z.optional(z.string()),
+      spawners: z.optional(z.array(z.string())),
     },
   ),
   "thread.close": method()("Stop what a thread and its children run, and let go of them. They stay in the store.", {
@@ -93,6 +98,21 @@ export const coreMethods = {
       delivery: z.optional(z.enum(["steer", "queue"])),
       here: z.optional(z.boolean()),
     },
+  ),
+  "thread.post": method()(
+    "Leave a note that the model gets with its next step, once for each key. It starts no turn.",
+    { thread, text, key: z.string() },
+    "local",
+  ),
+  "thread.rights": method<Rights>()(
+    "What another thread needs to have this one's rights and model.",
+    { thread },
+    "local",
+  ),
+  "thread.may": method<boolean>()(
+    "Whether the thread could make this call unasked, were its folder `cwd`.",
+    { thread, tool: z.string(), args: z.record(z.string(), z.unknown()), cwd: z.string() },
+    "local",
   ),
   "thread.withdraw": method<Input[]>()(
     "Take back the messages that have not been delivered, or the one with that key.",
@@ -118,14 +138,19 @@ export const coreMethods = {
     "read",
   ),
   "thread.interrupt": method()("Stop the running turn. Returns once it has ended.", { thread }),
-  "thread.wait": method()("Returns once nothing runs in the thread and no message waits to.", { thread }, "read"),
+  "thread.wait": method()(
+    "Returns once nothing runs in the thread and no message waits to. A turn whose Hearth has gone is ended first, unless another will go on with it.",
+    { thread },
+    "read",
+  ),
   "thread.detach": method<{ url: string }>()(
     "Hand the thread to this machine's server, which is started if none runs. A call that is running ends first.",
     { thread },
     "local",
   ),
-  "thread.answer": method()("Answer a question, named by its entry's id.", {
+  "thread.answer": method()("Answer a question, named by its entry's id. `by` names an agent that answers.", {
     thread,
+    by: z.optional(text),
     question: z.string(),
     decision: z.enum(DECISIONS),
     note: z.optional(text),
@@ -137,12 +162,13 @@ export const coreMethods = {
     { thread },
   ),
   "thread.read": method<{ info: ThreadInfo; entries: Entry[]; inbox: Input[] }>()(
-    "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few.",
+    "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few, which may be of some `kinds` only.",
     {
       thread,
       after: position,
       limit,
       last: limit,
+      kinds: z.optional(z.array(z.string())),
     },
     "read",
   ),
@@ -206,6 +232,7 @@ export const coreMethods = {
   "settings.list": method<SettingValue[]>()("The values in force in a folder, and where each comes from.", {
     cwd: z.string(),
     options,
+    bounded: z.optional(z.boolean()),
   }),
   "settings.set": method<{ file: string; before?: unknown }>()(
     "Save one setting, or remove it when `value` is left out.",
@@ -222,17 +249,23 @@ export const coreMethods = {
     { cwd: z.string(), shown: z.optional(z.object({ file: z.string(), text })) },
   ),
   "host.methods": method<MethodRow[]>()("Every method.", { schemas: z.optional(z.boolean()) }, "read"),
-  "host.list": method<(Presence & { threads: { thread: string; working: boolean }[] })[]>()(
+  "host.list": method<Holding[]>()(
     "The Hearths that run on this machine, and the threads that each holds.",
     {},
     "read",
   ),
+  "host.watch": method<{ version: number; hosts: Holding[] }>()(
+    "The same, once a thread has been taken or let go since the version `after`.",
+    { after: z.optional(z.int()) },
+    "local",
+  ),
+  "host.joined": method<boolean>()("Whether this host would go on with the thread's turn.", { thread }, "local"),
   "host.configure": method()(
     "Give every thread that is opened here these options, under its own. With a `url`, this host is a server: it takes up the runs that the last one left, and leaves its own to the next.",
     { options, url: z.optional(z.string()) },
     "local",
   ),
-  "host.moved": method()("Another Hearth has taken the thread's lease.", { thread }, "local"),
+  "host.moved": method()("Another Hearth has taken the thread's lease, or let it go.", { thread }, "local"),
   "host.doctor": method<Check[]>()("Check the set-up.", { cwd: z.string(), options }),
 };
 
@@ -247,7 +280,8 @@ export type ResultOf<Name extends MethodName> = Methods[Name] extends Method<unk
 
 /** All that a face can do: one table of methods and a subscription. */
 export interface Host {
-  call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>>;
+  /** `gone` says that the caller no longer listens, so a call that only waits may end. */
+  call<Name extends MethodName>(name: Name, params: ParamsOf<Name>, gone?: AbortSignal): Promise<ResultOf<Name>>;
   /** Live events of every open thread. Returns the way to unsubscribe. */
   subscribe(listener: (event: Event) => void): () => void;
   /**

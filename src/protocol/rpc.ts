@@ -73,6 +73,7 @@ export function parseRequest(line: string | undefined): Message {
 export function serveLines(host: Host, write: (line: string) => void): Lines & { settled(): Promise<unknown> } {
   const streams = new Map<Id, Promise<() => void>>();
   const pending = new Set<Promise<void>>();
+  const gone = new AbortController();
 
   const unfollow = async (stream: Id): Promise<void> => {
     const opening = streams.get(stream);
@@ -100,7 +101,7 @@ export function serveLines(host: Host, write: (line: string) => void): Lines & {
     if (pending.size >= MOST_PENDING) throw new HearthError("too_many", `${MOST_PENDING} requests are waiting.`);
     if (method === "follow") return follow(id ?? null, params);
     if (method === "unfollow") return unfollow(params.stream as Id);
-    return host.call(method as MethodName, params as never);
+    return host.call(method as MethodName, params as never, gone.signal);
   };
   const answer = async (line: string | undefined): Promise<void> => {
     let id: Id | undefined = null;
@@ -119,6 +120,7 @@ export function serveLines(host: Host, write: (line: string) => void): Lines & {
       pending.add(work);
     }, MOST_REQUEST_CHARS),
     end() {
+      gone.abort();
       for (const stream of [...streams.keys()]) unfollow(stream);
     },
     settled: () => Promise.all(pending),

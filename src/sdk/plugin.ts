@@ -97,7 +97,7 @@ export interface Tab {
 }
 
 export interface PluginMethod<Params = unknown> extends Method<Params> {
-  run(params: Params): Promise<unknown>;
+  run(params: Params, gone?: AbortSignal): Promise<unknown>;
 }
 
 /** What a thread's model is found from. */

@@ -4,7 +4,7 @@ type Contract = Record<string, Method>;
 
 export type HandlersOf<Table extends Contract> = {
   [Name in keyof Table]: Table[Name] extends Method<infer Params, infer Result>
-    ? (params: Params) => Promise<Result>
+    ? (params: Params, gone?: AbortSignal) => Promise<Result>
     : never;
 };
 

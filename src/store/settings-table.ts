@@ -188,6 +188,8 @@ export interface Settings {
   systemPrompt?: string;
 }
 
+export const MODEL_SETTINGS = ["backend", "baseUrl", "model", "apiKeyEnv", "context", "toolCalls"];
+
 /** Whether a child's settings ask for another model or server than its parent's do. */
 export function namesOtherModel(child: Partial<Settings>, parent: Settings): boolean {
   return (["model", "baseUrl", "backend"] as const).some((key) => child[key] && child[key] !== parent[key]);

@@ -17,7 +17,7 @@ import {
   type Values,
 } from "./settings-file.ts";
 import { limited, notPersonal, tighterOf } from "./settings-limits.ts";
-import type { Setting, Settings } from "./settings-table.ts";
+import { MODEL_SETTINGS, type Setting, type Settings } from "./settings-table.ts";
 
 export interface LoadedSettings {
   settings: Settings;
@@ -170,11 +170,11 @@ export class SettingsSources {
   }
 
   /** The settings that variables give, by key. */
-  fromVariables(): Values {
-    return Object.fromEntries(this.fromProcess({}).map(({ key, value }) => [key, value]));
+  fromVariables(bounded = false): Values {
+    return Object.fromEntries(this.fromProcess({}, bounded).map(({ key, value }) => [key, value]));
   }
 
-  private fromProcess(options: Values): SettingValue[] {
+  private fromProcess(options: Values, bounded: boolean): SettingValue[] {
     const variables = Object.entries(this.table).flatMap(([key, setting]) => {
       const source = variableOf(key);
       const text = this.env[source];
@@ -186,10 +186,11 @@ export class SettingsSources {
       // Null sets it back to its default, whatever the other sources say.
       return { key, value: value === null ? setting.default : this.check(setting, value, source), source };
     });
-    return [...variables, ...flags];
+    return [...variables.filter(({ key, value }) => !bounded || this.givesNoRight(key, value)), ...flags];
   }
 
-  async load(cwd: string, options: Values = {}): Promise<LoadedSettings> {
+  /** For a `bounded` thread, only the variables that give no right count. */
+  async load(cwd: string, options: Values = {}, bounded = false): Promise<LoadedSettings> {
     const user = await parseSettings(this.userFile, readSettingsText(this.userFile));
     const { [FOLDERS]: _, ...general } = user.values;
     const values = this.fromFile(user, general);
@@ -204,7 +205,7 @@ export class SettingsSources {
     const text = trusted.get(PROJECT_SETTINGS) ?? "";
     if (text instanceof Error) throw text;
     const project = await parseSettings(projectFile(cwd), text);
-    const [ofProject, given] = [this.fromFile(project, project.values), this.fromProcess(options)];
+    const [ofProject, given] = [this.fromFile(project, project.values), this.fromProcess(options, bounded)];
     const above = [...ofProject, ...given];
     const outranking = Object.fromEntries(above.map(({ key, value }) => [key, value]));
     const layers = await this.extras.layers(cwd, this.fold([...values, ...above]), outranking);
@@ -261,9 +262,14 @@ export class SettingsSources {
     return Object.fromEntries(Object.entries(values).filter(([key, value]) => this.table[key]?.restrains?.(value)));
   }
 
+  /** Whether a host's flag or variable holds for a bounded thread too: it holds it back, or says where its model is. */
+  givesNoRight(key: string, value: unknown): boolean {
+    return key === "engines" || MODEL_SETTINGS.includes(key) || !!this.table[key]?.restrains?.(value);
+  }
+
   /** Options over others. Rules add up, so that no client drops one that its server was started with. */
   stacked(under: Values, over: Values): Values {
-    const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key]);
+    const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key] && !Bun.deepEquals(under[key], over[key]));
     const joined = added.map((key) => [key, [...new Set([under[key], over[key]].flat())]]);
     return this.within(under, { ...under, ...over, ...Object.fromEntries(joined) });
   }

@@ -183,8 +183,9 @@ export class SqliteStore implements Store {
     return this.select("WHERE thread = ? AND seq > ? ORDER BY seq LIMIT ?", thread, after, limit);
   }
 
-  async tail(thread: string, count: number): Promise<Entry[]> {
-    return this.select("WHERE thread = ? ORDER BY seq DESC LIMIT ?", thread, count).reverse();
+  async tail(thread: string, count: number, kinds?: readonly string[]): Promise<Entry[]> {
+    const only = kinds ? `AND kind IN (${kinds.map(() => "?")})` : "";
+    return this.select(`WHERE thread = ? ${only} ORDER BY seq DESC LIMIT ?`, thread, ...(kinds ?? []), count).reverse();
   }
 
   async landmarks(thread: string): Promise<Entry[]> {

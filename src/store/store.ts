@@ -40,7 +40,7 @@ export interface Store {
 
   entries(thread: string, after?: number, limit?: number): Promise<Entry[]>;
   /** The newest entries, oldest first. */
-  tail(thread: string, count: number): Promise<Entry[]>;
+  tail(thread: string, count: number, kinds?: readonly string[]): Promise<Entry[]>;
   /** All that opening a thread needs from before its end: the changes of mode and options, and the results left unknown. */
   landmarks(thread: string): Promise<Entry[]>;
   /** Throws unless this store holds the thread's lease. */

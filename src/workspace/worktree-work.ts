@@ -18,6 +18,8 @@ export interface Worktree {
   /** Its files, as a tree, and its branch's commit, when it was made or last merged. */
   base: string;
   tip: string;
+  /** It is in use also while no process has it locked, as between two servers. */
+  reserved?: boolean;
 }
 
 /** What a worktree holds that has not been merged. */

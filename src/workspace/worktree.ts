@@ -91,9 +91,13 @@ export class Worktrees {
     }
   }
 
-  isInUse({ path }: Worktree): boolean {
+  isInUse({ path, reserved }: Worktree): boolean {
     using lock = tryLock(`${path}.lock`);
-    return !lock;
+    return !lock || !!reserved;
+  }
+
+  reserve(worktree: Worktree, reserved: boolean): void {
+    this.save({ ...worktree, reserved });
   }
 
   work(worktree: Worktree): Promise<Work> {
@@ -137,7 +141,7 @@ export class Worktrees {
     await this.discard(worktree);
   }
 
-  private lock({ name, path }: Worktree): Disposable {
+  lock({ name, path }: Worktree): Disposable {
     const lock = path === this.top ? undefined : tryLock(`${path}.lock`);
     if (!lock) throw new HearthError("busy", `The worktree ${name} is being worked in.`);
     return lock;

@@ -2,39 +2,15 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import type { ServeSettings } from "../../plugins/mcp/contract.ts";
-import { MODES, type Mode } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host, ParamsOf, SettingValue } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { last, surplus, surplusBelow } from "../../protocol/widening.ts";
 
 type Options = Record<string, unknown>;
 
-/** Where a project keeps rules and hooks, which do not reach a thread that is opened below it. */
-const PROJECT_SET_UP = [".hearth/settings.json", ".claude/settings.json", ".claude/settings.local.json"];
-/** A rule with a path that is counted from the thread's folder. */
-const RELATIVE_RULE = /^(?!bash|fetch|network|mcp__)[\w.*-]+\s*\(\s*(?![/~]|\*\*\s*\))/i;
 /** The defaults of the settings that give rights. */
 const STRICTEST = { yes: false, trust: false, approvals: "strict", sandbox: "on" };
-
-const last = (values: SettingValue[], key: string): unknown => values.findLast((row) => row.key === key)?.value;
-
-const rules = (values: SettingValue[], ...keys: string[]): Set<string> =>
-  new Set(values.flatMap(({ key, value }) => (keys.includes(key) ? (value as string[]) : [])));
-
-/** What `these` settings permit that `usual` does not. */
-function surplus(these: SettingValue[], usual: SettingValue[]): string | undefined {
-  const [allowed] = rules(these, "allow").difference(rules(usual, "allow"));
-  if (allowed) return `allow ${allowed}`;
-  for (const key of ["deny", "ask"]) {
-    const [lost] = rules(usual, key).difference(rules(these, key));
-    if (lost) return `not keep the ${key} rule ${lost}`;
-  }
-  const turnsOn = (key: string, value: string): boolean => last(these, key) === value && last(usual, key) !== value;
-  if (turnsOn("approvals", "auto")) return "turn on auto approvals";
-  if (turnsOn("sandbox", "off")) return "turn off the sandbox";
-  const [mode, usualMode] = [these, usual].map((values) => (last(values, "mode") ?? "build") as Mode) as [Mode, Mode];
-  return MODES.indexOf(mode) < MODES.indexOf(usualMode) ? `run in ${mode} mode` : undefined;
-}
 
 /** What the user started the server with. A caller chooses a folder and an agent, and gains no right by either. */
 export class Bounds {
@@ -145,10 +121,6 @@ export class Bounds {
 
   private belowProblem(cwd: string, usual: SettingValue[]): string | undefined {
     const { root } = this;
-    if (/(?:^|\/)\./.test(relative(root, cwd))) return "treat a hidden folder's files as ordinary ones";
-    const file = PROJECT_SET_UP.find((path) => existsSync(join(root, path)));
-    if (file) return `go without ${file}`;
-    const rule = [...rules(usual, "allow", "ask", "deny")].find((text) => RELATIVE_RULE.test(text));
-    return rule && `give the rule ${rule} another meaning`;
+    return surplusBelow(relative(root, cwd), usual, (file) => existsSync(join(root, file)));
   }
 }

@@ -75,7 +75,7 @@ export class Calls {
     const answer = paramsOf(request, caller.readOnly ? limits.readOnlyBodyBytes : limits.bodyBytes)
       .then(async (params) => {
         received();
-        return { result: (await this.host.call(name as MethodName, params as never)) ?? null };
+        return { result: (await this.host.call(name as MethodName, params as never, request.signal)) ?? null };
       })
       .finally(release);
     const whole = answer.then(json, refusal);

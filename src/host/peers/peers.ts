@@ -97,7 +97,7 @@ export class Peers {
     return { [Symbol.dispose]: () => clearInterval(timer) };
   }
 
-  /** Tells the others that this host has taken the thread. */
+  /** Tells the others that this host has taken the thread, or let it go. */
   tell(thread: string): void {
     for (const { id } of this.list()) {
       const told: Promise<unknown> = this.connect(id)

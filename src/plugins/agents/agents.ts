@@ -86,7 +86,7 @@ export class Agents {
     const { owner, memory } = thread.settings;
     if (!owner !== !memory) throw new HearthError("usage", "Owner mode needs both flags: --owner NAME --memory DIR");
     if (owner && !plainName(owner)) throw new HearthError("usage", "--owner needs a name with a letter or a digit.");
-    const agent = await this.definitionFor(thread.cwd, thread.settings);
+    const agent = await this.definitionFor(thread.settingsFolder, thread.settings);
     const chooser = this.chooser(agent, thread.settings);
     // Read only so that a damaged file is reported.
     if (chooser) savedChoice(chooser);

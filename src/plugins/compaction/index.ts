@@ -85,6 +85,15 @@ export const compactionPlugin: Plugin = {
           return undefined;
         },
       },
+      {
+        name: "afresh",
+        summary: "Empty the window, and stay in this thread",
+        async work(turn) {
+          const { startAfresh } = await import("../../agent/afresh.ts");
+          await startAfresh(turn, "The earlier conversation was cleared. Its work is in the files.");
+          return undefined;
+        },
+      },
     ],
   }),
 };

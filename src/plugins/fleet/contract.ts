@@ -12,6 +12,8 @@ export interface Condition {
   model?: string;
   /** Who gets its text, if that leaves this machine. */
   away?: string;
+  /** Its text stays on this machine. */
+  localOnly?: boolean;
   /** Tokens in the window, cached ones included. */
   used?: number;
   window?: number;

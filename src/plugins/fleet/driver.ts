@@ -1,6 +1,9 @@
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Ask, Condition, Member } from "./contract.ts";
 
+/** The `cli` of Hearth's own threads. */
+export const THREAD_CLI = "hearth";
+
 /** What a driver needs to find a member again. It is stored as JSON. */
 export type Handle = Pick<Member, "thread" | "terminal">;
 
@@ -8,13 +11,16 @@ export interface Launch extends Pick<Member, "id" | "name" | "cli" | "cwd" | "pl
   options: Record<string, unknown>;
   /** For the member's environment, as HEARTH_MEMBER. */
   pass: string;
+  /** Of a thread: as `thread.open` takes them. */
+  settingsFrom?: string;
+  spawners?: string[];
 }
 
 /** How a member stands. It may be told more often than it changes. */
 export interface Report extends Condition {
   asks: Omit<Ask, "member">[];
   /** Its newest finished turn. The id stays the same across restarts. */
-  last?: { id: string; failed?: boolean; text: string };
+  last?: { id: string; failed?: boolean; interrupted?: boolean; why?: string; text: string };
 }
 
 /** One member, while the server runs. */
@@ -48,5 +54,5 @@ export interface Driver {
   /** Ends whatever a `start` for this member left, if anything, when the server was killed during it. */
   abandon?(id: string): Promise<void>;
   /** Has reported once by the time it resolves. */
-  link(member: Pick<Member, "id" | "cli"> & Handle, report: (report: Report) => void): Promise<Link>;
+  link(member: Pick<Member, "id" | "cli" | "guest"> & Handle, report: (report: Report) => void): Promise<Link>;
 }

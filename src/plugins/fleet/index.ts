@@ -1,3 +1,32 @@
-import type { Plugin } from "../../sdk/plugin.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import { defineResident } from "../../sdk/resident.ts";
+import { Passes } from "./passes.ts";
 
-export const fleetPlugin: Plugin = { name: "fleet", setup: () => ({}) };
+function setup(context: PluginContext): Contribution {
+  const passes = new Passes(context.storage);
+  const file = join(context.folder, "fleet.db");
+  return {
+    resident: defineResident({
+      group: "fleet",
+      contract: async () => (await import("./contract.ts")).fleetMethods,
+      start: async (ending) => (await import("./resident.ts")).startFleet(context, file, passes, ending),
+    }),
+    // So that a `hearth fleet` which a thread runs is that thread, and not the user.
+    async process(launch, next) {
+      if (launch.call?.ref.byUser) return next(launch);
+      return next({ ...launch, env: { ...launch.env, HEARTH_MEMBER: await passes.of(launch.turn.thread.id) } });
+    },
+    async forget(thread) {
+      if (!existsSync(file)) return;
+      const { host } = context;
+      if ((await host.call("host.list", {})).some(({ url }) => url)) return host.call("fleet.forget", { thread });
+      using records = new (await import("./records.ts")).Records(file);
+      records.forget(thread);
+    },
+  };
+}
+
+/** Threads and terminals as members of one fleet, which the server keeps. */
+export const fleetPlugin: Plugin = { name: "fleet", setup };

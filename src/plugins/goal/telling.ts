@@ -1,10 +1,8 @@
+import { startAfresh } from "../../agent/afresh.ts";
 import { bound } from "../../agent/bound.ts";
-import { windowUse } from "../../agent/budget.ts";
-import { pinnedNotes, visible } from "../../agent/conversation.ts";
 import { newNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
-import type { Draft } from "../../protocol/entries.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import { HOW_TO_CLAIM } from "./claim.ts";
 import { spentText } from "./limits.ts";
@@ -44,26 +42,8 @@ export async function release(thread: Thread): Promise<void> {
   if (noteOn(thread.entries, TOPIC)) await pin(thread, "No goal runs now. Do what the user asks, and leave out DONE.");
 }
 
-/** Empties the window but for the prompt, the pinned notes, and messages that have had no answer yet. */
-export async function freshContext({ thread, model }: Turn): Promise<void> {
-  const { entries } = thread;
-  const seen = visible(entries);
-  if (!seen.some(({ kind }) => kind === "assistant")) return;
-  const answered = entries.findLastIndex(({ kind }) => kind === "assistant" || kind === "end");
-  const draft: Draft<"compaction"> = {
-    kind: "compaction",
-    data: {
-      summary: "The earlier work is in the files. A new task begins.",
-      notes: pinnedNotes(seen).filter(({ topic }) => topic !== TOPIC),
-      keepFrom: entries.slice(answered).find(({ kind }) => kind === "user")?.id,
-      method: "digest",
-      afresh: true,
-      tokensBefore: windowUse(entries, model.info.window).used,
-      tokensAfter: 0,
-    },
-  };
-  draft.data.tokensAfter = windowUse([...entries, draft], model.info.window).used;
-  await thread.append(draft);
+export function freshContext(turn: Turn): Promise<void> {
+  return startAfresh(turn, "The earlier work is in the files. A new task begins.", TOPIC);
 }
 
 /** Puts the goal in the status line, or takes it out. */

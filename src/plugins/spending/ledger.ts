@@ -39,7 +39,7 @@ export class Ledger {
     return (await this.storage.get<UsageRow[]>(`day:${day}`)) ?? [];
   }
 
-  /** With its subagents. */
+  /** With its subagents, and the members that it spawned. */
   async ofThread(id: string): Promise<Total> {
     return (await this.storage.get<Total>(`thread:${id}`)) ?? NOTHING;
   }
@@ -49,10 +49,9 @@ export class Ledger {
     const threads = lineage(thread);
     const row: UsageRow = { day: dayBefore(0), thread: (threads[0] ?? thread).id, model, provider, requests: 1, usage };
     await this.storage.update<UsageRow[]>(`day:${row.day}`, (rows = []) => withRow(rows, row));
-    for (const each of threads) {
-      const add = (old?: Account): Account => ({ ...sum([old, row]), days: [...new Set(old?.days).add(row.day)] });
-      show(each, await this.storage.update<Account>(`thread:${each.id}`, add));
-    }
+    const add = (old?: Account): Account => ({ ...sum([old, row]), days: [...new Set(old?.days).add(row.day)] });
+    for (const each of threads) show(each, await this.storage.update<Account>(`thread:${each.id}`, add));
+    for (const id of threads[0]?.spawners ?? []) await this.storage.update<Account>(`thread:${id}`, add);
   }
 
   /** Its amounts stay in their days, under no name. */

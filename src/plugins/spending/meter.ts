@@ -36,16 +36,18 @@ export class Meter {
 
   constructor(private readonly ledger: Ledger) {}
 
-  private async reached({ id, settings: { maxCost, maxDailyCost } }: Thread): Promise<Stop | undefined> {
+  private async reached({ id, spawners, settings: { maxCost, maxDailyCost } }: Thread): Promise<Stop | undefined> {
     const stop = (whose: string, usage: Usage, limit: number, flag: string): Stop | undefined => {
       const spent = knownCost(usage);
       const message = `${whose} cost ${dollars(spent)}, and the limit is ${dollars(limit)}; ${flag} sets it.`;
       return spent >= limit ? new Stop("cost_limit", message) : undefined;
     };
     const own = maxCost !== undefined && (await this.ledger.ofThread(id));
+    const family = own && spawners[0] && (await this.ledger.ofThread(spawners[0]));
     const today = maxDailyCost !== undefined && sum(await this.ledger.ofDay());
     return (
       (own && stop("This thread has", own.usage, maxCost, "--max-cost")) ||
+      (family && stop("The member that spawned this thread, with all under it, has", family.usage, maxCost, "--max-cost")) ||
       (today && stop("Today's requests have", today.usage, maxDailyCost, "--max-daily-cost")) ||
       undefined
     );
