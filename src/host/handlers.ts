@@ -16,7 +16,10 @@ export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreM
 
 /** These are about the host among its peers, and the host adds them itself. */
 export type HostMethod =
-  "thread.open" | "thread.close" | "thread.detach" | `host.${"methods" | "list" | "watch" | "configure" | "moved" | "joined"}`;
+  | "thread.open"
+  | "thread.close"
+  | "thread.detach"
+  | `host.${"methods" | "list" | "watch" | "configure" | "moved" | "joined"}`;
 
 const USUAL_HITS = 100;
 const PAGE_BYTES = 1024 * 1024;
@@ -131,7 +134,8 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
     "settings.describe": async () => settings.describe(),
     "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
-    "settings.list": async ({ cwd, options, bounded }) => (await settings.load(realFolder(cwd), options, bounded)).values,
+    "settings.list": async ({ cwd, options, bounded }) =>
+      (await settings.load(realFolder(cwd), options, bounded)).values,
     "settings.set": ({ cwd, key, value, project }) => settings.set(realFolder(cwd), key, value, project),
     "project.trust": async ({ cwd, shown }) => ({ files: await settings.trust(realFolder(cwd), shown) }),
     "host.doctor": async ({ cwd, options }) =>

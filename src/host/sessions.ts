@@ -111,7 +111,9 @@ export class Sessions {
     const own = services.settings.stacked(origin?.bounds ?? {}, chosen);
     const flags = Object.entries(found ? services.settings.lasting(services.role.options) : services.role.options);
     const defaults = Object.fromEntries(flags.filter((flag) => !bounded || services.settings.givesNoRight(...flag)));
-    const wanted = parent ? services.settings.within({ ...parent.thread.settings }, own) : services.settings.stacked(defaults, own);
+    const wanted = parent
+      ? services.settings.within({ ...parent.thread.settings }, own)
+      : services.settings.stacked(defaults, own);
     const options = found && params.resume ? await withinRights(services, found.id, wanted) : wanted;
     const settingsFolder =
       parent?.thread.settingsFolder ?? (move ? info.cwd : (origin?.settingsFolder ?? (await this.firstFolder(info))));
@@ -146,7 +148,10 @@ export class Sessions {
     return describe(session, info, untrusted);
   }
 
-  private originFor({ settingsFrom, spawners = [], options = {} }: ParamsOf<"thread.open">, cwd: string): Origin | undefined {
+  private originFor(
+    { settingsFrom, spawners = [], options = {} }: ParamsOf<"thread.open">,
+    cwd: string,
+  ): Origin | undefined {
     const bounded = spawners.length > 0;
     if (!settingsFrom && !bounded) return undefined;
     const bounds = bounded ? this.services.settings.lasting(options) : undefined;

@@ -269,7 +269,9 @@ export class SettingsSources {
 
   /** Options over others. Rules add up, so that no client drops one that its server was started with. */
   stacked(under: Values, over: Values): Values {
-    const added = Object.keys(over).filter((key) => this.table[key]?.addsUp && under[key] && over[key] && !Bun.deepEquals(under[key], over[key]));
+    const added = Object.keys(over).filter(
+      (key) => this.table[key]?.addsUp && under[key] && over[key] && !Bun.deepEquals(under[key], over[key]),
+    );
     const joined = added.map((key) => [key, [...new Set([under[key], over[key]].flat())]]);
     return this.within(under, { ...under, ...over, ...Object.fromEntries(joined) });
   }

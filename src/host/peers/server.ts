@@ -22,6 +22,8 @@ async function running(peers: Peers): Promise<Server | undefined> {
 
 /** The server of this data folder. If none runs, one is started that outlives this process. */
 export async function serverOf(peers: Peers, { paths, env }: Services): Promise<Server> {
+  const known = await running(peers);
+  if (known) return known;
   using _ = await awaitLock(join(paths.data, "serve.lock"));
   const found = await running(peers);
   if (found) return found;

@@ -52,14 +52,14 @@ export class Guests {
 
   private async meet(thread: string): Promise<void> {
     if ((await this.infoOf(thread)).title) return void (await this.admit(thread));
+    if (this.untitled.has(thread)) return;
     const listening = this.host.follow(thread, (event) => {
       const hasMessage =
         event.type === "inbox" ? event.inputs.length > 0 : event.type === "entry" && event.entry.kind === "user";
-      if (hasMessage) this.admit(thread).catch(() => {});
+      if (hasMessage) this.admit(thread).then(() => this.stopListening(thread), () => {});
     });
     this.untitled.set(thread, listening);
     await listening;
-    if (this.roster.byThread(thread)) this.stopListening(thread);
   }
 
   private stopListening(thread: string): void {
@@ -103,7 +103,6 @@ export class Guests {
     });
     records.save(seat.row);
     await roster.link(seat);
-    this.stopListening(thread);
     return seat;
   }
 

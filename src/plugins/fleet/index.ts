@@ -21,9 +21,10 @@ function setup(context: PluginContext): Contribution {
     async forget(thread) {
       if (!existsSync(file)) return;
       const { host } = context;
-      if ((await host.call("host.list", {})).some(({ url }) => url)) return host.call("fleet.forget", { thread });
       using records = new (await import("./records.ts")).Records(file);
-      records.forget(thread);
+      if (records.ofThread(thread).length === 0) return;
+      if ((await host.call("host.list", {})).some(({ url }) => url)) await host.call("fleet.forget", { thread });
+      else records.forget(thread);
     },
   };
 }

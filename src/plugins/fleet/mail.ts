@@ -71,7 +71,11 @@ export class Mail {
         const values = [shortId(8), id, key, to.id, from, cleanText(text), time, expires, owed, hops];
         records.run("INSERT INTO letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...values);
         const about = seat?.row ?? { id: "", name: USER };
-        records.signal(caller?.row.seen.localOnly ? { ...about, seen: caller.row.seen } : about, "mail", `From ${from}: ${oneLine(text, 200)}`);
+        records.signal(
+          caller?.row.seen.localOnly ? { ...about, seen: caller.row.seen } : about,
+          "mail",
+          `From ${from}: ${oneLine(text, 200)}`,
+        );
         if (seat && wake && !wakes)
           records.signal(
             to,

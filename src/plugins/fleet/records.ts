@@ -120,8 +120,12 @@ export class Records {
     this.run("DELETE FROM letters WHERE recipient = ?", id);
   }
 
+  ofThread(thread: string): Row[] {
+    return this.rows("data ->> 'thread' = ?", thread);
+  }
+
   forget(thread: string): void {
-    const rows = this.rows("data ->> 'thread' = ?", thread);
+    const rows = this.ofThread(thread);
     if (rows.length === 0) return;
     this.write(() => {
       for (const { id } of rows) this.remove(id);
@@ -133,13 +137,19 @@ export class Records {
   signal(about: About, kind: Signal["kind"], text?: string): void {
     const brief = text ? cleanText(text.slice(0, LIMITS.signalChars)) : null;
     const sql = "INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?, ?)";
-    const { lastInsertRowid } = this.database.query(sql).run(Date.now(), about.id, about.name, kind, brief, !!about.seen?.localOnly);
+    const { lastInsertRowid } = this.database
+      .query(sql)
+      .run(Date.now(), about.id, about.name, kind, brief, !!about.seen?.localOnly);
     if (Number(lastInsertRowid) % PRUNE_EVERY === 0) this.prune();
   }
 
   signals({ after = 0, since = 0, limit = USUAL_SIGNALS }: ParamsOf<"fleet.signals">): Signal[] {
     const sql = "SELECT * FROM signals WHERE seq > ? AND time >= ? ORDER BY seq LIMIT ?";
-    return this.all<Signal>(sql, after, since, limit).map(({ text, localOnly, ...signal }) => ({ ...signal, ...(text && { text }), ...(localOnly ? { localOnly: true } : {}) }));
+    return this.all<Signal>(sql, after, since, limit).map(({ text, localOnly, ...signal }) => ({
+      ...signal,
+      ...(text && { text }),
+      ...(localOnly ? { localOnly: true } : {}),
+    }));
   }
 
   private prune(): void {

@@ -141,7 +141,10 @@ export async function startFleet(
       },
       "fleet.note": async ({ member, text }) =>
         roster.signal(member === undefined ? { id: "", name: "" } : roster.find(member).row, "noted", text),
-      "fleet.clis": async () => [{ name: THREAD_CLI, title: "Hearth", path: process.execPath }, ...(await (await terminals()).clis())],
+      "fleet.clis": async () => [
+        { name: THREAD_CLI, title: "Hearth", path: process.execPath },
+        ...(await (await terminals()).clis()),
+      ],
       "fleet.spawn": async (params) => (await spawner.spawn(params, await callerOf(params))).member(),
       async "fleet.adopt"({ session, name, as }) {
         await requireUser({ as });

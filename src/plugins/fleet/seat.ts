@@ -62,7 +62,8 @@ export class Seat {
     const asks = report.asks.filter((ask) => !known.includes(gist(ask)));
     const signals: [Signal["kind"], string?][] = [];
     if (ended && last.interrupted) signals.push(["interrupted"]);
-    else if (ended) signals.push([last.failed ? "failed" : "finished", (last.failed && last.why) || last.text]);
+    else if (ended && !limited)
+      signals.push([last.failed ? "failed" : "finished", (last.failed && last.why) || last.text]);
     if (limited && (ended || !seen.limited)) signals.push(["limited", detail]);
     for (const { title, text } of asks) signals.push(["blocked", `${title}\n${text}`]);
     if (state !== seen.state && state === "blocked" && report.asks.length === 0) signals.push(["blocked", detail]);
@@ -70,7 +71,14 @@ export class Seat {
     const since = state === seen.state ? seen.since : Date.now();
     return {
       signals: row.guest === "subagent" ? [] : signals,
-      seen: { state, since, last: last?.id ?? seen.last, limited: !!limited, localOnly: report.localOnly, asks: [...known, ...asks.map(gist)] },
+      seen: {
+        state,
+        since,
+        last: last?.id ?? seen.last,
+        limited: !!limited,
+        localOnly: report.localOnly,
+        asks: [...known, ...asks.map(gist)],
+      },
     };
   }
 }

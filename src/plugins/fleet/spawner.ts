@@ -85,12 +85,18 @@ export class Spawner {
       if (!isThread && !place) row.rights = { ...rights, cwd: row.cwd, spawners: [...rights.spawners, row.id] };
       const launch = { ...row, options, pass: await this.passes.of(row.id) };
       const settingsFrom = rights.settingsFolder === row.cwd ? undefined : rights.settingsFolder;
-      return driver.start(isThread ? { ...launch, options: rights.options, settingsFrom, spawners: rights.spawners } : launch);
+      return driver.start(
+        isThread ? { ...launch, options: rights.options, settingsFrom, spawners: rights.spawners } : launch,
+      );
     });
   }
 
   /** `take` makes a terminal of a session that runs already. */
-  adopt(name: string | undefined, session: string, take: () => Promise<Handle & Pick<Row, "cli" | "cwd">>): Promise<Seat> {
+  adopt(
+    name: string | undefined,
+    session: string,
+    take: () => Promise<Handle & Pick<Row, "cli" | "cwd">>,
+  ): Promise<Seat> {
     const seat = this.reserve({ name: name ?? nameFrom(session, this.roster.rows), cli: "", cwd: "" });
     return this.bringIn(seat, undefined, undefined, async (row) => {
       const found = await take();

@@ -100,9 +100,10 @@ export class ThreadState {
     const state = asks.length > 0 ? "blocked" : busy || this.unfinished ? "working" : "idle";
     const { id, status, text = "", error } = this.ending ?? {};
     const interrupted = error?.code === "interrupted";
-    const last = id ? { id, text, failed: status !== "done" && !interrupted, interrupted, why: error?.message } : undefined;
-    const limited =
-      !this.unfinished && error?.code === "usage_limit" ? { until: error.resetsAt } : undefined;
+    const last = id
+      ? { id, text, failed: status !== "done" && !interrupted, interrupted, why: error?.message }
+      : undefined;
+    const limited = !this.unfinished && error?.code === "usage_limit" ? { until: error.resetsAt } : undefined;
     const detail = asks[0]?.title ?? (state === "idle" || limited ? error?.message : undefined);
     return { ...this.model, state, detail, limited, asks, last };
   }

@@ -47,7 +47,8 @@ export class Meter {
     const today = maxDailyCost !== undefined && sum(await this.ledger.ofDay());
     return (
       (own && stop("This thread has", own.usage, maxCost, "--max-cost")) ||
-      (family && stop("The member that spawned this thread, with all under it, has", family.usage, maxCost, "--max-cost")) ||
+      (family &&
+        stop("The member that spawned this thread, with all under it, has", family.usage, maxCost, "--max-cost")) ||
       (today && stop("Today's requests have", today.usage, maxDailyCost, "--max-daily-cost")) ||
       undefined
     );
