@@ -117,6 +117,8 @@ export interface Answer {
     note?: string;
     /** Run the call with these arguments instead. */
     args?: Args;
+    /** The agent that answered. Its yes is no person's, so a command still runs confined. */
+    by?: string;
 }
 /** Text from Hearth to the model. A newer note replaces the meaning of an older one with the same topic. */
 export interface Note {

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { type Entry, type JsonSchema, type ModelChoice, type ThreadInfo } from "./entries.ts";
 import type { Event, Input, WindowUse } from "./events.ts";
 import type { Position } from "./following.ts";
-import type { Check, CommandOutcome, Opened, Permission, Presence, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, WindowItem } from "./results.ts";
+import type { Check, CommandOutcome, Opened, Permission, Presence, Rights, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, WindowItem } from "./results.ts";
 export type * from "./results.ts";
 /** A row of the method table. `result` exists only as a type. */
 export interface Method<Params = unknown, Result = unknown> {
@@ -20,6 +20,12 @@ export interface MethodRow extends Pick<Method, "summary" | "reach"> {
     /** Only when schemas were asked for. */
     params?: JsonSchema;
 }
+type Holding = Presence & {
+    threads: {
+        thread: string;
+        working: boolean;
+    }[];
+};
 /** The host's own methods. Wherever a thread is named, a unique prefix of its id is enough. */
 export declare const coreMethods: {
     "thread.open": Method<{
@@ -33,6 +39,8 @@ export declare const coreMethods: {
         options?: Record<string, unknown> | undefined;
         join?: boolean | undefined;
         resume?: boolean | undefined;
+        settingsFrom?: string | undefined;
+        spawners?: string[] | undefined;
     }, Opened>;
     "thread.close": Method<{
         thread: string;
@@ -55,6 +63,20 @@ export declare const coreMethods: {
     }, {
         key: string;
     }>;
+    "thread.post": Method<{
+        thread: string;
+        text: string;
+        key: string;
+    }, void>;
+    "thread.rights": Method<{
+        thread: string;
+    }, Rights>;
+    "thread.may": Method<{
+        thread: string;
+        tool: string;
+        args: Record<string, unknown>;
+        cwd: string;
+    }, boolean>;
     "thread.withdraw": Method<{
         thread: string;
         key?: string | undefined;
@@ -101,6 +123,7 @@ export declare const coreMethods: {
     }>;
     "thread.answer": Method<{
         thread: string;
+        by?: string | undefined;
         question: string;
         decision: "always" | "auto" | "no" | "once" | "thread";
         note?: string | undefined;
@@ -120,6 +143,7 @@ export declare const coreMethods: {
         after?: number | undefined;
         limit?: number | undefined;
         last?: number | undefined;
+        kinds?: string[] | undefined;
     }, {
         info: ThreadInfo;
         entries: Entry[];
@@ -201,6 +225,7 @@ export declare const coreMethods: {
     "settings.list": Method<{
         cwd: string;
         options?: Record<string, unknown> | undefined;
+        bounded?: boolean | undefined;
     }, SettingValue[]>;
     "settings.set": Method<{
         cwd: string;
@@ -223,12 +248,16 @@ export declare const coreMethods: {
     "host.methods": Method<{
         schemas?: boolean | undefined;
     }, MethodRow[]>;
-    "host.list": Method<Record<string, never>, (Presence & {
-        threads: {
-            thread: string;
-            working: boolean;
-        }[];
-    })[]>;
+    "host.list": Method<Record<string, never>, Holding[]>;
+    "host.watch": Method<{
+        after?: number | undefined;
+    }, {
+        version: number;
+        hosts: Holding[];
+    }>;
+    "host.joined": Method<{
+        thread: string;
+    }, boolean>;
     "host.configure": Method<{
         options?: Record<string, unknown> | undefined;
         url?: string | undefined;
@@ -250,7 +279,8 @@ export type ParamsOf<Name extends MethodName> = Methods[Name] extends Method<inf
 export type ResultOf<Name extends MethodName> = Methods[Name] extends Method<unknown, infer Result> ? Result : never;
 /** All that a face can do: one table of methods and a subscription. */
 export interface Host {
-    call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>>;
+    /** `gone` says that the caller no longer listens, so a call that only waits may end. */
+    call<Name extends MethodName>(name: Name, params: ParamsOf<Name>, gone?: AbortSignal): Promise<ResultOf<Name>>;
     /** Live events of every open thread. Returns the way to unsubscribe. */
     subscribe(listener: (event: Event) => void): () => void;
     /**

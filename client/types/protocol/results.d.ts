@@ -42,6 +42,14 @@ export interface Permission {
     source: string;
     revocable: boolean;
 }
+export interface Rights {
+    cwd: string;
+    /** Where its settings and trust come from. */
+    settingsFolder: string;
+    /** Who has spawned a thread with these rights, the nearest last. */
+    spawners: string[];
+    options: Record<string, unknown>;
+}
 /** What a slash command gives back, as plain data that every face can show. */
 export interface CommandOutcome {
     text?: string;

@@ -56,7 +56,11 @@ export class Guests {
     const listening = this.host.follow(thread, (event) => {
       const hasMessage =
         event.type === "inbox" ? event.inputs.length > 0 : event.type === "entry" && event.entry.kind === "user";
-      if (hasMessage) this.admit(thread).then(() => this.stopListening(thread), () => {});
+      if (hasMessage)
+        this.admit(thread).then(
+          () => this.stopListening(thread),
+          () => {},
+        );
     });
     this.untitled.set(thread, listening);
     await listening;
