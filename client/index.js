@@ -248,7 +248,14 @@ function refusal({ status, type }, text, host) {
     return new HearthError(error.code, error.message);
   return GATEWAY_STATUSES.includes(status) ? new HearthError("unreachable", `The proxy at ${host} cannot reach Hearth (${status}).`) : new HearthError("bad_reply", `${host} answered ${status}, and not as Hearth does.`);
 }
-async function* exchange({ url, token, body, signal, silenceMs }) {
+async function* exchange({
+  url,
+  token,
+  body,
+  signal,
+  silenceMs,
+  send = fetch
+}) {
   const { host, hostname } = new URL(url);
   const stop = new AbortController;
   const abort = () => stop.abort();
@@ -257,14 +264,15 @@ async function* exchange({ url, token, body, signal, silenceMs }) {
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
-    const response = await fetch(url, {
+    const init = {
       method: body === undefined ? "GET" : "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json", prefer: "heartbeat" },
       body,
       redirect: "manual",
       signal: stop.signal,
       proxy: isLoopback(hostname) ? false : undefined
-    });
+    };
+    const response = await send(url, init);
     const type = body === undefined ? "text/event-stream" : "application/json";
     const fits = response.ok && response.headers.get("content-type")?.startsWith(type);
     if (!fits || !response.body)
@@ -360,7 +368,8 @@ class Client {
         token: token.trim(),
         body,
         signal,
-        silenceMs
+        silenceMs,
+        send: this.options.fetch
       })) {
         this.report("connected");
         take(text);

@@ -1,5 +1,6 @@
 import { copyFileSync, renameSync } from "node:fs";
 import { rgPath } from "@vscode/ripgrep";
+import { pageFiles } from "../src/faces/web/files.ts";
 
 const target = process.argv[2] ?? "dist/hearth";
 // Renamed when whole, so that two first runs at once are safe.
@@ -15,13 +16,25 @@ const englishOnly: Bun.BunPlugin = {
     })),
 };
 
+const page = JSON.stringify(await pageFiles());
+
+/** The program cannot bundle the web page, so it holds the bundle. */
+const builtPage: Bun.BunPlugin = {
+  name: "the web page",
+  setup: (build) =>
+    void build.onLoad({ filter: /\/faces\/web\/files\.ts$/ }, () => ({
+      contents: `export const pageFiles = async () => (${page});`,
+      loader: "js",
+    })),
+};
+
 await Bun.build({
   entrypoints: ["src/main.ts", "src/plugins/code/worker.ts", "src/sdk/readable/worker.ts"],
   format: "esm",
   splitting: true, // keeps `await import()` lazy
   bytecode: true,
   minify: true,
-  plugins: [englishOnly],
+  plugins: [englishOnly, builtPage],
   compile: {
     outfile: partial,
     autoloadDotenv: false,

@@ -1,4 +1,5 @@
 import { version } from "../package.json";
+import type { PageFiles } from "./client/start.ts";
 import { runCli } from "./faces/cli/index.ts";
 import { createHost, describeSettings } from "./host/host.ts";
 import { accessPlugin } from "./plugins/access/index.ts";
@@ -134,7 +135,11 @@ runCli(process.argv.slice(2), {
   tui: async (host, start) => (await import("./faces/tui/index.ts")).runTui(host, start),
   fleet: async (host, start) => (await import("./faces/tui/fleet/index.ts")).runFleet(host, start),
   faces: {
-    serve: async () => (await import("./faces/server/index.ts")).runServer,
+    async serve() {
+      const { runServer } = await import("./faces/server/index.ts");
+      const page = async (): Promise<PageFiles> => (await import("./faces/web/files.ts")).pageFiles();
+      return (host, start) => runServer(host, { ...start, page });
+    },
     rpc: async () => (await import("./faces/rpc/index.ts")).runRpc,
     acp: async () => (await import("./faces/acp/index.ts")).runAcp,
     "mcp serve": async () => (await import("./faces/mcp/index.ts")).runMcpServer,

@@ -41,6 +41,8 @@ function refusal({ status, type }: Response, text: string, host: string): Hearth
     : new HearthError("bad_reply", `${host} answered ${status}, and not as Hearth does.`);
 }
 
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
 export interface Exchange {
   url: string;
   token: string;
@@ -49,10 +51,18 @@ export interface Exchange {
   signal: AbortSignal;
   /** The server sends heartbeats, so a connection that is silent for this long is dead. */
   silenceMs: number;
+  send?: Fetch;
 }
 
 /** Gives the text of a good answer as it arrives. Whatever the network does is thrown as `unreachable`. */
-export async function* exchange({ url, token, body, signal, silenceMs }: Exchange): AsyncGenerator<string> {
+export async function* exchange({
+  url,
+  token,
+  body,
+  signal,
+  silenceMs,
+  send = fetch,
+}: Exchange): AsyncGenerator<string> {
   const { host, hostname } = new URL(url);
   const stop = new AbortController();
   const abort = (): void => stop.abort();
@@ -61,7 +71,7 @@ export async function* exchange({ url, token, body, signal, silenceMs }: Exchang
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
-    const response = await fetch(url, {
+    const init = {
       method: body === undefined ? "GET" : "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json", prefer: "heartbeat" },
       body,
@@ -69,7 +79,8 @@ export async function* exchange({ url, token, body, signal, silenceMs }: Exchang
       signal: stop.signal,
       // For Bun, which would send the token to HTTP_PROXY even on its way to this machine. Others ignore it.
       proxy: isLoopback(hostname) ? false : undefined,
-    });
+    } as const;
+    const response = await send(url, init);
     const type = body === undefined ? "text/event-stream" : "application/json";
     const fits = response.ok && response.headers.get("content-type")?.startsWith(type);
     if (!fits || !response.body) throw refusal(response, await response.text(), host);

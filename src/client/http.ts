@@ -4,7 +4,7 @@ import { HearthError, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
 import type { Host, ParamsOf } from "../protocol/methods.ts";
-import { baseOf, exchange, PASSING, parseReply } from "./http-wire.ts";
+import { baseOf, exchange, type Fetch, PASSING, parseReply } from "./http-wire.ts";
 
 /** `rejected`: the server does not take the token. */
 export type ConnectionState = "connected" | "unreachable" | "rejected";
@@ -20,6 +20,8 @@ export interface ConnectOptions {
   onState?(state: ConnectionState): void;
   /** A connection that is silent for this long is dead. The server's heartbeats are 5 s apart. */
   silenceMs?: number;
+  /** Sends the requests, in place of `fetch`. */
+  fetch?: Fetch;
 }
 
 const FIRST_DELAY_MS = 25;
@@ -29,7 +31,7 @@ const REJECTED = ["unauthorized", "too_many_attempts"];
 type Listener = (event: Event) => void;
 
 /** Waits longer after each failure. The chance in it keeps a server's clients from all coming back at once. */
-function backOff(failures: number, signal: AbortSignal): Promise<void> {
+export function backOff(failures: number, signal: AbortSignal): Promise<void> {
   const delay = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2);
   return new Promise((resolve) => {
     const done = (): void => {
@@ -100,6 +102,7 @@ class Client {
         body,
         signal,
         silenceMs,
+        send: this.options.fetch,
       })) {
         this.report("connected");
         take(text);

@@ -35,7 +35,12 @@ export interface FaceStart {
   /** The thread that the flags ask for. */
   open: ParamsOf<"thread.open">;
   version: string;
+  /** The web page, for the face that serves it. */
+  page?(): Promise<PageFiles>;
 }
+
+/** By name. `gzip` is in base64, and a `lasting` file has its hash in its name. */
+export type PageFiles = Record<string, { type: string; gzip: string; lasting: boolean }>;
 
 /** Runs until its client or a signal ends it, and gives the exit code. */
 export type Face = (host: Host, start: FaceStart) => Promise<number>;

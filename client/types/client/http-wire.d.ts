@@ -8,6 +8,7 @@ export declare function parseReply(text: string): {
     result?: unknown;
     error?: Failure;
 } | undefined;
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 export interface Exchange {
     url: string;
     token: string;
@@ -16,6 +17,7 @@ export interface Exchange {
     signal: AbortSignal;
     /** The server sends heartbeats, so a connection that is silent for this long is dead. */
     silenceMs: number;
+    send?: Fetch;
 }
 /** Gives the text of a good answer as it arrives. Whatever the network does is thrown as `unreachable`. */
-export declare function exchange({ url, token, body, signal, silenceMs }: Exchange): AsyncGenerator<string>;
+export declare function exchange({ url, token, body, signal, silenceMs, send, }: Exchange): AsyncGenerator<string>;

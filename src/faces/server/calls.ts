@@ -5,7 +5,7 @@ import type { Admitted } from "./guard.ts";
 import { type Limits, Slots } from "./limits.ts";
 import { headersFor, json, refusal } from "./replies.ts";
 
-async function paramsOf({ body, headers }: Request, mostBytes: number): Promise<unknown> {
+export async function paramsOf({ body, headers }: Request, mostBytes: number): Promise<unknown> {
   const tooLarge = (): Error => new HearthError("too_large", `The body is over ${mostBytes / 1024} KiB.`);
   if (Number(headers.get("content-length")) > mostBytes) throw tooLarge();
   const pieces: Uint8Array[] = [];

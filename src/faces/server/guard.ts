@@ -52,9 +52,13 @@ export class Guard {
     const caller = token && (await this.host.call("access.check", { token }));
     if (caller) return { ...caller, token };
     if (!token) throw new HearthError("unauthorized", "Send the header Authorization: Bearer TOKEN.");
-    if (this.countFailure(addressOf()) > this.limits.failuresPerMinute)
-      throw new HearthError("too_many_attempts", "The token is wrong, as too many from this address have been.");
-    throw new HearthError("unauthorized", "The token is wrong, or has been revoked.");
+    throw this.wrongToken(addressOf());
+  }
+
+  wrongToken(address: string): HearthError {
+    return this.countFailure(address) > this.limits.failuresPerMinute
+      ? new HearthError("too_many_attempts", "The token is wrong, as too many from this address have been.")
+      : new HearthError("unauthorized", "The token is wrong, or has been revoked.");
   }
 
   private countFailure(address: string): number {

@@ -1,20 +1,23 @@
 import type { Server } from "bun";
-import type { FaceStart } from "../../client/start.ts";
+import type { FaceStart, PageFiles } from "../../client/start.ts";
 import type { Listening } from "../../plugins/access/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { Calls } from "./calls.ts";
 import { Guard } from "./guard.ts";
 import { LIMITS, type Limits } from "./limits.ts";
+import { pageFile } from "./page.ts";
 import { json, refusal } from "./replies.ts";
+import { sessionToken, signIn, signOut } from "./sign-in.ts";
 import { Streams } from "./streams.ts";
+import { Tunnel, tunnels } from "./tunnel.ts";
 
 /** For a request that does not arrive, or a reader that does not read. Heartbeats keep the others open. */
 const IDLE_SECONDS = 60;
 const EVENTS = /^(?:threads\/([^/]+)\/)?events$/;
 const OWN_ADDRESS: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
-type Handler = (request: Request, server: Server<undefined>) => Promise<Response>;
+type Handler = (request: Request, server: Server<Tunnel>) => Promise<Response | undefined>;
 
 export interface Serving {
   /** Where it listens, as this machine reaches it. */
@@ -27,12 +30,12 @@ export interface Serving {
   close(): void;
 }
 
-function listen({ host, port, tls }: Listening, fetch: Handler): Server<undefined> {
+function listen({ host, port, tls }: Listening, limits: Limits, fetch: Handler): Server<Tunnel> {
   try {
     // Bodies are counted as they are read, since Bun's own refusal would not be a typed error.
     const maxRequestBodySize = Number.MAX_SAFE_INTEGER;
     const rest = { idleTimeout: IDLE_SECONDS, maxRequestBodySize, development: false, reusePort: false };
-    return Bun.serve({ hostname: host, port, tls, fetch, ...rest });
+    return Bun.serve({ hostname: host, port, tls, fetch, websocket: tunnels(limits), ...rest });
   } catch (error) {
     const { code, message } = toFailure(error);
     if (code !== "eaddrinuse") throw new HearthError("usage", `Cannot listen on ${host}, port ${port}: ${message}`);
@@ -54,14 +57,13 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
 
   let withdrawn = false;
 
-  const route: Handler = async (request, server) => {
+  let page: Promise<PageFiles> | undefined;
+
+  const api = async (request: Request, addressOf: () => string, received: () => void): Promise<Response> => {
     if (withdrawn) throw new HearthError("unreachable", "The server is ending.");
-    guard.checkPlace(request);
-    const { pathname } = new URL(request.url);
-    if (!pathname.startsWith("/api/")) throw new HearthError("not_found", "Hearth's API is under /api/.");
-    const path = pathname.slice("/api/".length);
+    const path = new URL(request.url).pathname.slice("/api/".length);
     if (path === "health") return request.method === "HEAD" ? json({}) : (only("GET", request) ?? json({ ok: true }));
-    const caller = await guard.admit(request, () => server.requestIP(request)?.address ?? "");
+    const caller = await guard.admit(request, addressOf);
     await configured.promise;
     const events = EVENTS.exec(path);
     if (events) return only("GET", request) ?? streams.open(request, caller, events[1]);
@@ -71,9 +73,32 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
       return only("GET", request) ?? json(await describe());
     }
     calls.check(path, caller);
-    return only("POST", request) ?? calls.answer(path, request, caller, () => server.timeout(request, 0));
+    return only("POST", request) ?? calls.answer(path, request, caller, received);
   };
-  const server = listen(listening, (request, server) => route(request, server).catch(refusal));
+  const route: Handler = async (request, server) => {
+    guard.checkPlace(request);
+    const { pathname } = new URL(request.url);
+    const addressOf = (): string => server.requestIP(request)?.address ?? "";
+    if (pathname.startsWith("/api/")) return api(request, addressOf, () => server.timeout(request, 0));
+    if (pathname === "/sign-in") return only("POST", request) ?? signIn(host, guard, request, addressOf());
+    if (pathname === "/sign-out") return only("POST", request) ?? signOut(host, request);
+    if (pathname === "/socket") {
+      const token = sessionToken(request, request.headers.get("sec-websocket-protocol"));
+      const address = addressOf();
+      const known = token && (await host.call("access.check", { token })) ? token : undefined;
+      const data = new Tunnel(known, (inner) =>
+        api(
+          inner,
+          () => address,
+          () => {},
+        ).catch(refusal),
+      );
+      if (server.upgrade(request, { data })) return undefined;
+    }
+    page ??= start.page?.() ?? Promise.resolve({});
+    return pageFile(await page, pathname, request);
+  };
+  const server = listen(listening, limits, (request, server) => route(request, server).catch(refusal));
   const withdraw = (): void => {
     withdrawn = true;
     streams.close();

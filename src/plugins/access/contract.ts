@@ -4,6 +4,12 @@ export interface Caller {
   readOnly: boolean;
 }
 
+export interface Session extends Caller {
+  /** Two halves, with a dot between them. */
+  token: string;
+  seconds: number;
+}
+
 /** Where and how the server listens. */
 export interface Listening {
   host: string;
@@ -33,6 +39,10 @@ declare module "../../protocol/methods.ts" {
     "access.token": Method<Record<string, never>, string>;
     /** Undefined for a token that is wrong or revoked. */
     "access.check": Method<{ token: string }, Caller | undefined>;
+    /** Undefined for a token or code that is wrong, used or too old. */
+    "access.signIn": Method<{ secret: string }, Session | undefined>;
+    "access.signOut": Method<{ token: string }, void>;
+    "access.invite": Method<Record<string, never>, string>;
     /** Makes this process the one server of its data folder, and says how it is to listen. */
     "access.claim": Method<{ options?: Record<string, unknown> }, Listening>;
     /** Puts the address on the user's tailnet until this host closes, and gives its URL there. */

@@ -46,6 +46,23 @@ export const accessPlugin: Plugin = {
           reach: "local",
           run: async ({ token }: { token: string }) => (await tokens()).check(token),
         },
+        "access.signIn": {
+          summary: "Make a browser's session from a token or a single-use code.",
+          params: z.object({ secret: z.string() }),
+          reach: "local",
+          run: async ({ secret }: { secret: string }) => (await tokens()).signIn(secret),
+        },
+        "access.signOut": {
+          summary: "End a browser's session.",
+          params: z.object({ token: z.string() }),
+          reach: "local",
+          run: async ({ token }: { token: string }) => void (await (await tokens()).sessions.take("session", token)),
+        },
+        "access.invite": {
+          summary: "A code that signs one browser in, within five minutes.",
+          params: z.object({}),
+          run: async () => (await tokens()).invite(),
+        },
         "access.claim": {
           summary: "Make this process the one server of its data folder, and say how it is to listen.",
           params: z.object({ options: z.optional(z.record(z.string(), z.unknown())) }),

@@ -7,7 +7,8 @@ import { localTime } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { withLock } from "../../store/lock.ts";
-import type { Caller } from "./contract.ts";
+import type { Caller, Session } from "./contract.ts";
+import { SESSION_SECONDS, Sessions } from "./sessions.ts";
 
 const OWNER = "owner";
 const VARIABLE = "HEARTH_TOKEN";
@@ -26,9 +27,11 @@ const hashOf = (token: string): Buffer => createHash("sha256").update(token).dig
 /** The owner's token, in a file, and the named ones, of which only hashes are kept. */
 export class Tokens {
   private readonly file: string;
+  readonly sessions: Sessions;
 
   constructor(private readonly context: Pick<PluginContext, "storage" | "folder" | "env">) {
     this.file = join(context.folder, "token");
+    this.sessions = new Sessions(context.storage);
   }
 
   /** Where the owner's token comes from. */
@@ -59,7 +62,26 @@ export class Tokens {
   }
 
   async check(token: string): Promise<Caller | undefined> {
-    const given = hashOf(token);
+    return (await this.holderOf(hashOf(token))) ?? this.holderOfPass(await this.sessions.behind("session", token));
+  }
+
+  /** A session cannot be made from a session, which would then never end. */
+  async signIn(secret: string): Promise<Session | undefined> {
+    const by = (await this.sessions.take("code", secret)) ?? hashOf(secret).toString("hex");
+    const caller = await this.holderOfPass(by);
+    return caller && { ...caller, token: await this.sessions.make("session", by), seconds: SESSION_SECONDS };
+  }
+
+  /** A code that signs one browser in as the owner. */
+  invite(): Promise<string> {
+    return this.sessions.make("code", hashOf(this.owner()).toString("hex"));
+  }
+
+  private async holderOfPass(by?: string): Promise<Caller | undefined> {
+    return by ? this.holderOf(Buffer.from(by, "hex")) : undefined;
+  }
+
+  private async holderOf(given: Buffer): Promise<Caller | undefined> {
     if (timingSafeEqual(given, hashOf(this.owner()))) return { name: OWNER, readOnly: false };
     const [found] = (await this.named()).filter(({ hash }) => timingSafeEqual(given, Buffer.from(hash, "hex")));
     return found && { name: found.name, readOnly: found.readOnly };
