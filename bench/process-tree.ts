@@ -35,7 +35,7 @@ function children(pid: number): number[] {
 
 export const processTree = (pid: number): number[] => [pid, ...children(pid).flatMap(processTree)];
 
-function ownUse(pid: number): Use {
+export function ownUse(pid: number): Use {
   const afterName = read(`/proc/${pid}/stat`).split(") ").at(-1)?.split(" ") ?? [];
   const field = (number: number): number => Number(afterName[number - 3] ?? 0);
   const cpuMs = (field(14) + field(15) + field(16) + field(17)) * MS_PER_TICK;

@@ -6,14 +6,14 @@ import { type Workplace, workplace } from "./peers.ts";
 import { needsProc, treeUse } from "./process-tree.ts";
 import { quantile, type Suite, scenario, within } from "./scenario.ts";
 
-const TOKEN = "a-token-for-the-bench";
+export const TOKEN = "a-token-for-the-bench";
 const [THREADS, READERS_A_THREAD, TOKENS_A_SECOND, SECONDS] = [200, 2, 50, 20];
 const TOKENS = TOKENS_A_SECOND * SECONDS;
 const WINDOW = 131_072;
 
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
+export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
-function serve({ harness, cwd, env }: Workplace, port: number) {
+export function serve({ harness, cwd, env }: Workplace, port: number) {
   const child = Bun.spawn([...harness.command, "serve", "--port", String(port)], {
     cwd,
     env: { ...env, HEARTH_TOKEN: TOKEN },

@@ -2,6 +2,7 @@ import type { Suite } from "./scenario.ts";
 import { codeSuite } from "./suite-code.ts";
 import { engineSuite } from "./suite-engine.ts";
 import { extensionsSuite } from "./suite-extensions.ts";
+import { fleetSuite } from "./suite-fleet.ts";
 import { harnessSuite } from "./suite-harness.ts";
 import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
@@ -19,6 +20,7 @@ export const SUITES: Record<string, Suite> = {
   code: codeSuite,
   server: serverSuite,
   wires: wiresSuite,
+  fleet: fleetSuite,
 };
 
 /** What the installing half hands to the measuring half. */
