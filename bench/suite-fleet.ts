@@ -66,6 +66,10 @@ async function cpuDuring(server: number, tmux: number, work: () => Promise<void>
   return [share(treeUse(server).cpuMs - ours), share(ownUse(tmux).cpuMs - theirs)];
 }
 
+/** tmux has forked without an exec, for which `ownUse` counts no memory. */
+const daemonPeak = async (pid: number): Promise<number> =>
+  Number(/VmHWM:\s*(\d+)/.exec(await Bun.file(`/proc/${pid}/status`).text())?.[1]) / 1024;
+
 const busy = scenario({
   name: "busy",
   runs: 3,
@@ -102,7 +106,7 @@ const busy = scenario({
       }
     });
     if (reads.some(({ count }) => count < KEYS / 10)) throw new Error("the terminals were not busy");
-    const memory = { memory: treeUse(server.pid).peakMiB, tmuxMemory: ownUse(tmux).peakMiB };
+    const memory = { memory: treeUse(server.pid).peakMiB, tmuxMemory: await daemonPeak(tmux) };
     return { median: quantile(times, 0.5), p95: quantile(times, 0.95), ...memory, cpu, tmuxCpu };
   },
 });

@@ -78,6 +78,11 @@ test("a busy program goes on while its server is dead, and no client is left in 
   const terminal = await t.start(FLOOD);
   for (const signal of ["SIGKILL", "SIGTERM"] as const) {
     await t.shows(terminal, "00");
+    if (signal === "SIGKILL") {
+      // So that it dies with output unread.
+      t.signal("SIGSTOP");
+      await Bun.sleep(500);
+    }
     await t.restart(signal, async () => {
       await until(() => privateTmux(t.home, "list-clients") === "");
       await goesOn(t.cwd, 60);
@@ -117,15 +122,17 @@ function farHome(tmux: boolean) {
   for (const name of [".profile", ".zprofile"]) writeFileSync(join(home, name), profile);
   const variables = `HOME=${home} TMUX_TMPDIR=${temporary} TMPDIR=${temporary}`;
   const sockets = join(temporary, `tmux-${process.getuid?.()}`);
+  const farTmux = (...args: string[]) =>
+    (existsSync(sockets) ? readdirSync(sockets) : [])
+      .map((name) => run("tmux", "-N", "-S", join(sockets, name), ...args))
+      .join("");
   return {
     home,
     variables,
     work: join(home, "work"),
     staged: () => readdirSync(temporary).filter((name) => !name.startsWith("tmux-")),
-    reboot() {
-      for (const name of existsSync(sockets) ? readdirSync(sockets) : [])
-        run("tmux", "-S", join(sockets, name), "kill-server");
-    },
+    tmux: farTmux,
+    reboot: () => void farTmux("kill-server"),
   };
 }
 
@@ -273,6 +280,8 @@ test("work goes on behind a dropped link, and what was closed meanwhile ends onc
   expect((await t.list()).map(({ life }) => life)).toEqual(["unreachable", "alive"]);
   far.mend();
   await t.becomes(busy, "alive");
+  // The one that keeps the programs going, and the new one.
+  expect(far.tmux("list-clients", "-F", "#{m:*no-output*,#{client_flags}}")).toBe("1\n0\n");
   await until(() => !runs(Number(textOf(join(far.work, "pid")))));
   far.reboot();
   await t.becomes(busy, "lost");

@@ -30,7 +30,7 @@ test("an adopted session is read and typed into, is found again, and is left as 
   const { id: terminal, ...adopted } = await t.call("terminal.adopt", { session: "my work é" });
   expect(adopted).toMatchObject({ adopted: "my work é", life: "alive", columns: 90, rows: 20 });
   expect(await codeOf(t.call("terminal.adopt", { session: "my work é" }))).toBe("exists");
-  expect(await codeOf(t.call("terminal.resize", { terminal, columns: 50, rows: 5 }))).toBe("adopted");
+  await t.call("terminal.resize", { terminal, columns: 50, rows: 5 });
   await t.restart();
   const view = viewer(t.call, terminal);
   await view.shows("before");
@@ -47,6 +47,7 @@ test("an adopted session that ends has exited and is not started again, and a la
   using tmux = usersTmux(t);
   for (const name of ["a", "b"]) tmux("new-session", "-d", "-s", name, "cat");
   const [a, b] = [await t.call("terminal.adopt", { session: "a" }), await t.call("terminal.adopt", { session: "b" })];
+  tmux("set-option", "-g", "detach-on-destroy", "off");
   await t.type(b.id, "\x04");
   await t.becomes(b.id, "exited");
   expect(await codeOf(t.start("true", { terminal: b.id }))).toBe("adopted");

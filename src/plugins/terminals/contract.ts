@@ -98,7 +98,7 @@ export const terminalMethods = {
     "Paste text, in brackets if the program asks for them, and then press the keys, named as in tmux. Escape sequences and control characters are not passed on. The same `key` takes effect once, also after a restart.",
     { terminal, key: z.string(), text: z.string(), press: z.optional(z.array(z.string())) },
   ),
-  "terminal.resize": method()("Set a terminal's size. An adopted one refuses.", {
+  "terminal.resize": method()("Set a terminal's size. An adopted one keeps its own.", {
     terminal,
     columns: size,
     rows: size,

@@ -1,4 +1,3 @@
-import { HearthError } from "../../protocol/errors.ts";
 import type { Output, Screen, Terminal } from "./contract.ts";
 import { type Command, utf8 } from "./control.ts";
 import { Feed } from "./feed.ts";
@@ -12,7 +11,8 @@ import type { Pane, Site, Tenant } from "./site.ts";
 export class Kept implements Tenant {
   readonly feed = new Feed();
   pane?: Pane;
-  private problem?: string;
+  /** Why its site does not answer. */
+  problem?: string;
   private pasting: Promise<unknown> = Promise.resolve();
   private savingModes = false;
 
@@ -138,8 +138,7 @@ export class Kept implements Tenant {
   }
 
   async resize(columns: number, rows: number): Promise<void> {
-    if (this.stored.own)
-      throw new HearthError("adopted", "An adopted session keeps the size that you give it in tmux.");
+    if (this.stored.own) return;
     await this.unlessGone(({ control, pane }) =>
       this.site.list(control, [["resize-window", "-t", pane, "-x", columns, "-y", rows]]),
     );

@@ -13,7 +13,6 @@ export interface Server {
   place: Place;
   /** It is Hearth's own, and ends with its last terminal. */
   private: boolean;
-  session: string;
   /** The format that gives a pane's terminal. */
   label: string;
   /** Run at each connection. */
@@ -61,6 +60,10 @@ t -N -u -C attach-session -E -f ignore-size,pause-after=2 -t ${quoted(session)} 
 
 const ABSENT = `${greet("absent")}; exit`;
 
+/** A client from before a link was lost may linger for hours, and until it goes, tmux cannot end. */
+const DROP_STALE = `for stale in $(t -N list-clients -F '#{?#{m:*pause-after*,#{client_flags}},#{client_pid},}' 2>/dev/null)
+do kill -s KILL "$stale" 2>/dev/null; done`;
+
 /** Only what finds tmux, a locale and the service manager, since every terminal inherits it. */
 const bareEnvironment = (env: Env): Env =>
   Object.fromEntries(
@@ -84,11 +87,13 @@ export function privateServer(place: Place, folder: string, identity: string, en
   return {
     place,
     private: true,
-    session: `=${SESSION}`,
     label: "#{window_name}",
     setup: SETUP,
     connect: (creating) =>
-      place.spawn(connecting(preamble, `=${SESSION}`, creating ? create : ABSENT), here ? bareEnvironment(env) : env),
+      place.spawn(
+        connecting(`${preamble}\n${DROP_STALE}`, `=${SESSION}`, creating ? create : ABSENT),
+        here ? bareEnvironment(env) : env,
+      ),
     attach(window) {
       // A session of its own that has only this window, and ends as the person leaves.
       const script = `${FIND_TMUX} || exit; ${preamble}
@@ -107,8 +112,8 @@ export function usersServer(place: Place, { socket, session }: NonNullable<Store
   return {
     place,
     private: false,
-    session,
-    label: `#{${ADOPTED}}`,
+    // Only the attached session's panes send output.
+    label: `#{?#{==:#{session_id},${session}},#{${ADOPTED}},}`,
     setup: [],
     connect: () => place.spawn(connecting(`unset TMUX; ${preamble}`, session, ABSENT)),
     attach: () => ({ argv: place.argv(script), leave: "your tmux prefix, then d" }),

@@ -82,12 +82,12 @@ export class Site {
 
   /** Runs the commands, and tells each tenant how it stands after them. */
   async list(control: Control, commands: Command[] = [], newcomer?: Tenant): Promise<void> {
-    const { session, label } = this.server;
+    const { label } = this.server;
     const tenants = [...this.tenants];
     this.naming++;
     try {
       const format = [...FIELDS, label].join(" ");
-      const replies = await control.ask(...commands, ["list-panes", "-s", "-t", session, "-F", format]);
+      const replies = await control.ask(...commands, ["list-panes", "-a", "-F", format]);
       const panes = new Map(replies.at(-1)?.map(paneOf));
       if (newcomer) this.tenants.add(newcomer);
       for (const tenant of newcomer ? [...tenants, newcomer] : tenants) {
@@ -194,7 +194,7 @@ export class Site {
   }
 
   /** Notices that come together lead to one listing. */
-  private listSoon(): void {
+  listSoon(): void {
     this.listing ??= Promise.resolve(this.opening)
       .finally(() => {
         this.listing = undefined;

@@ -108,11 +108,10 @@ export class Terminals {
     const kept = this.get(id);
     while (this.busy.has(kept)) await this.busy.get(kept)?.catch(() => {});
     if (kept.stored.closed) return;
-    const reachable = kept.terminal.life !== "unreachable";
     kept.stored = { ...kept.stored, closed: Date.now() };
     this.records.save(kept.stored);
     this.changes.tell();
-    if (reachable) await this.forget(kept);
+    if (!kept.problem) await this.forget(kept);
     kept.feed.break();
   }
 
@@ -162,7 +161,7 @@ export class Terminals {
   private make(stored: Stored): Kept {
     return new Kept(stored, this.siteOf(stored), (kept, lasting) => {
       if (this.all.get(kept.id) !== kept) return;
-      if (kept.stored.closed) return void (this.busy.has(kept) || kept.terminal.problem || this.forget(kept));
+      if (kept.stored.closed) return void (this.busy.has(kept) || kept.problem || this.forget(kept));
       this.changes.tell();
       try {
         if (lasting) this.records.save(kept.stored);
@@ -203,6 +202,7 @@ export class Terminals {
           if (!this.all.has(kept.id)) kept.stored = { ...stored, closed: Date.now() };
           site.tenants.add(this.keep(stored, kept));
           kept.unreachable((error as Error).message);
+          site.listSoon();
         } else await site.leave();
         throw error;
       }
