@@ -17,7 +17,9 @@ test("an adopted session is read and typed into, is found again, and is left as 
   await using t = await keeper();
   using tmux = usersTmux(t);
   expect(await t.call("terminal.sessions", {})).toEqual([]);
-  tmux("new-session", "-d", "-s", "my work é", "-x", "90", "-y", "20", "echo before; exec cat");
+  tmux("new-session", "-d", "-s", "my work é", "echo before; exec cat");
+  // A size that any attached client could change.
+  tmux("resize-window", "-x", "90", "-y", "20", ";", "set-option", "-wu", "window-size");
   await until(async () => (await t.call("terminal.sessions", {}))[0].command === "cat");
   expect(await t.call("terminal.sessions", {})).toEqual([{ session: "my work é", command: "cat", cwd: t.cwd }]);
   const state = () =>
@@ -66,11 +68,11 @@ test("a person sits in a terminal from inside their own tmux, and leaves it runn
   const [terminal] = [await t.start("echo inside; cat"), await t.start("echo other; cat")];
   expect(privateTmux(t.home, "show-options", "-gq", "@read")).toBe("");
   const { argv, leave } = await t.call("terminal.attach", { terminal });
-  tmux("new-session", "-d", "-x", "70", "-y", "15", "sh", "-c", 'sh -c "$0"; echo "left $?"; cat', argv[2]);
+  tmux("new-session", "-d", "sh", "-c", 'sh -c "$0"; echo "left $?"; cat', argv[2]);
   const shows = (text: string) => until(() => tmux("capture-pane", "-p").includes(text));
   await shows("inside");
   await shows(leave);
-  await until(async () => (await t.list())[0].columns === 70);
+  await until(async () => (await t.list())[0].columns === 80);
   tmux("send-keys", "C-b", "x", "Enter");
   await t.shows(terminal, "^Bx");
   tmux("send-keys", "C-\\");

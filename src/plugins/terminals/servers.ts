@@ -29,7 +29,6 @@ const SETUP: Command[] = [
     "automatic-rename": "off",
     "update-environment": "",
     "history-limit": "2000",
-    "default-size": "120x40",
     // Its log of commands would keep each terminal's environment.
     "message-limit": "0",
     "escape-time": "10",
@@ -82,7 +81,7 @@ export function privateServer(place: Place, folder: string, identity: string, en
   // systemd ends all that a service has started, unless it is in a scope of its own.
   const scope = here && env.INVOCATION_ID ? "systemd-run --user --scope --collect --quiet" : "";
   const create = `export _hearth_tmux="$tmux" _hearth_folder="$PWD"
-    set -- "$tmux" ${socket} -f /dev/null new-session -d -s ${SESSION} -n keeper /bin/sh -c ${quoted(keeper)}
+    set -- "$tmux" ${socket} -f /dev/null new-session -d -x 120 -y 40 -s ${SESSION} -n keeper /bin/sh -c ${quoted(keeper)}
     ${scope} "$@" </dev/null >/dev/null 2>&1 || { sleep 0.1; "$@" </dev/null; } || exit`;
   return {
     place,
