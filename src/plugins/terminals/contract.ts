@@ -55,9 +55,9 @@ const seconds = z.optional(z.number().check(z.gte(0), z.lte(60)));
 
 export const terminalMethods = {
   "terminal.start": method<Terminal>()(
-    "Run a program in a new terminal, or again in one that has exited or is lost. `env` is laid over the server's environment, or a login's at another place; null removes a variable. It never passes through a command line.",
+    "Run a program in a new terminal, whose id may be given, or again in one that has exited or is lost. `env` is laid over the server's environment, or a login's at another place; null removes a variable. It never passes through a command line.",
     {
-      terminal: z.optional(terminal),
+      terminal: z.optional(terminal.check(z.regex(/^\w[\w-]{0,63}$/))),
       argv,
       cwd: z.string(),
       env: z.optional(z.record(z.string(), z.nullable(z.string()))),

@@ -5,7 +5,7 @@ import { oneLine } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
 import type { Command } from "./control.ts";
 import { type Place, quoted } from "./places.ts";
-import { SESSION } from "./servers.ts";
+import { FIRST_SIZE, SESSION } from "./servers.ts";
 
 export type Launch = Pick<ParamsOf<"terminal.start">, "argv" | "cwd" | "env">;
 
@@ -90,10 +90,15 @@ cd "$2" && "$1" -S "$3" set-option -p -t "$4" ${EXIT_CODE} $code \\; rename-wind
 while read -r _; do :; done`;
 
 /** The script reaches the shell in a variable, and tmux through its input, so it is on no command line. */
-export const newWindow = (id: string, program: string): Command => [
-  ...["new-window", "-d", "-n", id, "-t", `=${SESSION}:`, "-e", `_hearth_run=${keeping(program)}`],
-  ...["/bin/sh", "-c", 'eval "$_hearth_run"', "hearth-terminal"],
-];
+export function newWindow(id: string, program: string): Command[] {
+  const shell = ["/bin/sh", "-c", 'eval "$_hearth_run"', "hearth-terminal"];
+  const newest = `=${SESSION}:{end}`;
+  return [
+    ["new-window", "-ad", "-n", id, "-t", newest, "-e", `_hearth_run=${keeping(program)}`, ...shell],
+    // tmux 3.2 takes no notice of the session's size.
+    ["resize-window", "-t", newest, ...FIRST_SIZE],
+  ];
+}
 
 /**
  * For a place with no tmux: leaves the script in a private file there, and gives the command that runs it from a

@@ -6,6 +6,7 @@ import { type Child, type Place, quoted } from "./places.ts";
 import type { Stored } from "./records.ts";
 
 export const SESSION = "hearth";
+export const FIRST_SIZE = ["-x", 120, "-y", 40];
 /** The option that marks an adopted pane, since a pane's id is given again after a reboot. */
 export const ADOPTED = "@hearth-terminal";
 
@@ -81,7 +82,7 @@ export function privateServer(place: Place, folder: string, identity: string, en
   // systemd ends all that a service has started, unless it is in a scope of its own.
   const scope = here && env.INVOCATION_ID ? "systemd-run --user --scope --collect --quiet" : "";
   const create = `export _hearth_tmux="$tmux" _hearth_folder="$PWD"
-    set -- "$tmux" ${socket} -f /dev/null new-session -d -x 120 -y 40 -s ${SESSION} -n keeper /bin/sh -c ${quoted(keeper)}
+    set -- "$tmux" ${socket} -f /dev/null new-session -d ${FIRST_SIZE.join(" ")} -s ${SESSION} -n "(keeper)" /bin/sh -c ${quoted(keeper)}
     ${scope} "$@" </dev/null >/dev/null 2>&1 || { sleep 0.1; "$@" </dev/null; } || exit`;
   return {
     place,

@@ -172,10 +172,10 @@ test("what cannot start is refused with its cause, and leaves nothing", async ()
     no_folder: { cwd: "/no/such" },
     no_program: { argv: ["no-such-program"] },
     too_large: { env: { BIG: "x".repeat(130_000) } },
-    not_found: { terminal: "nobody" },
   };
   for (const [code, more] of Object.entries(refusals)) expect(await codeOf(t.start("true", more))).toBe(code);
   for (const more of [
+    { terminal: "a b" },
     { env: { "A;B": "" } },
     { argv: ["a\0"] },
     { place: "ssh:-oProxyCommand=x" },
@@ -183,6 +183,13 @@ test("what cannot start is refused with its cause, and leaves nothing", async ()
   ])
     expect(await codeOf(t.start("true", more))).toBe("usage");
   expect(await t.list()).toEqual([]);
+});
+
+test("a terminal may be given its id, which only one gets", async () => {
+  await using t = await keeper();
+  const outcomes = await Promise.all([1, 2].map(() => codeOf(t.start("cat", { terminal: "mine" }))));
+  expect(outcomes.sort()).toEqual(["busy", "no error"]);
+  expect(await t.list()).toMatchObject([{ id: "mine", life: "alive" }]);
 });
 
 test("without tmux, the error and the doctor say what to install", async () => {

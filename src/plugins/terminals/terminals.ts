@@ -65,8 +65,8 @@ export class Terminals {
     return kept;
   }
 
-  async start({ terminal: id, place: name, ...launch }: ParamsOf<"terminal.start">): Promise<Terminal> {
-    if (id !== undefined) this.restartable(id);
+  async start({ terminal: id = shortId(8), place: name, ...launch }: ParamsOf<"terminal.start">): Promise<Terminal> {
+    const old = this.vacant(id);
     const place = this.place(name);
     // tmux sets a SHELL of its own.
     let program = becoming(launch, name ? {} : { SHELL: undefined, ...this.env });
@@ -77,8 +77,8 @@ export class Terminals {
       where.bridge = file;
       program = becoming({ argv, cwd: "/" }, this.env);
     }
-    const old = id === undefined ? undefined : this.restartable(id);
-    const stored: Stored = { ...fresh(cwd), ...where, ...(old && { id: old.id, created: old.stored.created }) };
+    if (this.vacant(id) !== old) throw new HearthError("busy", `The terminal ${id} was started or closed meanwhile.`);
+    const stored: Stored = { ...fresh(cwd), ...where, id, ...(old && { created: old.stored.created }) };
     const kept = old ?? this.make(stored);
     return this.whileBusy(kept, async () => {
       if (old) await this.end(old);
@@ -99,7 +99,7 @@ export class Terminals {
       throw new HearthError("exists", `The session "${oneLine(name)}" has been adopted already.`);
     const kept = this.make({ ...fresh(cwd), adopted: name, own });
     return this.whileBusy(kept, () =>
-      this.settle(kept, kept.stored, ["set-option", "-p", "-t", pane, ADOPTED, kept.id]),
+      this.settle(kept, kept.stored, [["set-option", "-p", "-t", pane, ADOPTED, kept.id]]),
     );
   }
 
@@ -127,10 +127,11 @@ export class Terminals {
     for (const { feed } of this.all.values()) feed.changes.wake();
   }
 
-  private restartable(id: string): Kept {
-    const kept = this.get(id);
-    if (kept.stored.own) throw new HearthError("adopted", "An adopted session is never started again.");
-    if (kept.stored.life === "alive" || this.busy.has(kept))
+  /** The terminal that has the id, if any; and it must have no program. */
+  private vacant(id: string): Kept | undefined {
+    const kept = this.all.get(id);
+    if (kept?.stored.own) throw new HearthError("adopted", "An adopted session is never started again.");
+    if (kept?.stored.life === "alive" || kept?.stored.closed || [...this.busy.keys()].some((other) => other.id === id))
       throw new HearthError("busy", `The terminal ${id} is still running.`);
     return kept;
   }
@@ -186,7 +187,7 @@ export class Terminals {
   }
 
   /** It is stored before it is in tmux, so that no program runs which the next server would not know of. */
-  private settle(kept: Kept, stored: Stored, command: Command): Promise<void> {
+  private settle(kept: Kept, stored: Stored, commands: Command[]): Promise<void> {
     const site = this.siteOf(stored);
     return site.inTurn(async () => {
       let control: Control | undefined;
@@ -195,7 +196,7 @@ export class Terminals {
         if (!control) throw new HearthError("not_found", "That tmux session has just ended.");
         this.records.save(stored);
         Object.assign(kept, { stored, site });
-        await site.list(control, [command], kept);
+        await site.list(control, commands, kept);
       } catch (error) {
         if (control) {
           // Whether it started is learned with the next listing. Nobody knows of a new one, so that is ended.
