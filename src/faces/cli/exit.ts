@@ -9,7 +9,7 @@ const BAD_USAGE = new Set([
   "unknown_member",
   "ambiguous_member",
   "unknown_ask",
-  "unknown_cli",
+  "name_taken",
   "missing_key",
   "local_only",
 ]);

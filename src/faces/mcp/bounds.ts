@@ -95,7 +95,8 @@ export class Bounds {
 
   /** A member runs in the fleet's server, which has none of these flags, and may have wider ones. */
   async memberOptions(cwd: string, cli: string): Promise<Options> {
-    const options = { ...this.flags, ...(await this.optionsFor(cwd)) };
+    const forThreads = Object.entries(this.flags).filter(([key]) => !Object.hasOwn(this.settings, key));
+    const options: Options = { ...Object.fromEntries(forThreads), ...(await this.optionsFor(cwd)) };
     const values = await this.host.call("settings.list", { cwd, options });
     if (cli !== "hearth" && !this.settings.mcpServeCli.includes(cli)) {
       const fix = `The user can permit that with: hearth mcp serve --mcp-serve-cli ${oneLine(cli, 40)}`;

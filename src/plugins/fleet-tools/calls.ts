@@ -8,7 +8,7 @@ import { asOutsideData } from "../../sdk/outside.ts";
 import { answerTo, findAsk } from "./answer.ts";
 import { Fleet } from "./fleet.ts";
 import { targets } from "./targets.ts";
-import { inboxText, memberRows, waitedLine } from "./words.ts";
+import { askText, inboxText, memberRows, waitedLine } from "./words.ts";
 
 /** The gate hands a tool its whole call. */
 type Caller = ToolContext & Partial<Pick<CallContext, "byPerson">>;
@@ -29,8 +29,7 @@ async function fleetOf(host: Host, thread: Thread, signal: AbortSignal): Promise
 export async function lookUp(host: Host, { tool, args, turn, signal }: Proposal): Promise<void> {
   if (turn.thread.mode !== "build" || (tool.name === "fleet__post" && !args.wake)) return;
   const fleet = await fleetOf(host, turn.thread, signal);
-  const name = tool.name === "fleet__answer" ? (await findAsk(fleet, String(args.ask))).member : String(args.name);
-  targets.set(args, await fleet.find(name));
+  targets.set(args, await fleet.find(String(args.name)));
 }
 
 /** The id of the call's intent. One that repeats a call which a crash left in doubt has that call's key. */
@@ -141,8 +140,8 @@ export class Calls {
 
   /** What an answer would be to, for the person who approves it. */
   async asked({ ask }: { ask: string }): Promise<ToolOutput> {
-    const { title, text } = await findAsk(this.fleet, ask);
-    return { text: `${title}\n${text}` };
+    const found = await findAsk(this.fleet, ask);
+    return { text: `${found.title}\n${askText(found)}` };
   }
 
   async answer({ ask, answer }: { ask: string; answer: string }): Promise<ToolOutput> {

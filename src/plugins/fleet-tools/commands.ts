@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
@@ -96,8 +96,9 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
     if (typed !== undefined && !state) throw new HearthError("usage", `--for takes one of ${STATES.join(", ")}.`);
     const text = given(run, "text");
     const waited = await run.fleet.wait({ members, for: state, text, seconds: secondsOf(run, "timeout") });
-    const stopped = waited.some((each) => !each.met || (each.state === "blocked" && !state && text === undefined));
-    return { data: waited, text: waited.map(waitedLine).join("\n"), stopped };
+    const stopped = waited.some(({ met }) => !met);
+    const failed = !stopped && waited.some((each) => each.failed);
+    return { data: waited, text: waited.map(waitedLine).join("\n"), stopped, failed };
   },
 
   async read([member = ""], { fleet, flags }) {
@@ -186,7 +187,11 @@ export function runVerb(
   { host, paths }: PluginContext,
 ): Promise<SubcommandOutcome> {
   const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
-  return VERBS[verb](words, { ...context, host, paths, fleet });
+  return VERBS[verb](words, { ...context, host, paths, fleet }).catch((error: unknown) => {
+    // It has the exit code of a call that nobody could approve.
+    const { code, message } = toFailure(error);
+    throw code === "forbidden" ? new HearthError("refused", message) : error;
+  });
 }
 
 /** For `/fleet`. */

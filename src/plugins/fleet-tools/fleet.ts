@@ -6,8 +6,8 @@ export type Waited = ResultOf<"fleet.wait">[number];
 export type Inbox = ResultOf<"fleet.inbox">;
 export type Ask = Inbox["asks"][number];
 
-/** A wait is made in pieces, so that the server does not keep one for long after its caller has gone. */
-const PIECE_SECONDS = 30;
+/** The server bounds a single wait. */
+const PIECE_SECONDS = 1800;
 /** Whoever ended the server may be about to start it with flags of their own, and must not find another there. */
 const RESTART_MS = 3000;
 const LOOK_MS = 50;
@@ -29,7 +29,7 @@ export class Fleet {
     const abort = (): void => aborted.reject(signal.reason);
     signal.addEventListener("abort", abort);
     try {
-      return await Promise.race([host.call(name, { ...(params as object), as } as never), aborted.promise]);
+      return await Promise.race([host.call(name, { ...(params as object), as } as never, signal), aborted.promise]);
     } finally {
       signal.removeEventListener("abort", abort);
     }
@@ -60,7 +60,10 @@ export class Fleet {
   async find(name: string): Promise<Member> {
     const [waited] = await this.wait({ members: [name], seconds: 0 });
     const member = (await this.persist("fleet.list", {})).find((each) => each.name === waited?.name);
-    if (!member) throw new HearthError("unknown_member", `${name} has just been stopped.`);
+    // The id of one that has left must not lead to another that has its name now.
+    const word = name.trim().toLowerCase();
+    const fits = member && [member.name.toLowerCase(), member.id, "parent"].some((each) => each.startsWith(word));
+    if (!fits) throw new HearthError("unknown_member", `${waited?.name} has been stopped.`);
     return member;
   }
 

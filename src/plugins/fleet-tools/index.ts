@@ -3,7 +3,7 @@ import { ROWS, type VerbName } from "./rows.ts";
 import { fleetTools } from "./tools.ts";
 
 /** The tools whose effects depend on the member that they reach. */
-const AIMED = /^fleet__(?:send|post|answer)$/;
+const AIMED = /^fleet__(?:send|post)$/;
 
 function setup(context: PluginContext): Contribution {
   return {

@@ -96,7 +96,7 @@ export function fleetTools(load: (context: ToolContext) => Promise<Calls>): Tool
       example: { ask: "a1b2", answer: "No" },
       aliases: { args: { ask: ["id"], answer: ["option", "text"] } },
       title: ({ answer }) => answer,
-      effects: (args) => reaching(args),
+      effects: () => [CHANGE],
       preview: async (args, context) => ({ command: (await (await load(context)).asked(args)).text }),
     }),
   ];

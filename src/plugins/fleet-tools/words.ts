@@ -35,13 +35,21 @@ export function waitedLine({ name, state, met, failed, detail }: Waited): string
   return `${name} ${lead}${detail ? `: ${oneLine(detail, 300)}` : "."}`;
 }
 
+/** With all that a yes would run or change. */
+export function askText({ text, question }: Ask): string {
+  if (question?.kind !== "question" || question.data.form) return text;
+  const { args, preview } = question.data;
+  return `${text}\n${preview.diff && preview.command === undefined ? preview.diff : JSON.stringify(args)}`;
+}
+
 /** What an agent wrote is indented, so that it cannot pass for the heading of another letter or ask. */
 export function inboxText({ letters, asks }: Inbox, members: readonly Member[]): string {
-  const ask = ({ id, member, title, text, options }: Ask): string => {
+  const ask = (asked: Ask): string => {
+    const { id, member, title, options } = asked;
     const asker = members.find((each) => each.id === member)?.name ?? member;
     const choices = options.map((option, at) => `  ${at + 1}. ${oneLine(option, 300)}`);
-    const how = choices.length > 0 ? choices : ["  It can only be answered in its terminal."];
-    return [`Ask ${id} from ${asker}: ${oneLine(title, 200)}`, indented(text), ...how].join("\n");
+    const how = choices.length > 0 || asked.question ? choices : ["  It can only be answered in its terminal."];
+    return [`Ask ${id} from ${asker}: ${oneLine(title, 200)}`, indented(askText(asked)), ...how].join("\n");
   };
   return [
     ...asks.map(ask),

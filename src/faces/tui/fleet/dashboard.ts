@@ -23,6 +23,10 @@ const LATE_KEY_MS = 500;
 /** Many members' times, each with its own minute, still make few frames. */
 const FEWEST_TICK_MS = 5000;
 
+/** A subagent asks through the thread that it works for. */
+const isOf = ({ member, question }: Ask, { id, thread }: Member): boolean =>
+  member === id || (!!thread && question?.data.from?.id === thread);
+
 /** Routes keys, and holds what is on the screen. */
 export class Dashboard implements Board, Scene {
   missed: string | undefined;
@@ -71,7 +75,7 @@ export class Dashboard implements Board, Scene {
   draw(width: number, height: number): Frame {
     const { feed, members, notice } = this;
     const member = members.find(({ id }) => id === this.selected);
-    const ask = feed.asks.find((each) => each.member === member?.id);
+    const ask = member && feed.asks.find((each) => isOf(each, member));
     const { shown } = this.preview;
     const pane = ask ? this.paneOf(ask) : shown?.member === member?.id ? shown : undefined;
     this.seen = { member, ask, pane };

@@ -61,15 +61,14 @@ export class Preview {
     if (this.watched.has(terminal)) return;
     this.watched.add(terminal);
     try {
-      for (let after: string | undefined; this.member?.terminal === terminal; await Bun.sleep(SCREEN_MS)) {
-        const { base64, next, ended } = await this.host.call("terminal.output", {
-          terminal,
-          after,
-          seconds: POLL_SECONDS,
-        });
-        if (base64 && this.member?.terminal === terminal) await this.read(this.member);
-        if (ended) return;
-        after = next;
+      for (
+        let after: string | undefined;
+        this.member?.terminal === terminal && this.member.state !== "exited";
+        await Bun.sleep(SCREEN_MS)
+      ) {
+        const { version } = await this.host.call("terminal.activity", { terminal, after, seconds: POLL_SECONDS });
+        if (version !== after && this.member?.terminal === terminal) await this.read(this.member);
+        after = version;
       }
     } catch {
       // The list says what became of the terminal or the server.
