@@ -108,12 +108,12 @@ const plugins = [
   webPlugin,
   terminalsPlugin,
   fleetPlugin,
+  fleetToolsPlugin,
   unattendedPlugin,
   schedulePlugin,
   projectsPlugin,
   servicePlugin,
   backupsPlugin,
-  fleetToolsPlugin,
 ];
 
 async function hostWith(builtIn: readonly Plugin[], mods: ModChoice, env: Env): Promise<Host> {

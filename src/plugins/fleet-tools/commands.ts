@@ -172,7 +172,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
       name,
       title,
       path ?? "not installed",
-      tried ? `tried with ${tried}` : "not tried",
+      tried ? `tried with ${tried}` : name === "hearth" ? "" : "not tried with the real program",
     ]);
     return { data: clis, rows };
   },

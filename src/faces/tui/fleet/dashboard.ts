@@ -15,7 +15,7 @@ import { ACTIONS, type Board, type Chosen } from "./actions.ts";
 import { Feed } from "./feed.ts";
 import { drawBoard, type Pane, type View } from "./layout.ts";
 import { Aside, askContent } from "./panels.ts";
-import { Preview, scrolling } from "./preview.ts";
+import { Preview, paneOf } from "./preview.ts";
 import { untilTick } from "./table.ts";
 
 /** A key this soon after a question went by itself was meant for the question. */
@@ -77,7 +77,7 @@ export class Dashboard implements Board, Scene {
     const member = members.find(({ id }) => id === this.selected);
     const ask = member && feed.asks.find((each) => isOf(each, member));
     const { shown } = this.preview;
-    const pane = ask ? this.paneOf(ask) : shown?.member === member?.id ? shown : undefined;
+    const pane = ask ? this.askPane(ask) : shown?.member === member?.id ? shown : undefined;
     this.seen = { member, ask, pane };
     const now = Date.now();
     clearTimeout(this.tick);
@@ -91,7 +91,6 @@ export class Dashboard implements Board, Scene {
 
   input(input: Input): void {
     const { panel } = this.panel ?? {};
-    if (!panel && performance.now() - this.questionWent < LATE_KEY_MS) return;
     this.notice = undefined;
     if (!panel) this.listKey(input);
     else if (pressed(input, "cancel") || pressed(input, "clear")) panel.cancel();
@@ -100,9 +99,11 @@ export class Dashboard implements Board, Scene {
 
   private listKey(input: Input): void {
     const move = (by: number) => (): void => this.moveTo(this.place + by);
-    const scroller = this.seen.pane?.scroller;
+    const { pane } = this.seen;
     const moved = onKey(input, { up: move(-1), down: move(1), start: move(-Infinity), end: move(Infinity) });
-    if (moved || (scroller && scrollBy(scroller, input)) || input.pasted) return;
+    const scrolled = !moved && pane && scrollBy(pane.scroller, input);
+    if (scrolled) pane.pinned = false;
+    if (moved || scrolled || input.pasted) return;
     const key = pressed(input, "confirm") ? "Enter" : input.text;
     if (pressed(input, "clear")) this.quit(130);
     else if (key === "q" || pressed(input, "quit")) this.quit(0);
@@ -209,10 +210,13 @@ export class Dashboard implements Board, Scene {
     return [...(this.feed.lost ? ["Enter starts one"] : shown.map(({ key, hint }) => `${key} ${hint}`)), "q quit"];
   }
 
-  private paneOf(ask: Ask): Pane {
+  private askPane(ask: Ask): Pane {
     if (this.asked?.ask === ask.id) return this.asked;
-    const { title, preview } = askContent(this, this.host, ask, () => {});
-    this.asked = { ask: ask.id, title, scroller: scrolling(preview) };
+    // What the answers' keys would grant is said once they can be pressed.
+    const bare = structuredClone(ask);
+    if (bare.question?.kind === "question") Object.assign(bare.question.data, { grants: [], offersAuto: false });
+    const { title, preview } = askContent(this, this.host, bare, () => {});
+    this.asked = { ask: ask.id, ...paneOf(title, preview) };
     return this.asked;
   }
 

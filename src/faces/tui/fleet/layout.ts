@@ -13,6 +13,8 @@ import { drawTable, stateOf } from "./table.ts";
 export interface Pane {
   title: string;
   scroller: Scroller;
+  /** It stays at its start, whatever room it has, until the user scrolls. */
+  pinned?: boolean;
 }
 
 /** All that a frame shows. */
@@ -111,6 +113,7 @@ function preview(view: View, width: number, height: number): string[] {
   );
   const detail = member.detail && !asks ? [paint(fit(safeLine(member.detail), width - 2))] : [];
   const above = [...about(member, view, width - 2), ...detail, ""].slice(0, height >> 1);
+  if (pane?.pinned) pane.scroller.jump("start");
   const rows = pane?.scroller.rows(width - 2, height - 1 - above.length) ?? [];
   if (pane?.scroller.more) rows.splice(-1, 1, style.faint(`↓ more below (${keyLabel("pageDown")})`));
   return [rule(width, title), ...hang("  ", [...above, ...rows])];

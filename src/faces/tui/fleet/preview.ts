@@ -6,14 +6,16 @@ import { fit, type Part, part, safeOutput, wrap } from "../text/rows.ts";
 import { Scroller } from "../text/scroller.ts";
 import { style } from "../text/style.ts";
 import { POLL_SECONDS } from "./feed.ts";
+import type { Pane } from "./layout.ts";
 
 /** A busy terminal's screen is read no more often. */
 const SCREEN_MS = 150;
 
 export const faintly = (text: string): Part => part((width) => wrap(style.faint(safeOutput(text)), width));
 
-export const scrolling = (parts: Part[], from: "start" | "end" = "start"): Scroller =>
-  new Scroller({ length: 1, at: () => parts }, from);
+export function paneOf(title: string, parts: Part[], from: "start" | "end" = "start"): Pane {
+  return { title, scroller: new Scroller({ length: 1, at: () => parts }, from), pinned: from === "start" };
+}
 
 function screenParts(text: string): Part[] {
   const lines = safeOutput(text).trimEnd().split("\n");
@@ -22,7 +24,7 @@ function screenParts(text: string): Part[] {
 
 /** The selected member's last answer, or its screen. It is read again when the member changes or writes. */
 export class Preview {
-  shown: { member: string; title: string; text: string; scroller: Scroller } | undefined;
+  shown: (Pane & { member: string; text: string }) | undefined;
   private member: Member | undefined;
   private latest = 0;
   /** A poll cannot be taken back, so each terminal has one at most. */
@@ -48,7 +50,7 @@ export class Preview {
     const text = "text" in read ? read.text : read.message;
     if (turn !== this.latest || (text && this.shown?.member === id && this.shown.text === text)) return;
     const show = (title: string, parts: Part[], from?: "end"): void => {
-      this.shown = { member: id, title, text, scroller: scrolling(parts, from) };
+      this.shown = { member: id, text, ...paneOf(title, parts, from) };
     };
     if (!("text" in read)) show("", [faintly(text)]);
     else if (read.from === "screen") show("screen", screenParts(text), "end");

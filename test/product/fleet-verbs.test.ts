@@ -1,0 +1,99 @@
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { calling, obedient } from "../support/fleet.ts";
+import { fleetProgram } from "../support/fleet-program.ts";
+import { program, until } from "../support/program.ts";
+import { lastText } from "../support/requests.ts";
+
+const WRITE = calling("write", { path: "a.txt", content: "new line\n" });
+
+test("a member is spawned with the caller's flags and variables, sent work, answered and stopped", async () => {
+  await using f = await fleetProgram();
+  using other = obedient();
+  const spawned = await f.run(["fleet", "spawn", "--name", "api", "--deny", "bash", "-", "--wait"], {
+    stdin: new Blob(["first\r\nsecond\r\n"]),
+    env: { HEARTH_BASE_URL: other.url, HEARTH_DENY: "search" },
+  });
+  expect(spawned).toEqual({ stdout: "SECOND\n", stderr: "", code: 0 });
+  expect(lastText(other.requests[0])).toEndWith("first\nsecond");
+  expect(await f.json()).toMatchObject([{ name: "api", cli: "hearth", state: "idle", cwd: f.cwd }]);
+  for (const [tool, args] of Object.entries({ bash: { command: "ls" }, search: { pattern: "x" } })) {
+    await f.fleet("send", "api", calling(tool, args), "--wait");
+    expect(lastText(other.requests.at(-1))).toStartWith("Refused");
+  }
+
+  expect(await f.fleet("send", "api", WRITE, "--wait")).toEqual({
+    stdout: "",
+    stderr: "api is blocked: write a.txt\n",
+    code: 3,
+  });
+  const inbox = (await f.fleet("inbox")).stdout;
+  expect(inbox).toContain("+new line");
+  const ask = /^Ask (\w+)/.exec(inbox)[1];
+  expect(await f.fleet("answer", ask, "maybe")).toMatchObject({ code: 2, stderr: expect.stringContaining("1. Yes") });
+  expect((await f.fleet("answer", ask, "1")).code).toBe(0);
+  expect(await f.json("wait", "api")).toEqual([{ name: "api", state: "idle", met: true }]);
+  expect(existsSync(join(f.cwd, "a.txt"))).toBe(true);
+
+  const bad = [["answer", ask, "1"], ["stop", "api", "nobody"], ["wait", "api", "--timeout", "soon"], ["send", "api", " "], ["spawn", "--name", "api"]];
+  const codes = await Promise.all(bad.map(async (args) => (await f.fleet(...args)).code));
+  expect(codes).toEqual(bad.map(() => 2));
+  const [{ id }] = await f.json();
+  expect((await f.fleet("stop", "ap")).stdout).toBe("Stopped api.\n");
+  await f.fleet("spawn", "--name", "api");
+  expect(await f.fleet("stop", id)).toMatchObject({ code: 2, stderr: "hearth: api has been stopped.\n" });
+  const stranger = await f.run(["fleet", "stop", "api"], { env: { HEARTH_MEMBER: "wrong" } });
+  expect(stranger.stderr).toContain("HEARTH_MEMBER");
+});
+
+test("a send and its wait ride through a killed server, and Ctrl+C ends a wait", async () => {
+  await using f = await fleetProgram();
+  await f.fleet("spawn", "--name", "a");
+  const sending = f.fleet("send", "a", "hold", "--wait", "--key", "k");
+  await until(() => f.model.requests.length === 1);
+  const waiting = f.start(["fleet", "wait", "a"]);
+  expect(await f.fleet("wait", "a", "--timeout", "0.1")).toMatchObject({ stdout: "a is still working.\n", code: 3 });
+  waiting.kill("SIGINT");
+  await waiting.exited;
+  // It may not have got as far as the wait.
+  expect([130, "SIGINT"]).toContain(waiting.exitCode ?? waiting.signalCode);
+  await f.endServer("SIGKILL");
+  await f.startServer();
+  f.model.letGo();
+  expect(await sending).toEqual({ stdout: "HOLD\n", stderr: "", code: 0 });
+  expect((await f.fleet("send", "a", "hold", "--wait", "--key", "k")).stdout).toBe("HOLD\n");
+  expect(JSON.stringify(f.model.requests.at(-1).messages).match(/hold/g)).toHaveLength(1);
+});
+
+test("an MCP client changes only the members that it spawned, and gains no right by them", async () => {
+  await using f = await fleetProgram(["--yes"]);
+  const connect = async (...flags: string[]) => {
+    const client = new Client({ name: "test", version: "1" });
+    const args = ["mcp", "serve", ...flags];
+    await client.connect(new StdioClientTransport({ command: program(), args, cwd: f.cwd, env: f.env }));
+    const use = async (name: string, args = {}) => {
+      const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
+      return isError ? content[0].text : structuredContent;
+    };
+    return { client, use, [Symbol.asyncDispose]: () => client.close() };
+  };
+  await using first = await connect("--mcp-serve-tasks", "1");
+  await using wider = await connect("--yes");
+  const { id } = await f.json("spawn", "--name", "mine");
+  for (const thread of [id, "mine"]) expect(await first.use("stop", { thread })).toContain("has no task");
+  expect((await first.client.listTools()).tools.map(({ name }) => name)).not.toContain("inbox");
+  expect(await first.use("spawn", { cli: "shell" })).toContain("--mcp-serve-cli shell");
+  const { thread } = await first.use("spawn", { name: "kid", prompt: "hello" });
+  expect(await first.use("wait", { thread })).toEqual({ thread, status: "done", answer: "HELLO" });
+  expect(await first.use("spawn")).toContain("the limit is reached");
+  expect(await wider.use("send", { thread, message: "x" })).toContain("has no task");
+  await first.use("send", { thread, message: WRITE });
+  expect(await first.use("wait", { thread })).toMatchObject({ status: "asking" });
+  await first.use("interrupt", { thread });
+  expect((await first.use("list_tasks")).tasks).toEqual([{ thread, title: "kid", folder: f.cwd, working: false }]);
+  await first.use("stop", { thread });
+  expect([await f.json(), existsSync(join(f.cwd, "a.txt"))]).toMatchObject([[{ name: "mine" }], false]);
+});
