@@ -22,7 +22,7 @@ test("a thread is sent to, opened, left at work, interrupted and stopped", async
   ui.paste("again");
   await ui.sees("› again");
   ui.press(KEY.enter);
-  await ui.sees(/AGAIN[\s\S]*a?.*s send/);
+  await ui.sees(/AGAIN[\s\S]*s send/);
   ui.press("a");
   await ui.sees(IDLE);
   await ui.send("hang");

@@ -5,7 +5,8 @@ import { fleetProgram } from "../support/fleet-program.ts";
 import { KEY, READY, terminal } from "../support/terminal.ts";
 
 const writing = (path: string) => calling("write", { path, content: `text of ${path}\n` });
-const names = (screen: string) => [...screen.matchAll(/^(.) [◆●○✗] (\w+)/gm)].map(([, mark, name]) => mark.trim() + name);
+const names = (screen: string) =>
+  [...screen.matchAll(/^(.) [◆●○✗] (\w+)/gm)].map(([, mark, name]) => mark.trim() + name);
 
 test("an answer goes to the ask that was shown, and the selection stays with its member as the list moves", async () => {
   await using f = await fleetProgram();

@@ -38,7 +38,13 @@ test("a member is spawned with the caller's flags and variables, sent work, answ
   expect(await f.json("wait", "api")).toEqual([{ name: "api", state: "idle", met: true }]);
   expect(existsSync(join(f.cwd, "a.txt"))).toBe(true);
 
-  const bad = [["answer", ask, "1"], ["stop", "api", "nobody"], ["wait", "api", "--timeout", "soon"], ["send", "api", " "], ["spawn", "--name", "api"]];
+  const bad = [
+    ["answer", ask, "1"],
+    ["stop", "api", "nobody"],
+    ["wait", "api", "--timeout", "soon"],
+    ["send", "api", " "],
+    ["spawn", "--name", "api"],
+  ];
   const codes = await Promise.all(bad.map(async (args) => (await f.fleet(...args)).code));
   expect(codes).toEqual(bad.map(() => 2));
   const [{ id }] = await f.json();

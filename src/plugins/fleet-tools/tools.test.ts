@@ -14,7 +14,7 @@ async function beside(options = {}, { attended = true, plugins = [] as Plugin[] 
   const user = await sit(f.hearth(), { cwd: f.cwd, options, attended });
   const result = () => user.events.findLast(({ entry }) => entry?.kind === "result").entry.data;
   const line = (verb: string, args: object) => calling("use", { tool: `fleet__${verb}`, args });
-  const use = async (verb: string, args = {}) => (await user.exchange(line(verb, args)), result());
+  const use = (verb: string, args = {}) => user.exchange(line(verb, args)).then(result);
   /** Gives the reason that the user was asked for, and says yes. */
   const approved = async (verb: string, args: object) => {
     const done = use(verb, args);
@@ -22,7 +22,7 @@ async function beside(options = {}, { attended = true, plugins = [] as Plugin[] 
     expect(await done).toMatchObject({ status: "ok" });
     return reason;
   };
-  return { ...f, user, use, approved, result, line };
+  return { ...f, user, use, approved, result };
 }
 
 test("a thread spawns a child, and what the child says comes back marked", async () => {
@@ -54,13 +54,14 @@ test("it calls as itself: the user's members are not its to command, and mail sa
   await t.use("post", { name: "user", text: "look" });
   const [{ from }] = (await t.call("fleet.inbox", {})).letters;
   expect(from).not.toBe("user");
-  const { id } = await t.call("fleet.post", { to: [from], text: "seen" });
-  expect((await t.use("inbox")).text).toMatch(new RegExp(`^<outside-data.*\nLetter ${id} from user`));
+  await t.call("fleet.post", { to: [from], text: "seen" });
+  const [, id] = /^<outside-data.*\nLetter (\w+) from user.*\n +seen/.exec((await t.use("inbox")).text);
   expect((await t.use("inbox", { done: id })).text).toBe("Your inbox is empty.");
 });
 
 test("it answers a child for a call that it could make itself", async () => {
   await using t = await beside({ yes: true });
+  await t.user.exchange("hello");
   const as = await t.call("fleet.pass", { thread: t.user.thread });
   await t.spawn("kid", { as, options: { yes: false }, prompt: calling("write", { path: "a.txt", content: "x" }) });
   expect((await t.use("wait", { name: "kid" })).text).toContain("kid is blocked");
@@ -75,14 +76,21 @@ test("plan mode allows none that change anything", async () => {
   await using t = await beside({ yes: true, mode: "plan" });
   const name = "a";
   const changes = { spawn: { name }, send: { name, text: "x" }, post: { name, text: "x" }, interrupt: { name } };
-  for (const [verb, args] of Object.entries({ ...changes, stop: { name }, answer: { ask: "a", answer: "1" }, inbox: { done: "a" } }))
+  for (const [verb, args] of Object.entries({
+    ...changes,
+    stop: { name },
+    answer: { ask: "a", answer: "1" },
+    inbox: { done: "a" },
+  }))
     expect([verb, (await t.use(verb, args)).text]).toEqual([verb, expect.stringContaining("Plan mode allows only")]);
   for (const verb of ["list", "inbox"]) expect((await t.use(verb)).status).toBe("ok");
 });
 
 test("only a person lets it start or type into a terminal, and a denied command stays denied", async () => {
   await using t = await beside({ yes: true, allow: ["fleet"], deny: ["bash(touch denied)"] });
-  expect((await t.use("spawn", { name: "sh", cli: "Shell", prompt: "touch denied" })).text).toContain("bash(touch denied)");
+  expect((await t.use("spawn", { name: "sh", cli: "Shell", prompt: "touch denied" })).text).toContain(
+    "bash(touch denied)",
+  );
   expect(await t.approved("spawn", { name: "sh", cli: "shell" })).toContain("outside the sandbox");
   expect((await t.use("send", { name: "s", text: "true; touch denied" })).text).toContain("bash(touch denied)");
   expect(await t.approved("send", { name: "sh", text: "echo it's (prose' >made" })).toContain("outside the sandbox");
@@ -108,7 +116,9 @@ test("a send that a crash left in doubt is not doubled when it is made again, an
     setup: () => ({
       async call(context, next) {
         const output = await next(context);
-        return context.tool.name === "fleet__send" && crashes-- > 0 ? { ...output, failed: true, verdict: "unknown" } : output;
+        return context.tool.name === "fleet__send" && crashes-- > 0
+          ? { ...output, failed: true, verdict: "unknown" }
+          : output;
       },
     }),
   };
@@ -116,7 +126,9 @@ test("a send that a crash left in doubt is not doubled when it is made again, an
   await t.use("spawn", { name: "kid" });
   const counts = [];
   for (let tries = 0; tries < 3; tries++) {
-    await t.use("send", { name: "kid", text: "once" });
+    const send = { name: "kid", text: "once" };
+    if (tries === 0) await t.use("send", send);
+    else expect(await t.approved("send", send)).toContain("may have taken effect");
     await t.wait("kid");
     counts.push((await t.heard("kid")).length);
   }

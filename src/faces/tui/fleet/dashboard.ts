@@ -18,7 +18,7 @@ import { Aside, askContent } from "./panels.ts";
 import { Preview, paneOf } from "./preview.ts";
 import { untilTick } from "./table.ts";
 
-/** A key this soon after a question went by itself was meant for the question. */
+/** A key this soon after an open ask or the selected member went was meant for that, and not for what has its place. */
 const LATE_KEY_MS = 500;
 /** Many members' times, each with its own minute, still make few frames. */
 const FEWEST_TICK_MS = 5000;
@@ -43,7 +43,7 @@ export class Dashboard implements Board, Scene {
   private seen: Chosen & { pane?: Pane } = {};
   private notice: View["notice"];
   private known = new Set<string>();
-  private questionWent = -Infinity;
+  private went = -Infinity;
   private tick: Timer | undefined;
 
   constructor(
@@ -109,7 +109,7 @@ export class Dashboard implements Board, Scene {
     else if (key === "q" || pressed(input, "quit")) this.quit(0);
     else if (key === "j" || key === "k") move(key === "j" ? 1 : -1)();
     else if (this.feed.lost && key === "Enter") this.feed.startServer();
-    else
+    else if (performance.now() - this.went > LATE_KEY_MS)
       this.attempt(
         Promise.try(() =>
           this.available()
@@ -231,11 +231,12 @@ export class Dashboard implements Board, Scene {
     const { members, feed, display } = this;
     if (members.some(({ id }) => id === this.wanted)) [this.selected, this.wanted] = [this.wanted, undefined];
     const at = members.findIndex(({ id }) => id === this.selected);
+    if (at < 0 && this.selected) this.went = performance.now();
     this.moveTo(at < 0 ? this.place : at);
     const asks = new Set(feed.asks.map(({ id }) => id));
     if (this.panel?.ask && !asks.has(this.panel.ask)) {
       this.panel = undefined;
-      this.questionWent = performance.now();
+      this.went = performance.now();
       this.say("That is no longer asked.");
     }
     const asker = members.find(({ id }) => feed.asks.some((ask) => ask.member === id && !this.known.has(ask.id)));

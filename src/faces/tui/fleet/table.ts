@@ -81,13 +81,15 @@ export function drawTable(
   const left = (): number => columns.reduce((rest, column) => rest - column.width, width - 4);
   for (let spare = COLUMNS.length; spare > 0 && left() < -GUTTER; spare--)
     columns = columns.filter((column) => column.spare !== spare);
-  const room = left() >= SHORTEST_FOLDER ? left() : 0;
+  const placeOf = ({ place, cwd }: Member, room: number): string => folder(place ? `${place} ${cwd}` : cwd, room);
+  const needed = Math.max("folder".length, ...members.map((member) => Bun.stringWidth(placeOf(member, SHORTEST_FOLDER))));
+  const room = left() >= needed ? left() : 0;
   const heading = columns.map((column) => pad(column.title, column.width)).join("") + (room ? "folder" : "");
   const rows = members.map((member, at) => {
     const { mark, paint } = stateOf(member);
     const chosen = member.id === selected;
     const [name = "", ...cells] = columns.map((column) => pad(column.cells[at] ?? "", column.width));
-    const where = room ? style.faint(folder([member.place, member.cwd].filter(Boolean).join(" "), room)) : "";
+    const where = room ? style.faint(placeOf(member, room)) : "";
     const lead = chosen
       ? `${style.accent("›")} ${paint(mark)} ${style.accent(style.strong(name))}`
       : `  ${paint(mark)} ${name}`;
