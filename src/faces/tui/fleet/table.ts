@@ -82,7 +82,10 @@ export function drawTable(
   for (let spare = COLUMNS.length; spare > 0 && left() < -GUTTER; spare--)
     columns = columns.filter((column) => column.spare !== spare);
   const placeOf = ({ place, cwd }: Member, room: number): string => folder(place ? `${place} ${cwd}` : cwd, room);
-  const needed = Math.max("folder".length, ...members.map((member) => Bun.stringWidth(placeOf(member, SHORTEST_FOLDER))));
+  const needed = Math.max(
+    "folder".length,
+    ...members.map((member) => Bun.stringWidth(placeOf(member, SHORTEST_FOLDER))),
+  );
   const room = left() >= needed ? left() : 0;
   const heading = columns.map((column) => pad(column.title, column.width)).join("") + (room ? "folder" : "");
   const rows = members.map((member, at) => {
