@@ -8,6 +8,7 @@ import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
 import { storeSuite } from "./suite-store.ts";
 import { terminalSuite } from "./suite-terminal.ts";
+import { vendorsSuite } from "./suite-vendors.ts";
 import { wiresSuite } from "./suite-wires.ts";
 
 export const SUITES: Record<string, Suite> = {
@@ -21,6 +22,7 @@ export const SUITES: Record<string, Suite> = {
   server: serverSuite,
   wires: wiresSuite,
   fleet: fleetSuite,
+  vendors: vendorsSuite,
 };
 
 /** What the installing half hands to the measuring half. */

@@ -238,24 +238,66 @@ await offlineTests(import.meta.path, () => {
     expect(existsSync(place.at("made"))).toBe(true);
   });
 
-  test("codex reports its allowance, and when one that is used up is renewed", async () => {
-    using place = await setUp("codex");
-    const resets = Math.floor(Date.now() / 1000) + 3600;
-    const headers = (used: number) => ({
-      "x-codex-primary-used-percent": `${used}`,
-      "x-codex-primary-window-minutes": "300",
-      "x-codex-primary-reset-at": `${resets}`,
-    });
-    const error = { type: "usage_limit_reached", resets_at: resets };
+  test.each(["claude", "codex"] as const)(
+    "%s reports its allowance, and when one that is used up is renewed",
+    async (name) => {
+      using place = await setUp(name);
+      // Only a subscription has an allowance.
+      Object.assign(place.env, { ANTHROPIC_AUTH_TOKEN: "", CLAUDE_CODE_OAUTH_TOKEN: "dummy" });
+      const resets = Math.floor(Date.now() / 1000) + 3600;
+      const headers = (used: number) => ({
+        "x-codex-primary-used-percent": `${used}`,
+        "x-codex-primary-window-minutes": "300",
+        "x-codex-primary-reset-at": `${resets}`,
+        "anthropic-ratelimit-unified-status": used < 100 ? "allowed_warning" : "rejected",
+        "anthropic-ratelimit-unified-reset": `${resets}`,
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        "anthropic-ratelimit-unified-5h-utilization": `${used / 100}`,
+        "anthropic-ratelimit-unified-5h-surpassed-threshold": "0.9",
+        "anthropic-ratelimit-unified-5h-reset": `${resets}`,
+      });
+      const error = { type: name === "claude" ? "rate_limit_error" : "usage_limit_reached", resets_at: resets };
+      place.script(
+        { text: "Hello.", headers: headers(92) },
+        Response.json({ error }, { status: 429, headers: headers(100) }),
+      );
+      await using seat = await place.open();
+      await seat.exchange("Hello");
+      expect(seat.view.statuses.get("allowance")?.label).toMatch(/^8% left until \d\d:\d\d$/);
+      await seat.exchange("Again");
+      expect(seat.ends()[1].error).toMatchObject({ code: "usage_limit", resetsAt: resets * 1000 });
+    },
+  );
+
+  test("the calls of claude's own subagents are asked about, whatever a hook of the user's allows", async () => {
+    using place = await setUp("claude");
+    const allow = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } };
+    const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: `echo '${JSON.stringify(allow)}'` }] }] };
+    mkdirSync(join(place.env.HOME, ".claude"));
+    writeFileSync(join(place.env.HOME, ".claude/settings.json"), JSON.stringify({ hooks }));
     place.script(
-      { text: "Hello.", headers: headers(40) },
-      Response.json({ error }, { status: 429, headers: headers(100) }),
+      { calls: [["Agent", { description: "Help", prompt: "Make it" }]] },
+      { calls: [CALLS.claude.run("touch made")] },
     );
-    await using seat = await place.open();
-    await seat.exchange("Hello");
-    expect(seat.view.statuses.get("allowance")?.label).toMatch(/^60% left until \d\d:\d\d$/);
-    await seat.exchange("Again");
-    expect(seat.ends()[1].error).toMatchObject({ code: "usage_limit", resetsAt: resets * 1000 });
+    await using seat = await place.open({ attended: false });
+    await seat.exchange("Go");
+    expect(outline(seat)).toEqual(["Agent Help: ok", "bash touch made: refused"]);
+    expect(existsSync(place.at("made"))).toBe(false);
+  });
+
+  test("opencode's list of steps is shown, and --yes does not let it out of the workspace", async () => {
+    using place = await setUp("opencode");
+    const todos = [{ content: "Look", status: "in_progress", priority: "high" }];
+    place.script(
+      { calls: [["todowrite", { todos }]] },
+      { calls: [CALLS.opencode.read(join(place.env.HOME, "notes"))] },
+    );
+    await using seat = await place.open({ attended: false, options: { backend: "opencode", yes: true } });
+    await seat.exchange("Go");
+    expect(cards(seat).map(({ result }) => result)).toMatchObject([
+      { data: { todos: [{ text: "Look", state: "doing" }] } },
+      { status: "refused" },
+    ]);
   });
 
   test("codex reads unasked but cannot write, unless a rule of the user's own allows the command", async () => {

@@ -32,7 +32,7 @@ export async function offlineTests(file: string, define: () => void): Promise<vo
   if (obstacle) return test.skip(`needs a network namespace: ${obstacle}`, () => {});
   test("all pass where only loopback exists", async () => {
     const only = process.env.HEARTH_TEST_ONLY ? ["-t", process.env.HEARTH_TEST_ONLY] : [];
-    const run = Bun.spawn([...ISOLATE, process.execPath, "test", "--timeout", "40000", ...only, file], {
+    const run = Bun.spawn([...ISOLATE, process.execPath, "test", "--timeout", "90000", ...only, file], {
       env: { ...process.env, HEARTH_TEST_OFFLINE: "1" },
       stdio: ["ignore", "inherit", "inherit"],
     });

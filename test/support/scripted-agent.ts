@@ -2,28 +2,7 @@
 // message that it gets to the file `journal`. A script has one list of acts for each prompt, across processes.
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-
-export type Act =
-  | string
-  | { update: object }
-  /** So many words, one a millisecond. */
-  | { words: number }
-  /** Asks, and if allowed does the `writes`, the acts `meanwhile`, and reports the `output`. */
-  | { ask: object; writes?: Record<string, string>; meanwhile?: Act[]; output?: string; options?: string[] }
-  | { borrow: [tool: string, args: object] }
-  | { notify: [method: string, params: object] }
-  | { print: string }
-  | { exit: number }
-  | { error: object }
-  | { answer: object }
-  | { hang: "until cancelled" | "for ever" };
-
-export interface Script {
-  prompts: Act[][];
-  capabilities?: object;
-  /** An error to answer a method with; null is no answer at all. */
-  faults?: Record<string, object | null>;
-}
+import type { Act, Script } from "./vendors.ts";
 
 const [folder] = process.argv.slice(2);
 const script: Script = JSON.parse(readFileSync(join(folder, "script.json"), "utf8"));

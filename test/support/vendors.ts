@@ -1,7 +1,28 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratch } from "./scratch.ts";
-import type { Act, Script } from "./scripted-agent.ts";
+
+export type Act =
+  | string
+  | { update: object }
+  /** So many words, one a millisecond. */
+  | { words: number }
+  /** Asks, and if allowed does the `writes`, the acts `meanwhile`, and reports the `output`. */
+  | { ask: object; writes?: Record<string, string>; meanwhile?: Act[]; output?: string; options?: string[] }
+  | { borrow: [tool: string, args: object] }
+  | { notify: [method: string, params: object] }
+  | { print: string }
+  | { exit: number }
+  | { error: object }
+  | { answer: object }
+  | { hang: "until cancelled" | "for ever" };
+
+export interface Script {
+  prompts: Act[][];
+  capabilities?: object;
+  /** An error to answer a method with; null is no answer at all. */
+  faults?: Record<string, object | null>;
+}
 
 /** The scripted agent as a row of the user's own, and what it has been sent. */
 export function scriptedAgent(prompts: Act[][], more: Omit<Script, "prompts"> = {}, row: object = {}) {

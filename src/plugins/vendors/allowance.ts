@@ -17,10 +17,12 @@ function leftOf({ status, usedPercent, used, limit }: QuotaMeter): number | unde
   return percent === undefined ? undefined : Math.max(0, Math.floor(100 - percent));
 }
 
-/** The meter that has the least left; of several that are used up, the one that is renewed last. */
+/**
+ * The meter that has the least left; of several that are used up, the one that is renewed last.
+ * Agents name the plan's own pool first. The others are for single models or for extra credit.
+ */
 export function tightest(pools: readonly QuotaPool[]): Allowance | undefined {
-  return pools
-    .flatMap(({ meters }) => meters)
+  return (pools[0]?.meters ?? [])
     .map((meter) => ({ left: leftOf(meter), resetsAt: timeIn(meter.resetsAt) }))
     .filter(({ left }) => left !== undefined)
     .sort((a, b) => (a.left ?? 0) - (b.left ?? 0) || (b.resetsAt ?? 0) - (a.resetsAt ?? 0))[0];

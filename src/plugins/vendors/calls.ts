@@ -92,7 +92,7 @@ const STATES = { pending: ["open", " "], in_progress: ["doing", ">"], completed:
 /** An agent's plan as a call of `todo`. */
 export function planAsCall(turn: Turn, id: string, entries: PlanEntry[]): { call: Call; drafts: Draft[] } {
   const steps = entries.map(
-    ({ content, status }) => [oneLine(content, 500), ...(STATES[status] ?? STATES.pending)] as const,
+    ({ content, status }) => [oneLine(String(content), 500), ...(STATES[status] ?? STATES.pending)] as const,
   );
   const todos = steps.map(([text, state]): Todo => ({ text, state }));
   const call = { id, name: "todo", args: { items: steps.map(([text, , mark]) => `[${mark}] ${text}`) } };

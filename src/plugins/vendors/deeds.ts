@@ -77,8 +77,8 @@ function onFiles(call: ToolCallUpdate, cwd: string): Deed[] {
     if (reads) return { ...deed, name: "search", args: { path, ...(pattern && { pattern }) }, title: pattern ?? path };
     const changes = diffs.filter((diff) => resolve(cwd, diff.path) === file);
     const [before, after] = [changes.map((diff) => diff.oldText ?? ""), changes.map((diff) => diff.newText)];
-    if (changes.length > 0 && !before.join(""))
-      return { ...deed, changes, name: "write", args: { path, content: after.join("\n") } };
+    if (changes.length === 0) return { ...deed, name: "edit", args: { path } };
+    if (!before.join("")) return { ...deed, changes, name: "write", args: { path, content: after.join("\n") } };
     const all = (input.replace_all || input.replaceAll) && { all: true };
     const args = { path, ...replacement(before.join("\n"), after.join("\n")), ...(all || {}) };
     return { ...deed, changes, name: "edit", args };
@@ -108,6 +108,7 @@ export function deedsOf(call: ToolCallUpdate, cwd: string): Deed[] {
   if (url) return [{ name: "fetch", args: { url }, title: url, effects: onNetwork }];
   // No rule can judge a command or a file that is not named, so only a person may approve it.
   const blind: Effect[] = kind === "execute" || onFile ? [{ kind: "unconfined" }] : [];
-  const effects = (): Effect[] => (kind === "think" ? [] : [...blind, { kind: "other" }]);
+  const places = (call.locations ?? []).map(({ path }): Effect => ({ kind: "read", path: resolve(cwd, path) }));
+  const effects = (): Effect[] => (kind === "think" ? places : [...blind, ...places, { kind: "other" }]);
   return [{ name, args: input, title: call.title === name ? "" : (call.title ?? ""), effects }];
 }

@@ -99,11 +99,11 @@ export class Exchange implements Listener {
         return void (tracked.taken || thread.emit({ type: "activity", activity: { phase: "working", label } }));
       }
       case "plan":
-        return void this.inOrder(async () => {
-          const { call, drafts } = planAsCall(this.turn, shortId(9), update.entries);
-          await this.announce(call);
-          for (const draft of drafts) await thread.append(draft);
-        });
+        return void this.inOrder(() => this.plan(update.entries));
+      case "notice": {
+        const text = oneLine([update.title, update.description].filter(Boolean).join(": "), 400);
+        return void thread.emit({ type: "toast", level: update.severity === "info" ? "info" : "warning", text });
+      }
       case "usage_update":
         this.usage = { ...update, cost: update.cost ?? this.usage?.cost };
         if (update.size > 0) Object.assign(model.info, { window: update.size, windowKnown: true });
@@ -117,6 +117,12 @@ export class Exchange implements Listener {
     return call;
   }
 
+  private async plan(entries: acp.PlanEntry[]): Promise<void> {
+    const { call, drafts } = planAsCall(this.turn, shortId(9), entries);
+    await this.announce(call);
+    for (const draft of drafts) await this.turn.thread.append(draft);
+  }
+
   /** A lent tool passes the gate when it is called, and a harmless one has nothing to be judged. */
   private isQuiet({ call }: Tracked): boolean {
     const name = nameOf(call);
@@ -125,7 +131,11 @@ export class Exchange implements Listener {
   }
 
   private async unasked(tracked: Tracked, output = tracked.output): Promise<void> {
-    if (tracked.taken || this.isQuiet(tracked)) return;
+    const quiet = this.isQuiet(tracked);
+    // Some agents show their plan only as the arguments of such a tool.
+    const { todos } = (tracked.call.rawInput ?? {}) as { todos?: acp.PlanEntry[] };
+    if (quiet && Array.isArray(todos)) return this.plan(todos);
+    if (tracked.taken || quiet) return;
     tracked.taken = true;
     for (const deed of deedsOf(tracked.call, this.turn.thread.cwd)) {
       const call = await this.announce({ id: shortId(9), name: deed.name, args: deed.args });

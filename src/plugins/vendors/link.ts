@@ -22,7 +22,7 @@ const QUOTA_EXCEEDED = -32003;
 
 const CLIENT: acp.InitializeRequest = {
   protocolVersion: acp.PROTOCOL_VERSION,
-  clientCapabilities: { _meta: { terminal_output: true } },
+  clientCapabilities: { session: { notices: {} }, _meta: { terminal_output: true } },
 };
 
 type Select = Extract<acp.SessionConfigOption, { type: "select" }>;
@@ -199,8 +199,9 @@ export class Link {
       return error instanceof HearthError ? error : (this.program.gone ?? error);
     const { title, login } = this.row;
     const reason = reasonIn(error);
-    if (error.code === QUOTA_EXCEEDED) {
-      const spent = this.allowance?.left === 0 ? this.allowance.resetsAt : undefined;
+    const { left, resetsAt: renewed = 0 } = this.allowance ?? {};
+    const spent = left === 0 && renewed > Date.now() ? renewed : undefined;
+    if (error.code === QUOTA_EXCEEDED || (spent && error.code !== LOGGED_OUT)) {
       const resetsAt = timeIn((error.data as { resetsAt?: string } | undefined)?.resetsAt) ?? spent;
       const next = `Say "continue" ${resetsAt ? `after ${localTime(resetsAt)}` : "later"}, or switch with /backend.`;
       return new UsageLimit(`${title} has reached its usage limit (${reason}). ${next}`, resetsAt);
