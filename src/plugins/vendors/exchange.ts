@@ -131,7 +131,7 @@ export class Exchange implements Listener {
   }
 
   private async unasked(tracked: Tracked, output = tracked.output): Promise<void> {
-    const quiet = this.isQuiet(tracked);
+    const quiet = tracked.taken ? tracked.quiet : this.isQuiet(tracked);
     // Some agents show their plan only as the arguments of such a tool.
     const { todos } = (tracked.call.rawInput ?? {}) as { todos?: acp.PlanEntry[] };
     if (quiet && Array.isArray(todos)) return this.plan(todos);
@@ -161,7 +161,8 @@ export class Exchange implements Listener {
     tracked.taken = true;
     this.cutIfDue();
     if (this.cut || this.over) return false;
-    if (this.isQuiet(tracked)) return true;
+    tracked.quiet = this.isQuiet(tracked);
+    if (tracked.quiet) return true;
     const { promise: ended, resolve } = Promise.withResolvers<ToolOutput>();
     const outputs: ((text: string) => void)[] = [];
     const results: Promise<CallResult>[] = [];

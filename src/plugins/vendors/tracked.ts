@@ -19,6 +19,8 @@ const isEmpty = (value: unknown): boolean =>
 export class Tracked {
   /** It has asked for permission, or has been stored without. */
   taken = false;
+  /** It was allowed with no entry. Its title, and so its name, may have changed since. */
+  quiet = false;
   /** Set while the call is allowed and runs. */
   running?: { output(text: string): void; end(output?: ToolOutput): void };
   private printed = "";
