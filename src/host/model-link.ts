@@ -82,9 +82,9 @@ export class ModelLink {
 
   private async find(signal: AbortSignal): Promise<Model> {
     const { thread, services, parent } = this;
+    // A vendor's agent does not use the server in the settings, so a child that is given that one is to go there.
+    const leavesAgent = parent?.current?.info.agent && thread.options.baseUrl;
     // The very same connection, so that a child neither loads a model nor goes to another server by chance.
-    // A vendor's agent does not use the model in the settings, so a child that names that one names another.
-    const leavesAgent = parent?.current?.info.agent && thread.options.model !== parent.thread.options.model;
     if (parent && !leavesAgent && !namesOtherModel(thread.settings, parent.thread.settings)) return parent.get(signal);
     thread.emit({ type: "activity", activity: { phase: "connecting" } });
     const known = {

@@ -212,10 +212,12 @@ describe("mixing", () => {
   test("it delegates to the user's usual local model, and Hearth's tools need the key and pass the gate", async () => {
     using server = modelServer(["Found locally."]);
     const agent = scriptedAgent([
-      [{ borrow: ["task", { prompt: "Find it", model: "scripted" }] }],
+      [{ borrow: ["task", { prompt: "Find it", model: "local" }] }],
       [{ borrow: ["use", { tool: "bash", args: { command: "touch made" } }] }],
     ]);
-    const home = scratch({ "settings.json": JSON.stringify({ model: "scripted", deny: ["bash(touch *)"] }) });
+    const home = scratch({
+      "settings.json": JSON.stringify({ baseUrl: server.url, model: "scripted", deny: ["bash(touch *)"] }),
+    });
     await using seat = await open(agent, {}, { url: server.url, home });
     await seat.exchange("Delegate");
     await seat.exchange("Run");
@@ -369,6 +371,17 @@ describe("failures", () => {
 });
 
 describe("setting up", () => {
+  test("a local-only thread starts no agent, and a new thread does not get the one that was used last", async () => {
+    const agent = scriptedAgent([["Hello."]]);
+    const place = project();
+    place.env.HEARTH_VENDORS = JSON.stringify(agent.options.vendors);
+    expect((await place.run(["--backend", "acp:mock", "--local-only", "-p", "Hi"])).stderr).toContain("Local-only");
+    expect(agent.journal()).toEqual([]);
+    expect(await place.run(["--backend", "acp:mock", "-p", "Hi"])).toMatchObject({ code: 0, stdout: "Hello.\n" });
+    expect((await place.run(["-p", "Hi"])).code).toBe(1);
+    expect(agent.prompts()).toHaveLength(1);
+  });
+
   test("a missing adapter is named, offered, and installed without the vendor's program, to drive the user's own", async () => {
     const agent = scriptedAgent([["Hello."]]);
     const adapter = `require("fs").writeFileSync(process.env.HOME + "/drives", process.env.CODEX_PATH);

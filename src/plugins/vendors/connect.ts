@@ -9,14 +9,8 @@ import { rowNamed } from "./rows.ts";
 const ASSUMED_WINDOW = 200_000;
 
 /** The agent and its model, unless the search is for something else. What was named for this run goes first. */
-function wanted({
-  settings,
-  options,
-  known: { own, last },
-}: ModelSearch): { name: string; model?: string } | undefined {
+function wanted({ settings, options, known: { own } }: ModelSearch): { name: string; model?: string } | undefined {
   const model = options.model ? settings.model : undefined;
-  // Only a subagent has an agent as the last model. It gets here when it is to use another one.
-  if (isAgentBackend(last?.backend) && (settings.backend ?? last.backend) === last.backend) return undefined;
   const kept = (name: string): string | undefined =>
     own?.backend === name && own.id !== name && options.model !== null ? own.id : undefined;
   const { backend } = settings;

@@ -19,7 +19,7 @@ export interface Lending {
 function toolsOf({ kit, thread }: Turn): Tool[] {
   const models = thread.settings.taskModels.join(", ");
   const more: Record<string, string> = {
-    task: ` With model, it runs on a model of the user's, usually a local one${models && `: ${models}`}.`,
+    task: ` With the model "local", it runs on the user's own machine.${models && ` Other models: ${models}.`}`,
     use: " These are the tools of Hearth, in which you run: the user's skills, memory and MCP servers too.",
   };
   return LENT.flatMap((name) => kit.tools.get(name) ?? []).map((tool) => {

@@ -167,7 +167,8 @@ export class Link {
     const refusal = (why: string): HearthError =>
       new HearthError("unsupported", `${this.row.title} does not take the ${what} ${oneLine(value)}. ${why}`);
     if (!option) throw refusal(`It offers no choice of ${what} here.`);
-    const choices = `It has ${oneLine(values.join(", "), 400)}.`;
+    const elsewhere = category === "model" ? " For another's model, name its backend too." : "";
+    const choices = `It has ${oneLine(values.join(", "), 400)}.${elsewhere}`;
     // Its list of models need not be complete.
     if (category !== "model" && !values.includes(value)) throw refusal(choices);
     const change: acp.SetSessionConfigOptionRequest = { sessionId: this.session ?? "", configId: option.id, value };
