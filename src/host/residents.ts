@@ -45,7 +45,9 @@ export class Residents {
     let started = this.running.get(resident);
     if (!started) {
       const { signal } = this.ending;
-      started = Promise.try(() => signal.throwIfAborted()).then(() => resident.start(signal));
+      started = Promise.try(() => signal.throwIfAborted()).then(() =>
+        resident.start(signal, this.services.role.options),
+      );
       this.running.set(resident, started);
       started.catch(() => this.running.delete(resident));
     }

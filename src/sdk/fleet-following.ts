@@ -11,20 +11,14 @@ const PAGE = 500;
 
 /** Does a step that waits, again and again until the signal aborts. One that fails is tried anew after a while. */
 async function repeat(signal: AbortSignal, step: () => Promise<void>): Promise<void> {
-  while (!signal.aborted) {
-    const aborted = Promise.withResolvers<void>();
-    const abort = (): void => aborted.resolve();
-    signal.addEventListener("abort", abort);
-    await Promise.race([step().catch(() => pause(AFTER_FAILURE_MS, signal).catch(() => {})), aborted.promise]);
-    signal.removeEventListener("abort", abort);
-  }
+  while (!signal.aborted) await step().catch(() => pause(AFTER_FAILURE_MS, signal).catch(() => {}));
 }
 
 /** Gives the members as they are, and after each change, until the signal aborts. */
 export function followFleet(host: Host, signal: AbortSignal, changed: (members: Member[]) => unknown): Promise<void> {
   let after: string | undefined;
   return repeat(signal, async () => {
-    const { version, members } = await host.call("fleet.watch", { after, seconds: LONG_POLL_SECONDS });
+    const { version, members } = await host.call("fleet.watch", { after, seconds: LONG_POLL_SECONDS }, signal);
     if (!signal.aborted) await changed(members);
     after = version;
   });
@@ -41,7 +35,7 @@ export async function signalsFrom(host: Host, from: { after?: number; since?: nu
 }
 
 export const newestSignal = async (host: Host): Promise<number> =>
-  (await signalsFrom(host, { after: 0 })).at(-1)?.seq ?? 0;
+  (await host.call("fleet.signals", { newest: true, limit: 1 }))[0]?.seq ?? 0;
 
 /** Calls `changed` once, and whenever there are new signals, until the signal aborts. */
 export function followSignals(host: Host, signal: AbortSignal, changed: () => void): Promise<void> {
@@ -51,9 +45,30 @@ export function followSignals(host: Host, signal: AbortSignal, changed: () => vo
     after =
       after === undefined
         ? await newestSignal(host)
-        : ((await host.call("fleet.signals", waiting)).at(-1)?.seq ?? after);
+        : ((await host.call("fleet.signals", waiting, signal)).at(-1)?.seq ?? after);
     changed();
   });
+}
+
+/** Calls `changed` at each change of a member and each signal, for as long as it is wanted. */
+export class Following {
+  private current?: AbortController;
+
+  constructor(
+    private readonly host: Host,
+    private readonly ending: AbortSignal,
+    private readonly changed: () => void,
+  ) {}
+
+  want(wanted: boolean): void {
+    if (wanted === !!this.current) return;
+    this.current?.abort();
+    this.current = wanted ? new AbortController() : undefined;
+    if (!this.current) return;
+    const signal = AbortSignal.any([this.ending, this.current.signal]);
+    void followFleet(this.host, signal, this.changed);
+    void followSignals(this.host, signal, this.changed);
+  }
 }
 
 /** The handlers, refusing a call that carries a member's pass as `as`. */

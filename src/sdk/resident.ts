@@ -22,8 +22,8 @@ export interface Resident<Table extends Contract = Contract> {
   group: string;
   /** A function, so that a Hearth which calls none of them does not build their schemas. */
   contract(): Promise<Table>;
-  /** `ending` aborts as the server ends: calls that wait must then return. */
-  start(ending: AbortSignal): Promise<Running<Table>>;
+  /** `ending` aborts as the server ends: calls that wait must then return. `options` are the server's flags. */
+  start(ending: AbortSignal, options: Record<string, unknown>): Promise<Running<Table>>;
 }
 
 /** Checks the handlers against the contract, then erases it so that residents fit in one list. */

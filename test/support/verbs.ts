@@ -4,7 +4,7 @@ import type { Host, ParamsOf } from "../../src/protocol/methods.ts";
 import { scratch } from "./scratch.ts";
 
 /** Runs a host's subcommands of one group, as `verb("add", ["name"], { flags })`. */
-export function verbsOf(host: Host, group: string, cwd: string) {
+export function subcommandsOf(host: Pick<Host, "call">, group: string, cwd: string) {
   return (verb: string, words: string[] = [], more: Partial<ParamsOf<"subcommand.run">> = {}) =>
     // biome-ignore lint/suspicious/noExplicitAny: each verb has data of its own
     host.call("subcommand.run", { id: verb, group, verb, words, cwd, attended: false, ...more }) as Promise<any>;

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { isolatedEnv, project, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
-import { verbsOf } from "../../../test/support/verbs.ts";
+import { subcommandsOf } from "../../../test/support/verbs.ts";
 import { createHost } from "../../host/host.ts";
 import { findPaths } from "../../store/paths.ts";
 import { backupsPlugin } from "./index.ts";
@@ -18,7 +18,7 @@ function setUp() {
   const host = createHost([backupsPlugin], env);
   const file = join(home, "settings.json");
   const history = historyOf(findPaths(env));
-  const verb = verbsOf(host, "config", scratch());
+  const verb = subcommandsOf(host, "config", scratch());
   return {
     ...{ host, home, file, verb, [Symbol.asyncDispose]: host.close },
     folder: join(home, "backups/settings.json"),

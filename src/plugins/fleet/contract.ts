@@ -44,6 +44,8 @@ export interface Member extends Condition {
   since: number;
   /** Mail that it has not acknowledged. */
   mail: number;
+  /** Messages that it has not taken yet, if there are any. */
+  queued?: number;
 }
 
 /** Something that a member waits for a person to answer. */
@@ -81,6 +83,8 @@ export interface Signal {
   text?: string;
   /** The text is of a member that is local-only, and must not be passed on. */
   localOnly?: boolean;
+  /** Then its name is made of the first words of its conversation. */
+  guest?: Member["guest"];
 }
 
 export interface Waited {
@@ -133,8 +137,8 @@ export const fleetMethods = {
     "read",
   ),
   "fleet.signals": method<Signal[]>()(
-    "What has happened after a sequence number or since a time, oldest first. With `seconds`, it waits for the first.",
-    { after: z.optional(z.int()), since: z.optional(z.number()), limit: z.optional(z.int()), seconds },
+    "What has happened after a sequence number or since a time, oldest first unless `newest`. With `seconds`, it waits for the first.",
+    { after: z.optional(z.int()), since: z.optional(z.number()), limit: z.optional(z.int()), newest: flag, seconds },
     "read",
   ),
   "fleet.note": method()("Store a signal of the kind `noted`.", { member: z.optional(member), text }, "local"),

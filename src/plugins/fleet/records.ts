@@ -143,12 +143,14 @@ export class Records {
     if (Number(lastInsertRowid) % PRUNE_EVERY === 0) this.prune();
   }
 
-  signals({ after = 0, since = 0, limit = USUAL_SIGNALS }: ParamsOf<"fleet.signals">): Signal[] {
-    const sql = "SELECT * FROM signals WHERE seq > ? AND time >= ? ORDER BY seq LIMIT ?";
-    return this.all<Signal>(sql, after, since, limit).map(({ text, localOnly, ...signal }) => ({
+  signals({ after = 0, since = 0, limit = USUAL_SIGNALS, newest }: ParamsOf<"fleet.signals">): Signal[] {
+    const sql = `SELECT *, (SELECT data ->> 'guest' FROM members WHERE id = member) AS guest FROM signals
+      WHERE seq > ? AND time >= ? ORDER BY seq ${newest ? "DESC" : ""} LIMIT ?`;
+    return this.all<Signal>(sql, after, since, limit).map(({ text, localOnly, guest, ...signal }) => ({
       ...signal,
       ...(text && { text }),
       ...(localOnly ? { localOnly: true } : {}),
+      ...(guest && { guest }),
     }));
   }
 

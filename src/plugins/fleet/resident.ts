@@ -163,7 +163,8 @@ export async function startFleet(
         const { seat } = await commanded(params);
         if (seat.state === "exited") throw seat.exited();
         // A thread says so itself, whoever interrupts it.
-        if (seat.row.terminal && seat.state !== "idle") roster.signal(seat.row, "interrupted");
+        // Also between two turns, so that what would prompt it again stops.
+        if (seat.row.terminal || seat.state === "idle") roster.signal(seat.row, "interrupted");
         await (await seat.reach()).interrupt();
       },
       "fleet.stop": async (params) => spawner.stop((await commanded(params)).seat),

@@ -38,7 +38,7 @@ export class Seat {
     const { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created, seen } = this.row;
     const { asks: _, last: __, ...condition } = this.report;
     const fixed = { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created };
-    return { ...fixed, ...condition, state: this.state, since: seen.since, mail };
+    return { ...fixed, ...condition, state: this.state, since: seen.since, mail, queued: this.queued || undefined };
   }
 
   exited(): HearthError {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, 
 import { join } from "node:path";
 import { isolatedEnv, project, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
-import { pathWith, verbsOf } from "../../../test/support/verbs.ts";
+import { pathWith, subcommandsOf } from "../../../test/support/verbs.ts";
 import { createHost } from "../../host/host.ts";
 import { projectsPlugin } from "./index.ts";
 import { Looker } from "./looking.ts";
@@ -13,7 +13,15 @@ function setUp(env = isolatedEnv(scratch())) {
   const cwd = scratch();
   const usual = join(env.HOME, "projects");
   const names = async () => (await host.call("projects.list", {})).map(({ name }) => name);
-  return { host, env, cwd, usual, names, verb: verbsOf(host, "projects", cwd), [Symbol.asyncDispose]: host.close };
+  return {
+    host,
+    env,
+    cwd,
+    usual,
+    names,
+    verb: subcommandsOf(host, "projects", cwd),
+    [Symbol.asyncDispose]: host.close,
+  };
 }
 
 function repository(): string {

@@ -3,7 +3,7 @@ import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import { type Clock, Stepper } from "../../sdk/clock.ts";
-import { followSignals, type Member, newestSignal, type Signal, signalsFrom } from "../../sdk/fleet-following.ts";
+import { Following, type Member, newestSignal, type Signal, signalsFrom } from "../../sdk/fleet-following.ts";
 import { within } from "../../workspace/processes.ts";
 import type { Run, Schedule } from "./contract.ts";
 import { nextTime } from "./when.ts";
@@ -44,7 +44,7 @@ export class Runner {
   readonly ended = new AbortController();
   readonly stepper: Stepper;
   private readonly signal: AbortSignal;
-  private following?: AbortController;
+  private readonly following: Following;
   private wanted = false;
 
   constructor(
@@ -56,6 +56,7 @@ export class Runner {
   ) {
     this.signal = AbortSignal.any([ending, this.ended.signal]);
     this.stepper = new Stepper(clock, this.signal, () => this.step());
+    this.following = new Following(host, this.signal, () => void this.stepper.poke());
   }
 
   async runNow(): Promise<Run | undefined> {
@@ -95,15 +96,15 @@ export class Runner {
     const { current: run, schedule } = this;
     const { open } = schedule;
     if (!run?.member || !open) return;
-    const members = await this.host.call("fleet.list", {});
+    const found = (await this.host.call("fleet.list", {})).find(({ id }) => id === run.member);
     for (const { seq, member, kind, text } of await signalsFrom(this.host, { after: open.cursor })) {
       open.cursor = seq;
       if (member !== run.member) continue;
-      if (kind === "sent") run.status = "delivered";
-      const ending = ENDINGS[kind];
+      const ending = kind === "exited" && !found ? "stopped" : ENDINGS[kind];
       if (ending) return this.close(run, ending, text);
     }
-    if (!members.some(({ id }) => id === run.member)) this.close(run, "stopped", "Its member was stopped.");
+    if (!found) this.close(run, "stopped", "Its member was stopped.");
+    else if (!found.queued) run.status = "delivered";
   }
 
   /** Stops the members of earlier runs, but not one that the user has since put to work. */
@@ -183,20 +184,7 @@ export class Runner {
     else if (wanted) await this.begin(now, () => {});
     await this.launch();
     await this.save();
-    this.follow();
+    this.following.want(!!schedule.open);
     return schedule.next;
-  }
-
-  /** Signals matter only while a run is open. */
-  private follow(): void {
-    if (!!this.schedule.open === !!this.following) return;
-    this.following?.abort();
-    this.following = this.schedule.open && new AbortController();
-    if (!this.following) return;
-    void followSignals(
-      this.host,
-      AbortSignal.any([this.signal, this.following.signal]),
-      () => void this.stepper.poke(),
-    );
   }
 }

@@ -17,7 +17,7 @@ function add(item: DigestItem, { kind, text, time }: Signal): void {
   if (kind === "finished" || kind === "failed") item[kind]++;
   if (kind === "finished" || kind === "failed" || kind === "limited" || kind === "exited") {
     item.needs = kind === "finished" ? undefined : kind;
-    item.text = brief(text) ?? item.text;
+    item.text = kind === "exited" ? (item.text ?? brief(text)) : brief(text);
   }
 }
 

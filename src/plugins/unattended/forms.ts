@@ -9,6 +9,8 @@ export interface Notice {
   count: number;
   time: number;
   text?: string;
+  /** Of a thread that nobody has named: its first words. */
+  title?: string;
 }
 
 /** `id` stays the same when a message is tried again. */
@@ -41,8 +43,10 @@ const inert = (text: string): string =>
     .replace(/@|:(?=\/\/)/g, "$&\u200b");
 
 function lines({ notices }: Message, escaped = (text: string): string => text): string {
-  const all = notices.map(({ name, kind, count, text }) =>
-    escaped(`${inert(name)} ${WORDS[kind]}${count > 1 ? ` (${count} times)` : ""}${text ? `: ${inert(text)}` : ""}`),
+  const all = notices.map(({ name, title, kind, count, text }) =>
+    escaped(
+      `${inert(title ?? name)} ${WORDS[kind]}${count > 1 ? ` (${count} times)` : ""}${text ? `: ${inert(text)}` : ""}`,
+    ),
   );
   let bytes = 0;
   const fitting = all.filter((line, at) => {

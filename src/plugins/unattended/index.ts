@@ -59,7 +59,7 @@ export const unattendedWith = (clock?: Clock): Plugin => ({
     resident: defineResident({
       group: "unattended",
       contract: async () => (await import("./contract.ts")).unattendedMethods,
-      start: async (ending) => (await import("./resident.ts")).start(context, ending, clock),
+      start: async (ending, options) => (await import("./resident.ts")).start(context, ending, options, clock),
     }),
   }),
 });

@@ -6,6 +6,8 @@ import { Content } from "../../workspace/content.ts";
 import { isFull, judge, type Keep, MOST_RESUMES, promptTime, resumeTime, spent, takeIn } from "./keep-state.ts";
 
 const RESUME = "The usage limit has reset. Go on where you stopped.";
+/** As when someone is typing there. */
+const WHEN_BUSY_MS = 30_000;
 
 /** Does for one member what its `keep` says. Each step decides from how things stand then, and nothing is queued. */
 export class Keeper {
@@ -55,20 +57,21 @@ export class Keeper {
     return (await this.content.digest(this.signal))?.toString();
   }
 
-  /** The member, and whether it has nothing to do. Signals are read last, so those behind its state are all in. */
-  private async look(): Promise<{ member: Member; quiet: boolean } | undefined> {
+  /** The member as it is now. Signals are read last, so those behind its state are all in. */
+  private async look(): Promise<Member | undefined> {
     const { keep } = this;
     const { host } = this.context;
+    const { turn } = keep;
     const member = (await host.call("fleet.list", {})).find(({ id }) => id === keep.member);
     if (!member) return this.finish();
     if (member.restorable) return this.finish("a reboot ended it");
-    const [waited] = await host.call("fleet.wait", { members: [member.id], for: "idle", seconds: 0 });
     for (const signal of await signalsFrom(host, { after: keep.cursor })) {
       keep.cursor = signal.seq;
       const why = signal.member === member.id && takeIn(keep, signal, this.clock.now());
       if (why) return this.finish(why);
     }
-    return { member, quiet: member.state === "idle" && waited?.state === "idle" && waited.met };
+    // A turn that has ended since the list was read makes that stale.
+    return keep.turn === turn ? member : this.look();
   }
 
   private async send(text: string): Promise<void> {
@@ -78,29 +81,33 @@ export class Keeper {
   }
 
   /** The pause lasts until a turn has ended in another way, so nothing can overtake the message that resumes it. */
-  private async resume(member: Member, quiet: boolean): Promise<number | undefined> {
+  private async resume(member: Member): Promise<number | undefined> {
     const { keep } = this;
     if (keep.streaks.limited > MOST_RESUMES) return this.finish(`it was still limited after ${MOST_RESUMES} tries`);
     const time = keep.afterLimit || keep.prompt ? (keep.paused?.resume ?? resumeTime(keep, member)) : undefined;
     keep.paused = { resume: time };
     if (time === undefined || time > this.clock.now()) return time;
-    if (quiet) await this.send(RESUME);
+    if (member.state === "idle") await this.send(RESUME);
     return undefined;
   }
 
-  /** Stored first: after a crash, a trim is rather left out than done twice. */
-  private async trim({ id, used = 0 }: Member, how: "compact" | "clear"): Promise<void> {
-    this.keep.trimmed = { used };
+  /** Stored first: after a crash, a trim is rather left out than done twice. Gives the time to look again. */
+  private async trim({ id, used = 0 }: Member, how: "compact" | "clear"): Promise<number> {
+    const { keep, clock } = this;
+    const { trimmed } = keep;
+    keep.trimmed = { used };
     await this.save();
-    const said = await this.context.host.call("fleet.trim", { member: id, how }).then(
-      () => `Had it ${how} at ${used} tokens.`,
-      (error) => `It could not ${how}: ${toFailure(error).message}`,
-    );
-    await this.note(said);
+    const failure = await this.context.host.call("fleet.trim", { member: id, how }).then(() => undefined, toFailure);
+    if (failure?.code === "busy") {
+      keep.trimmed = trimmed;
+      return clock.now() + WHEN_BUSY_MS;
+    }
+    await this.note(failure ? `It could not ${how}: ${failure.message}` : `Had it ${how} at ${used} tokens.`);
+    return clock.now();
   }
 
   /** Does one thing at most, and gives the time to look again. After slow work that is now, since much may have changed. */
-  private async act(member: Member, quiet: boolean): Promise<number | undefined> {
+  private async act(member: Member): Promise<number | undefined> {
     const { keep, clock } = this;
     const full = isFull(keep, member);
     const why = spent(keep, clock.now());
@@ -109,25 +116,24 @@ export class Keeper {
       keep.prompt = undefined;
     }
     if (!keep.prompt && !keep.afterLimit && !keep.trim) return this.finish();
-    if (keep.paused) return this.resume(member, quiet);
-    if (!quiet) return undefined;
+    if (keep.paused) return this.resume(member);
+    if (member.state !== "idle" || member.limited) return undefined;
     if (keep.prompt && !keep.turn.judged) {
       const { text } = await this.context.host.call("fleet.read", { member: member.id });
       judge(keep, text, await this.contentOf(member));
-    } else if (full && keep.trim) await this.trim(member, keep.trim.how);
-    else {
-      if (!keep.prompt) return undefined;
-      if (promptTime(keep) > clock.now()) return promptTime(keep);
-      await this.send(keep.prompt.text);
-      return undefined;
+      return clock.now();
     }
-    return clock.now();
+    if (full && keep.trim) return this.trim(member, keep.trim.how);
+    if (!keep.prompt) return undefined;
+    if (promptTime(keep) > clock.now()) return promptTime(keep);
+    await this.send(keep.prompt.text);
+    return undefined;
   }
 
   private async step(): Promise<number | undefined> {
-    const seen = await this.look();
-    if (!seen) return undefined;
-    const next = await this.act(seen.member, seen.quiet);
+    const member = await this.look();
+    if (!member) return undefined;
+    const next = await this.act(member);
     await this.save();
     return Math.min(next ?? Infinity, this.keep.prompt?.until ?? Infinity);
   }

@@ -1,7 +1,7 @@
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
-import { followFleet, followSignals, type Member, newestSignal } from "../../sdk/fleet-following.ts";
+import { Following, type Member, newestSignal } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { KEEPS, type Keeping } from "./contract.ts";
@@ -30,7 +30,7 @@ function check({ prompt, seconds, patience, afterLimit, trim }: ParamsOf<"unatte
 /** All members that are kept going. The fleet is followed only while there is one. */
 export class Keeps {
   private readonly keepers = new Map<string, Keeper>();
-  private following?: AbortController;
+  private readonly following: Following;
 
   constructor(
     private readonly context: PluginContext,
@@ -38,12 +38,15 @@ export class Keeps {
     private readonly ending: AbortSignal,
     stored: Record<string, Keep> = {},
   ) {
+    this.following = new Following(context.host, ending, () => {
+      for (const { stepper } of this.keepers.values()) void stepper.poke();
+    });
     for (const keep of Object.values(stored)) this.run(keep);
   }
 
   private async store(member: string, keep?: Keep): Promise<void> {
     if (!keep) this.keepers.delete(member);
-    this.follow();
+    this.following.want(this.keepers.size > 0);
     await this.context.storage.update<Record<string, Keep | undefined> | undefined>(KEEPS, (all) => {
       const changed = { ...all, [member]: keep };
       return Object.values(changed).some(Boolean) ? changed : undefined;
@@ -54,21 +57,8 @@ export class Keeps {
     const keeper = new Keeper(keep, this.context, this.clock, this.ending, (now) => this.store(keep.member, now));
     this.keepers.get(keep.member)?.end();
     this.keepers.set(keep.member, keeper);
-    this.follow();
+    this.following.want(this.keepers.size > 0);
     return keeper;
-  }
-
-  private follow(): void {
-    if (this.keepers.size > 0 === !!this.following) return;
-    this.following?.abort();
-    this.following = this.following ? undefined : new AbortController();
-    if (!this.following) return;
-    const signal = AbortSignal.any([this.ending, this.following.signal]);
-    const poke = (): void => {
-      for (const { stepper } of this.keepers.values()) void stepper.poke();
-    };
-    void followFleet(this.context.host, signal, poke);
-    void followSignals(this.context.host, signal, poke);
   }
 
   /** The fleet says whom a name means. */

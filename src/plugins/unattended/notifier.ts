@@ -2,7 +2,6 @@ import { oneLine } from "../../protocol/text.ts";
 import { type Clock, Stepper } from "../../sdk/clock.ts";
 import { type Signal, signalsFrom } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { userSettings } from "../../sdk/user-settings.ts";
 import type { Webhook } from "./contract.ts";
 import type { Message, Notice } from "./forms.ts";
 import { post } from "./posting.ts";
@@ -24,7 +23,10 @@ const REPEAT_MS = 5 * 60_000;
 const RETRY_MS = [10_000, 60_000, 300_000, 1_800_000];
 const MOST_WAITING = 200;
 
-function takeIn(hook: Hook, { member, name, kind, time, text, localOnly }: Signal, now: number): void {
+/** Nothing of the conversation is left in it. */
+const withoutText = ({ text: _, title: __, ...notice }: Notice): Notice => notice;
+
+function takeIn(hook: Hook, { member, name, kind, time, text, localOnly, guest }: Signal, now: number): void {
   if (kind === "answered") {
     delete hook.waiting[`${member} blocked`];
     delete hook.quiet[`${member} blocked`];
@@ -33,12 +35,12 @@ function takeIn(hook: Hook, { member, name, kind, time, text, localOnly }: Signa
   const key = `${member || name} ${kind}`;
   const earlier = hook.waiting[key];
   if (!wanted || (!earlier && Object.keys(hook.waiting).length >= MOST_WAITING)) return;
-  hook.waiting[key] = {
-    ...{ member, name, kind: wanted, time },
-    count: (earlier?.count ?? 0) + 1,
-    text: hook.text && text && !localOnly ? oneLine(text, 300) : undefined,
-    due: earlier?.due ?? Math.max(now + GATHER_MS, hook.quiet[key] ?? 0),
+  const notice: Notice = {
+    ...{ member, kind: wanted, time, count: (earlier?.count ?? 0) + 1, text: text && oneLine(text, 300) },
+    ...(guest ? { name: `thread ${member}`, title: name } : { name }),
   };
+  const due = earlier?.due ?? Math.max(now + GATHER_MS, hook.quiet[key] ?? 0);
+  hook.waiting[key] = { ...(hook.text && !localOnly ? notice : withoutText(notice)), due };
 }
 
 function gather(hook: Hook, now: number): void {
@@ -67,20 +69,16 @@ export class Notifier {
     private readonly clock: Clock,
     ending: AbortSignal,
     private readonly save: () => Promise<void>,
+    /** Whether text may leave the machine now. */
+    private readonly mayQuote: () => Promise<boolean>,
   ) {
     this.signal = AbortSignal.any([ending, this.ended.signal]);
     this.stepper = new Stepper(clock, this.signal, () => this.step());
   }
 
-  /** Asked at the last moment, and settings that cannot be read allow no text. */
-  private async mayQuote(): Promise<boolean> {
-    const settings: Record<string, unknown> | undefined = await userSettings(this.context).catch(() => undefined);
-    return !!settings && !settings.localOnly;
-  }
-
   private async deliver(out: NonNullable<Hook["out"]>): Promise<void> {
     const { hook, clock } = this;
-    const notices = (await this.mayQuote()) ? out.notices : out.notices.map(({ text: _, ...notice }) => notice);
+    const notices = (await this.mayQuote()) ? out.notices : out.notices.map(withoutText);
     const refusal = await post(hook, { id: out.id, notices }, this.signal);
     const delay = refusal?.passing ? RETRY_MS[out.tries] : undefined;
     // One note for as long as it keeps failing in one way.
@@ -96,8 +94,12 @@ export class Notifier {
 
   private async step(): Promise<number> {
     const { hook, clock } = this;
-    for (const signal of await signalsFrom(this.context.host, { after: hook.cursor })) {
-      takeIn(hook, signal, clock.now());
+    const { host } = this.context;
+    const signals = await signalsFrom(host, { after: hook.cursor });
+    const members = signals.some(({ kind }) => kind === "exited") ? await host.call("fleet.list", {}) : [];
+    for (const signal of signals) {
+      // One that has left the fleet was stopped or closed on purpose, which is no news.
+      if (signal.kind !== "exited" || members.some(({ id }) => id === signal.member)) takeIn(hook, signal, clock.now());
       hook.cursor = signal.seq;
     }
     if (!hook.out) gather(hook, clock.now());

@@ -4,6 +4,7 @@ import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
 import { followSignals, newestSignal } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
+import { userSettings } from "../../sdk/user-settings.ts";
 import { FORM_NAMES, HOOKS, TOLD_KINDS, type Webhook } from "./contract.ts";
 import { FORMS } from "./forms.ts";
 import { type Hook, Notifier } from "./notifier.ts";
@@ -31,6 +32,7 @@ export class Webhooks {
     private readonly context: PluginContext,
     private readonly clock: Clock,
     private readonly ending: AbortSignal,
+    private readonly serverIsLocalOnly: boolean,
     stored: Hook[] = [],
   ) {
     for (const hook of stored) this.run(hook);
@@ -42,8 +44,21 @@ export class Webhooks {
     await this.context.storage.update(HOOKS, () => (hooks.length > 0 ? hooks : undefined));
   }
 
+  /** Settings that cannot be read allow no text. */
+  private async mayQuote(): Promise<boolean> {
+    const { localOnly } = await userSettings(this.context).catch(() => ({ localOnly: true }));
+    return !localOnly && !this.serverIsLocalOnly;
+  }
+
   private run(hook: Hook): void {
-    const notifier = new Notifier(hook, this.context, this.clock, this.ending, () => this.save());
+    const notifier = new Notifier(
+      hook,
+      this.context,
+      this.clock,
+      this.ending,
+      () => this.save(),
+      () => this.mayQuote(),
+    );
     this.notifiers.set(hook.name.toLowerCase(), notifier);
     const signal = AbortSignal.any([this.ending, notifier.ended.signal]);
     void followSignals(this.context.host, signal, () => void notifier.stepper.poke());

@@ -106,9 +106,10 @@ export function end(track: Track, how: "ended" | "failed" | "interrupted", text?
   Object.assign(turn, { open: undefined, waiting: false, stopping: false, cutOff: how === "interrupted" });
   turn.final = text ?? turn.final;
   track.endedAt = Date.now();
-  if (!turn.counts || turn.cutOff) return;
+  if (!turn.counts) return;
   const failed = how === "failed" || undefined;
   track.last = { id: String(++track.turns), failed, text: failed ? (text ?? "") : textOf(turn) };
+  if (turn.cutOff) track.last.interrupted = true;
 }
 
 /** Goes on with another conversation, or with one that is not known yet. */
