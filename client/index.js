@@ -8,17 +8,10 @@ class HearthError extends Error {
     this.code = code;
   }
 }
-class UsageLimit extends HearthError {
-  resetsAt;
-  constructor(message, resetsAt) {
-    super("usage_limit", message);
-    this.resetsAt = resetsAt;
-  }
-}
 var claimed = new WeakSet;
 var DISK_FULL = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 function toFailure(error) {
-  if (error instanceof UsageLimit)
+  if (error instanceof HearthError && error.resetsAt)
     return { code: error.code, message: error.message, resetsAt: error.resetsAt };
   if (error instanceof HearthError)
     return { code: error.code, message: error.message };

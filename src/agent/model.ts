@@ -136,5 +136,6 @@ export class ModelError extends HearthError {
     readonly details: ModelErrorDetails = {},
   ) {
     super(code, message);
+    if (code === "rate_limited" && details.retryAfterMs) this.resetsAt = Date.now() + details.retryAfterMs;
   }
 }

@@ -8,6 +8,8 @@ export interface Failure {
 
 /** An expected failure, whose message names the cause and, where there is one, the fix. */
 export class HearthError extends Error {
+  declare resetsAt?: number;
+
   constructor(
     readonly code: string,
     message: string,
@@ -27,7 +29,7 @@ export class Stop extends HearthError {}
 export class UsageLimit extends HearthError {
   constructor(
     message: string,
-    readonly resetsAt?: number,
+    override resetsAt?: number,
   ) {
     super("usage_limit", message);
   }
@@ -42,7 +44,8 @@ export const claimed = new WeakSet<Error>();
 const DISK_FULL = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 
 export function toFailure(error: unknown): Failure {
-  if (error instanceof UsageLimit) return { code: error.code, message: error.message, resetsAt: error.resetsAt };
+  if (error instanceof HearthError && error.resetsAt)
+    return { code: error.code, message: error.message, resetsAt: error.resetsAt };
   if (error instanceof HearthError) return { code: error.code, message: error.message };
   const { code, message } = (error ?? {}) as { code?: unknown; message?: string };
   if (DISK_FULL.has(String(code))) {

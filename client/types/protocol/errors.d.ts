@@ -8,6 +8,7 @@ export interface Failure {
 /** An expected failure, whose message names the cause and, where there is one, the fix. */
 export declare class HearthError extends Error {
     readonly code: string;
+    resetsAt?: number;
     constructor(code: string, message: string);
 }
 export declare const INTERRUPTED: Failure;
@@ -17,7 +18,7 @@ export declare class Stop extends HearthError {
 }
 /** A subscription's allowance is used up. */
 export declare class UsageLimit extends HearthError {
-    readonly resetsAt?: number | undefined;
+    resetsAt?: number | undefined;
     constructor(message: string, resetsAt?: number | undefined);
 }
 /** Another process has the thread's lease. Nothing has been done. */

@@ -4,6 +4,9 @@ import type { Condition } from "./contract.ts";
 import type { Report } from "./driver.ts";
 import { askOf, type Question } from "./thread-asks.ts";
 
+/** A subscription's allowance, and an API's quota or a rate that outlasted the retries. */
+const LIMIT_CODES = ["usage_limit", "rate_limited"];
+
 type Ending = Pick<TurnSummary, "status" | "text" | "error"> & { id: string };
 
 /** The little of a thread that the fleet keeps, folded from its events. */
@@ -103,7 +106,8 @@ export class ThreadState {
     const last = id
       ? { id, text, failed: status !== "done" && !interrupted, interrupted, why: error?.message }
       : undefined;
-    const limited = !this.unfinished && error?.code === "usage_limit" ? { until: error.resetsAt } : undefined;
+    const limited =
+      !this.unfinished && error && LIMIT_CODES.includes(error.code) ? { until: error.resetsAt } : undefined;
     const detail = asks[0]?.title ?? (state === "idle" || limited ? error?.message : undefined);
     return { ...this.model, state, detail, limited, asks, last };
   }

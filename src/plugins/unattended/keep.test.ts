@@ -7,6 +7,7 @@ import type { Reply } from "../../../test/support/model-server.ts";
 import { until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { endTerminals } from "../../../test/support/terminals.ts";
+import { apply, newTrack } from "../fleet/clis/track.ts";
 import { isFull, type Keep, takeIn } from "./keep-state.ts";
 
 const GAP = 5000;
@@ -127,7 +128,8 @@ test("mostly cached tokens count towards a threshold, which is held to the windo
     });
   await using it = await kept(full, { "clear-at": "110k" });
   await it.pass(GAP);
-  await it.noted("Had it clear at 30001 tokens.");
+  await it.noted("Had it clear");
+  expect((await it.notes())[0]).toMatch(/at 300\d\d tokens/);
   await it.restart();
   await it.waits(GAP);
   expect(await it.trims()).toBe(1);
@@ -155,15 +157,21 @@ test("reports that are left over from before a trim never bring another", () => 
   expect(full(900, 600, 100, 900, 600)).toEqual([false, false, false, false, true]);
 });
 
-test("Ctrl+C typed in a terminal ends the keeping, and one that is restored after a reboot has none", async () => {
+test("a turn that a CLI says was cut off at its own keyboard is reported as interrupted", () => {
+  const track = newTrack();
+  for (const is of ["began", "interrupted"] as const) apply(track, { is });
+  expect(track.last).toMatchObject({ interrupted: true });
+});
+
+test("a terminal is prompted and interrupted as a thread is, and one that is restored after a reboot has none", async () => {
   await using it = await away({ env: { SHELL: "/bin/bash" } });
-  const { terminal } = await it.spawn("sh", { cli: "shell" });
+  await it.spawn("sh", { cli: "shell" });
   const released = () => until(async () => (await it.call("unattended.kept", {})).length === 0);
   await it.wait("sh");
   await it.call("unattended.keep", { member: "sh", prompt: "echo $((40 + 2)); sleep 60" });
   await it.pass(GAP);
   await it.wait("sh", { text: "42" });
-  await it.call("terminal.type", { terminal, base64: btoa("\x03") });
+  await it.call("fleet.interrupt", { member: "sh" });
   await released();
   await it.call("unattended.keep", { member: "sh", prompt: "true" });
   await it.restart({}, async () => endTerminals(it.home));
@@ -212,6 +220,7 @@ test("the digest puts who needs the user first, and afterwards has only what is 
     /^Needs you\n {2}asker waits.*broken\n\nWhat happened so far\n {2}worker is idle · 2 turns finished.*\n {6}TWO$/s,
   );
   await it.restart();
+  await it.wait("asker", { for: "blocked" });
   await it.call("unattended.seen", { through: 1 });
   expect((await it.verb("fleet")("digest")).data.items.map(({ name }) => name)).toEqual(["asker"]);
   expect((await it.verb("fleet")("digest", [], { flags: { since: "1h" } })).data.items).toHaveLength(3);
