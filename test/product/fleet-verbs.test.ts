@@ -1,11 +1,9 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { calling, obedient } from "../support/fleet.ts";
 import { fleetProgram } from "../support/fleet-program.ts";
-import { program, until } from "../support/program.ts";
+import { until } from "../support/program.ts";
 import { lastText } from "../support/requests.ts";
 
 const WRITE = calling("write", { path: "a.txt", content: "new line\n" });
@@ -43,6 +41,8 @@ test("a member is spawned with the caller's flags and variables, sent work, answ
     ["stop", "api", "nobody"],
     ["wait", "api", "--timeout", "soon"],
     ["send", "api", " "],
+    ["attach", "api"],
+    ["spawn", "--cli", "nothing"],
     ["spawn", "--name", "api"],
   ];
   const codes = await Promise.all(bad.map(async (args) => (await f.fleet(...args)).code));
@@ -60,34 +60,23 @@ test("a send and its wait ride through a killed server, and Ctrl+C ends a wait",
   await f.fleet("spawn", "--name", "a");
   const sending = f.fleet("send", "a", "hold", "--wait", "--key", "k");
   await until(() => f.model.requests.length === 1);
-  const waiting = f.start(["fleet", "wait", "a"]);
+  const waiting = f.start(["fleet", "spawn", "--name", "b", "hang", "--wait"]);
+  await until(() => f.model.requests.length === 2);
   expect(await f.fleet("wait", "a", "--timeout", "0.1")).toMatchObject({ stdout: "a is still working.\n", code: 3 });
   waiting.kill("SIGINT");
-  await waiting.exited;
-  // It may not have got as far as the wait.
-  expect([130, "SIGINT"]).toContain(waiting.exitCode ?? waiting.signalCode);
+  expect(await waiting.exited).toBe(130);
   await f.endServer("SIGKILL");
   await f.startServer();
   f.model.letGo();
   expect(await sending).toEqual({ stdout: "HOLD\n", stderr: "", code: 0 });
   expect((await f.fleet("send", "a", "hold", "--wait", "--key", "k")).stdout).toBe("HOLD\n");
-  expect(JSON.stringify(f.model.requests.at(-1).messages).match(/hold/g)).toHaveLength(1);
+  expect((await f.run(["threads", "show", (await f.json())[0].thread])).stdout.match(/hold/g)).toHaveLength(1);
 });
 
 test("an MCP client changes only the members that it spawned, and gains no right by them", async () => {
   await using f = await fleetProgram(["--yes"]);
-  const connect = async (...flags: string[]) => {
-    const client = new Client({ name: "test", version: "1" });
-    const args = ["mcp", "serve", ...flags];
-    await client.connect(new StdioClientTransport({ command: program(), args, cwd: f.cwd, env: f.env }));
-    const use = async (name: string, args = {}) => {
-      const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
-      return isError ? content[0].text : structuredContent;
-    };
-    return { client, use, [Symbol.asyncDispose]: () => client.close() };
-  };
-  await using first = await connect("--mcp-serve-tasks", "1");
-  await using wider = await connect("--yes");
+  await using first = await f.mcp(["--mcp-serve-tasks", "1"]);
+  await using wider = await f.mcp(["--yes"]);
   const { id } = await f.json("spawn", "--name", "mine");
   for (const thread of [id, "mine"]) expect(await first.use("stop", { thread })).toContain("has no task");
   expect((await first.client.listTools()).tools.map(({ name }) => name)).not.toContain("inbox");

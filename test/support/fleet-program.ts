@@ -1,5 +1,7 @@
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { obedient } from "./fleet.ts";
-import { project } from "./program.ts";
+import { program, project } from "./program.ts";
 import { serveProgram } from "./served.ts";
 import { endTerminals } from "./terminals.ts";
 
@@ -13,6 +15,17 @@ export async function fleetProgram(flags: string[] = [], model = obedient()) {
     model,
     fleet,
     json: async (...args: string[]) => JSON.parse((await fleet(...args, "--json")).stdout),
+    /** The official client on `hearth mcp serve`. A tool's error comes back as its text. */
+    async mcp(flags: string[], env = {}) {
+      const client = new Client({ name: "test", version: "1" });
+      const start = { command: program(), args: ["mcp", "serve", ...flags], cwd: place.cwd };
+      await client.connect(new StdioClientTransport({ ...start, env: { ...place.env, ...env } }));
+      const use = async (name: string, args = {}) => {
+        const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
+        return isError ? content[0].text : structuredContent;
+      };
+      return { client, use, [Symbol.asyncDispose]: () => client.close() };
+    },
     endServer: (signal: NodeJS.Signals) => server.end(signal),
     async startServer() {
       server = await serveProgram(place, flags);

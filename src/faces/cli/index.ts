@@ -90,7 +90,11 @@ async function runAttached(started: Started, cwd: string, given: CommandLine): P
 /** `hearth fleet` and `hearth fleet attach NAME` take the user's terminal. A member has no say over the others. */
 function sitsInFleet({ words, flags }: CommandLine): boolean {
   const meant = words[0] === "fleet" && (words.length === 1 || (words.length === 3 && words[1] === "attach"));
-  return meant && !flags.json && !process.env.HEARTH_MEMBER && isatty(0) && isatty(1);
+  if (!meant || flags.json || process.env.HEARTH_MEMBER) return false;
+  const seated = isatty(0) && isatty(1);
+  if (!seated && words.length > 1)
+    throw new HearthError("usage", "Attaching needs a terminal. In a script, use fleet send and fleet read.");
+  return seated;
 }
 
 function runFleet(started: Started, cwd: string, line: CommandLine): Promise<number> {

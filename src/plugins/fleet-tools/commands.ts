@@ -4,7 +4,7 @@ import { count, oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { answerTo, findAsk } from "./answer.ts";
-import { Fleet } from "./fleet.ts";
+import { Fleet, type Waited } from "./fleet.ts";
 import type { VerbName } from "./rows.ts";
 import { inboxText, listRemark, memberRows, waitedLine } from "./words.ts";
 
@@ -13,6 +13,9 @@ interface Run extends SubcommandContext, Pick<PluginContext, "host" | "paths"> {
 }
 
 const STATES = ["idle", "blocked", "exit"] as const;
+
+/** Elsewhere these codes are an API's failures. Here they have the exit codes of a refusal and of an unknown name. */
+const RECODED: Record<string, string> = { forbidden: "refused", not_found: "usage" };
 
 const given = ({ flags }: Run, name: string): string | undefined => flags[name]?.toString();
 const keyOf = (run: Run): string => given(run, "key") ?? crypto.randomUUID();
@@ -96,9 +99,11 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
     if (typed !== undefined && !state) throw new HearthError("usage", `--for takes one of ${STATES.join(", ")}.`);
     const text = given(run, "text");
     const waited = await run.fleet.wait({ members, for: state, text, seconds: secondsOf(run, "timeout") });
+    const line = (each: Waited): string =>
+      each.met && text !== undefined ? `${each.name} has said it.` : waitedLine(each);
     const stopped = waited.some(({ met }) => !met);
     const failed = !stopped && waited.some((each) => each.failed);
-    return { data: waited, text: waited.map(waitedLine).join("\n"), stopped, failed };
+    return { data: waited, text: waited.map(line).join("\n"), stopped, failed };
   },
 
   async read([member = ""], { fleet, flags }) {
@@ -188,9 +193,8 @@ export function runVerb(
 ): Promise<SubcommandOutcome> {
   const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
   return VERBS[verb](words, { ...context, host, paths, fleet }).catch((error: unknown) => {
-    // It has the exit code of a call that nobody could approve.
     const { code, message } = toFailure(error);
-    throw code === "forbidden" ? new HearthError("refused", message) : error;
+    throw RECODED[code] ? new HearthError(RECODED[code], message) : error;
   });
 }
 

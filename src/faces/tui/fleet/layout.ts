@@ -30,6 +30,9 @@ export interface View {
   now: number;
 }
 
+/** With fewer rows than this, the list gets what the banner and the hints can spare. */
+const LOW = 14;
+
 const EMPTY = [
   "The fleet is empty.",
   "A member is a Hearth thread, another agent or a shell that goes on while you are away. Press n to start one, or run:",
@@ -122,13 +125,14 @@ function preview(view: View, width: number, height: number): string[] {
 /** The list is on top, and a panel takes what it needs from the preview and then from the list. */
 export function drawBoard(view: View, width: number, height: number): string[] {
   const { panel, notice } = view;
-  const top = [heading(view, width), ...banner(view, width).slice(0, 3), ""];
+  const low = height < LOW;
+  const top = [heading(view, width), ...banner(view, width).slice(0, low ? 1 : 4), ...(low ? [] : [""])];
   const notices = notice ? drawNotice(notice.level, notice.text, width).slice(0, 4) : [];
   const sheet = panel?.draw(width, Math.max(1, height - 3 - notices.length));
   const hints = hang("  ", flowed(sheet?.hints ?? view.hints, width - 2).map(style.faint));
   const bottom = sheet
     ? [rule(width, sheet.title), ...sheet.rows, ...notices, hints[0] ?? ""]
-    : [...notices, rule(width), ...hints];
+    : [...notices, rule(width), ...hints.slice(0, low ? 1 : undefined)];
   if (sheet && panel?.place === "screen") while (bottom.length < height) bottom.splice(-1, 0, "");
   const room = Math.max(0, height - bottom.length);
   const upper = [...top, ...list(view, width, Math.max(4, (height - top.length - 2) >> 1)), ""];

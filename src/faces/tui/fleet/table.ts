@@ -40,7 +40,7 @@ interface Column {
 }
 
 const COLUMNS: Column[] = [
-  { title: "name", most: 20, cell: ({ name, mail }) => safeLine(name) + (mail ? style.accent(` ✉${mail}`) : "") },
+  { title: "name", most: 40, cell: ({ name, mail }) => safeLine(name) + (mail ? style.accent(` ✉${mail}`) : "") },
   { title: "state", most: 9, cell: (member) => stateOf(member).paint(stateOf(member).word) },
   { title: "for", most: 4, cell: ({ since }, _, now) => style.faint(lasted(now - since)) },
   { title: "cli", most: 10, spare: 1, cell: ({ cli }) => safeLine(cli) },
@@ -74,7 +74,9 @@ export function drawTable(
   now: number,
 ): string[] {
   let columns = COLUMNS.flatMap(({ title, most, spare = 0, cell }) => {
-    const cells = members.map((member) => fit(cell(member, members, now), most));
+    const cells = members.map((member) =>
+      fit(cell(member, members, now), Math.min(most, Math.max(12, Math.floor(width / 3)))),
+    );
     const widest = Math.max(...cells.map((text) => Bun.stringWidth(text)));
     return widest > 0 ? { title, spare, cells, width: Math.max(widest, title.length) + GUTTER } : [];
   });

@@ -8,6 +8,9 @@ interface Endings {
   restore(): void;
 }
 
+/** It stays on the streams, since the last writes after a hang-up fail too. */
+const ignore = (): void => {};
+
 /** Listens for all that ends a face which has the terminal. */
 export function watchEndings(display: Display, { quit, crash, restore }: Endings): Disposable {
   const uncaught = (error: Error): unknown => claimed.has(error) || crash(error);
@@ -22,12 +25,15 @@ export function watchEndings(display: Display, { quit, crash, restore }: Endings
   });
   const hangUp = (): void => quit(129);
   for (const [event, listener] of listeners) process.on(event, listener);
-  // These two stay, since a write after the hang-up fails too.
-  for (const stream of [process.stdin, process.stdout]) stream.on("error", hangUp);
+  for (const stream of [process.stdin, process.stdout]) {
+    stream.on("error", hangUp);
+    if (!stream.listeners("error").includes(ignore)) stream.on("error", ignore);
+  }
   process.stdin.on("end", hangUp);
   return {
     [Symbol.dispose]() {
       for (const [event, listener] of listeners) process.off(event, listener);
+      for (const stream of [process.stdin, process.stdout]) stream.off("error", hangUp);
       process.stdin.off("end", hangUp);
     },
   };
