@@ -82,9 +82,10 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
       (await sessions.get(thread)).questions.answer(question, answer),
     "thread.mode": async ({ thread, mode }) => (await sessions.get(thread)).setMode(mode),
     "thread.window": async ({ thread }) => (await sessions.get(thread)).window(),
-    "thread.read": async ({ thread, after, limit, last, kinds }) => {
+    "thread.read": async ({ thread, after, limit, last, kinds, branch, before }) => {
       const info = await store.findThread(thread);
       const inbox = (await store.inputs(info.id)).filter(isMessage);
+      if (branch) return { info, inbox, entries: await store.branchEnd(info.id, last ?? Infinity, before) };
       const open = limit ? undefined : sessions.peek(info.id)?.thread;
       const entries = await (last
         ? store.tail(info.id, last, kinds)

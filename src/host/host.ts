@@ -54,7 +54,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       if (parsed.success) {
         const given = namesFolder(parsed.data) ? await withFolder(services.registry, parsed.data) : parsed.data;
         return (await (methods.has(name)
-          ? router.call(name, given, (whole) => method.run(whole, gone))
+          ? router.call(name, given, (whole) => method.run(whole, gone), method.reach === "read")
           : method.run(given, gone))) as never;
       }
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");

@@ -26,7 +26,13 @@ export class Router {
     private readonly custody: Custody,
   ) {}
 
-  async call(name: string, params: unknown, here: (params: unknown) => Promise<unknown>): Promise<unknown> {
+  /** A method that only `reads` opens nothing, since a read-only token may call it. */
+  async call(
+    name: string,
+    params: unknown,
+    here: (params: unknown) => Promise<unknown>,
+    reads: boolean,
+  ): Promise<unknown> {
     const { thread, key, here: stays } = params as { thread?: unknown; key?: string; here?: boolean };
     if (typeof thread !== "string" || NEVER_FORWARDED.test(name)) return here(params);
     const waits = name === "thread.wait";
@@ -44,8 +50,7 @@ export class Router {
       await this.custody.handoverOf(id);
       const peer = !stays && (await this.holder(id, this.custody.hasOwnSettings(id)));
       if (peer) return this.forward(peer, id, name, whole);
-      // A read-only token may wait, and must open nothing by it.
-      if (!waits || this.custody.hasJoined(id)) await this.custody.ready(id);
+      if (!reads || (waits && this.custody.hasJoined(id))) await this.custody.ready(id);
       const heir = waits && (await this.custody.endCutOff(id));
       return heir ? this.forward(heir, id, name, whole) : here(whole);
     });

@@ -162,13 +162,15 @@ export const coreMethods = {
     { thread },
   ),
   "thread.read": method<{ info: ThreadInfo; entries: Entry[]; inbox: Input[] }>()(
-    "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few, which may be of some `kinds` only.",
+    "A thread's entries: those after a sequence number, up to a `limit`, or the `last` few, which may be of some `kinds` only. With `branch`, they are the last of the live branch, or those that lead to the entry with the number `before`, and end at about 1 MiB.",
     {
       thread,
       after: position,
       limit,
       last: limit,
       kinds: z.optional(z.array(z.string())),
+      branch: z.optional(z.boolean()),
+      before: limit,
     },
     "read",
   ),

@@ -12,6 +12,9 @@ import { type AppendOptions, type Holder, LEASE_MS, type Store } from "./store.t
 
 type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
 type Lease = { holder: string; pid: number; expires: number };
+type Link = Pick<Entry, "seq" | "id" | "parent"> & { row: number; bytes: number };
+
+const BRANCH_END_BYTES = 1024 * 1024;
 
 /** As a lease's expiry, and as its process. */
 const RESTING = 0;
@@ -186,6 +189,26 @@ export class SqliteStore implements Store {
   async tail(thread: string, count: number, kinds?: readonly string[]): Promise<Entry[]> {
     const only = kinds ? `AND kind IN (${kinds.map(() => "?")})` : "";
     return this.select(`WHERE thread = ? ${only} ORDER BY seq DESC LIMIT ?`, thread, ...(kinds ?? []), count).reverse();
+  }
+
+  async branchEnd(thread: string, count: number, before?: number): Promise<Entry[]> {
+    const sql = `SELECT row, seq, id, parent, octet_length(data) AS bytes FROM entries
+      WHERE thread = ? AND seq <= ? ORDER BY seq DESC`;
+    // Not a kept statement, since it is left before its end.
+    using links = this.database.prepare<Link, SQLQueryBindings[]>(sql);
+    const rows: number[] = [];
+    let wanted: string | null | undefined;
+    let room = BRANCH_END_BYTES;
+    for (const { row, seq, id, parent, bytes } of links.iterate(thread, before ?? Number.MAX_SAFE_INTEGER)) {
+      if (wanted && id !== wanted) continue;
+      wanted = parent;
+      if (seq !== before) {
+        rows.push(row);
+        room -= bytes;
+      }
+      if (!wanted || rows.length >= count || room <= 0) break;
+    }
+    return this.select("WHERE row IN (SELECT value FROM json_each(?)) ORDER BY seq", JSON.stringify(rows));
   }
 
   async landmarks(thread: string): Promise<Entry[]> {

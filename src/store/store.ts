@@ -41,6 +41,8 @@ export interface Store {
   entries(thread: string, after?: number, limit?: number): Promise<Entry[]>;
   /** The newest entries, oldest first. */
   tail(thread: string, count: number, kinds?: readonly string[]): Promise<Entry[]>;
+  /** The end of the branch that leads to the entry with the number `before`, or of the live one. Large entries make it shorter. */
+  branchEnd(thread: string, count: number, before?: number): Promise<Entry[]>;
   /** All that opening a thread needs from before its end: the changes of mode and options, and the results left unknown. */
   landmarks(thread: string): Promise<Entry[]>;
   /** Throws unless this store holds the thread's lease. */

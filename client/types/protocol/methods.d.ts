@@ -144,6 +144,8 @@ export declare const coreMethods: {
         limit?: number | undefined;
         last?: number | undefined;
         kinds?: string[] | undefined;
+        branch?: boolean | undefined;
+        before?: number | undefined;
     }, {
         info: ThreadInfo;
         entries: Entry[];

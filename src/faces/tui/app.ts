@@ -1,3 +1,4 @@
+import type { Level } from "../../client/items.ts";
 import type { TuiStart } from "../../client/start.ts";
 import type { TerminalSettings } from "../../plugins/composer/contract.ts";
 import { toFailure } from "../../protocol/errors.ts";
@@ -17,7 +18,6 @@ import type { Input } from "./terminal/input.ts";
 import { keyLabel, onKey, pressed, rebind } from "./terminal/keys.ts";
 import type { Frame } from "./terminal/screen.ts";
 import { GAP, type Part } from "./text/rows.ts";
-import type { Level } from "./thread/items.ts";
 import { Session } from "./thread/session.ts";
 import { SPINNER_MS } from "./thread/status.ts";
 import { flowingTranscript, type Transcript, windowedTranscript } from "./thread/transcript.ts";

@@ -1,3 +1,4 @@
+import type { Level } from "../../client/items.ts";
 import type { Composer } from "./composer/composer.ts";
 import type { Panel, Sheet } from "./panels/panel.ts";
 import { keyLabel } from "./terminal/keys.ts";
@@ -5,7 +6,7 @@ import type { Frame } from "./terminal/screen.ts";
 import { folder } from "./text/format.ts";
 import { facts, GAP, hang, head, type Part, pad, part, rule, safe, wrap } from "./text/rows.ts";
 import { style } from "./text/style.ts";
-import { drawNotice, type Level } from "./thread/items.ts";
+import { drawNotice } from "./thread/items.ts";
 import type { Session } from "./thread/session.ts";
 import { activityRow, hintRows, lentRows, pendingRows, statusRow } from "./thread/status.ts";
 import type { Transcript } from "./thread/transcript.ts";

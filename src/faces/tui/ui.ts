@@ -1,9 +1,9 @@
+import type { Level } from "../../client/items.ts";
 import type { TuiStart } from "../../client/start.ts";
 import type { TerminalSettings } from "../../plugins/composer/contract.ts";
 import type { Composer } from "./composer/composer.ts";
 import type { Panel } from "./panels/panel.ts";
 import type { Display } from "./terminal/display.ts";
-import type { Level } from "./thread/items.ts";
 import type { Session } from "./thread/session.ts";
 import type { Transcript } from "./thread/transcript.ts";
 

@@ -30,6 +30,7 @@ export const MOST_DAYS = 3660;
 
 declare module "../../protocol/methods.ts" {
   interface Methods {
+    "usage.thread": Method<{ thread: string }, Total>;
     "usage.report": Method<{ days?: number }, UsageReport>;
   }
 }

@@ -54,6 +54,12 @@ function setup({ storage, host }: PluginContext): Contribution {
     ],
     tabs: [{ name: "Usage", last: true, read: async (thread) => (await reports()).forInspector(ledger, host, thread) }],
     methods: {
+      "usage.thread": {
+        summary: "All that a thread and its subagents have used.",
+        params: z.object({ thread: z.string() }),
+        reach: "read",
+        run: ({ thread }: { thread: string }) => ledger.ofThread(thread),
+      },
       "usage.report": {
         summary: "Tokens and cost of the last `days`, by day, thread and model.",
         params: z.object({ days: z.optional(z.int().check(z.minimum(1), z.maximum(MOST_DAYS))) }),

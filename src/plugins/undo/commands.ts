@@ -26,9 +26,9 @@ interface Request {
 function parse(thread: Thread, text: string, usage: string): Request {
   const request: Request = {};
   for (const word of text.toLowerCase().match(/\S+/g) ?? []) {
-    if (/^\d+$/.test(word) && usage.includes("TURN")) {
+    if (/^(?:\d+|@\w+)$/.test(word) && usage.includes("TURN")) {
       const turns = turnsOf(thread.entries);
-      request.turn = turns[Number(word) - 1];
+      request.turn = turns[Number(word) - 1] ?? turns.find(({ first }) => `@${first.id}` === word);
       const has = `the conversation has ${count(turns.length, "turn")}`;
       if (!request.turn) throw new HearthError("usage", `There is no turn ${word}: ${has}.`);
     } else if (word === "force" && usage.includes(word)) request.force = true;

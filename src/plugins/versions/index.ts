@@ -41,9 +41,11 @@ async function edit(thread: Thread, text: string): Promise<string | CommandOutco
     }));
     return { text: "Edit a message. What followed it is kept as a version.", choices: choices.reverse() };
   }
-  const message = messages[Number(text) - 1];
+  // A face that shows only the end of a thread knows a message by its id, and not by its number.
+  const number = text.startsWith("@") ? messages.findIndex(({ id }) => `@${id}` === text) + 1 : Number(text);
+  const message = messages[number - 1];
   if (!message) throw new HearthError("usage", `Give a message's number, from 1 to ${messages.length}.`);
-  const cancel = { label: `Editing message ${Number(text)}`, command: `/edit cancel ${thread.entries.at(-1)?.id}` };
+  const cancel = { label: `Editing message ${number}`, command: `/edit cancel ${thread.entries.at(-1)?.id}` };
   await goTo(thread, message.parent);
   const advice = `Send it to start a new version; /versions leads back. ${FILES_STAY}`;
   return { text: advice, draft: message.data.text, cancel };
@@ -63,7 +65,12 @@ async function switchVersion(thread: Thread, text: string): Promise<string | Com
   const rows = versionsOf([...history, next], [...thread.entries, next]).flatMap(({ message, all }, at) =>
     all.flatMap((version, index) =>
       all.length > 1 && version !== next
-        ? { version, name: `${at + 1}.${index + 1}`, live: version.id === message.id }
+        ? {
+            version,
+            name: `${at + 1}.${index + 1}`,
+            byId: `@${message.id}.${index + 1}`,
+            live: version.id === message.id,
+          }
         : [],
     ),
   );
@@ -76,7 +83,7 @@ async function switchVersion(thread: Thread, text: string): Promise<string | Com
     }));
     return { text: "Versions, as message.version", choices };
   }
-  const chosen = rows.find(({ name }) => name === text.trim());
+  const chosen = rows.find(({ name, byId }) => [name, byId].includes(text.trim()));
   if (!chosen) throw new HearthError("usage", `The versions are ${rows.map(({ name }) => name).join(", ")}.`);
   await goTo(thread, newestUnder(history, chosen.version.id));
   return `Switched to version ${chosen.name}. ${FILES_STAY}`;

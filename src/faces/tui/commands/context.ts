@@ -1,6 +1,7 @@
+import { percent, tokens } from "../../../protocol/amounts.ts";
 import type { WindowUse } from "../../../protocol/events.ts";
 import { pick } from "../panels/picker.ts";
-import { bar, percent, tokens } from "../text/format.ts";
+import { bar } from "../text/format.ts";
 import { pad, part, safeLine } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import type { Ui } from "../ui.ts";

@@ -1,9 +1,9 @@
 import type { TaskRow } from "../../../plugins/subagents/contract.ts";
+import { age } from "../../../protocol/amounts.ts";
 import { type Panel, type Sheet, scrollBy } from "../panels/panel.ts";
 import { pick } from "../panels/picker.ts";
 import type { Input } from "../terminal/input.ts";
 import { keyLabel, onKey } from "../terminal/keys.ts";
-import { age } from "../text/format.ts";
 import { safeLine } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import { Session } from "../thread/session.ts";

@@ -1,8 +1,8 @@
+import { age } from "../../../protocol/amounts.ts";
 import type { ThreadInfo } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import { Find } from "../panels/find.ts";
 import { pick } from "../panels/picker.ts";
-import { age } from "../text/format.ts";
 import { safeLine } from "../text/rows.ts";
 import type { Ui } from "../ui.ts";
 

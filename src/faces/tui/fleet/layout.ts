@@ -1,12 +1,14 @@
+import type { Level } from "../../../client/items.ts";
 import type { Member } from "../../../plugins/fleet/contract.ts";
+import { tokens } from "../../../protocol/amounts.ts";
 import { localTime } from "../../../protocol/text.ts";
 import type { Panel } from "../panels/panel.ts";
 import { keyLabel } from "../terminal/keys.ts";
-import { folder, tokens } from "../text/format.ts";
+import { folder } from "../text/format.ts";
 import { facts, fit, hang, rule, safeLine, wrap } from "../text/rows.ts";
 import type { Scroller } from "../text/scroller.ts";
 import { style } from "../text/style.ts";
-import { drawNotice, type Level } from "../thread/items.ts";
+import { drawNotice } from "../thread/items.ts";
 import { drawTable, stateOf } from "./table.ts";
 
 /** What is shown of the selected member. */

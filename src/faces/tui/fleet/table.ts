@@ -1,5 +1,6 @@
 import type { Member } from "../../../plugins/fleet/contract.ts";
-import { folder, percent } from "../text/format.ts";
+import { percent } from "../../../protocol/amounts.ts";
+import { folder } from "../text/format.ts";
 import { fit, pad, safeLine } from "../text/rows.ts";
 import { type Style, style, unstyled } from "../text/style.ts";
 

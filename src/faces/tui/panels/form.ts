@@ -1,3 +1,4 @@
+import type { Level } from "../../../client/items.ts";
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Form, FormRow } from "../../../protocol/form.ts";
 import type { CommandOutcome } from "../../../protocol/methods.ts";
@@ -6,7 +7,7 @@ import { type Input, inOneLine } from "../terminal/input.ts";
 import { keyLabel, onKey, pressed } from "../terminal/keys.ts";
 import { fit, hang, pad, safeLine, wrap } from "../text/rows.ts";
 import { style } from "../text/style.ts";
-import { drawNotice, type Level } from "../thread/items.ts";
+import { drawNotice } from "../thread/items.ts";
 import type { Ui } from "../ui.ts";
 import { Menu } from "./menu.ts";
 import type { Panel, Sheet } from "./panel.ts";

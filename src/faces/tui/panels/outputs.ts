@@ -1,8 +1,9 @@
+import { isShown } from "../../../client/items.ts";
 import type { Item } from "../../../protocol/view.ts";
 import { diffParts } from "../text/diff.ts";
 import { MarkdownStream } from "../text/markdown.ts";
 import { style } from "../text/style.ts";
-import { callTitle, isShown } from "../thread/cards.ts";
+import { callTitle } from "../thread/cards.ts";
 import type { Session } from "../thread/session.ts";
 import type { Ui } from "../ui.ts";
 import { type Page, partsPage, textPage, Viewer } from "./viewer.ts";

@@ -8,35 +8,6 @@ export function folder(path: string, width: number): string {
   return Bun.sliceAnsi(safeLine(short), Math.min(-1, -width), undefined, "…");
 }
 
-/** "840", "1.2k", "33k". */
-export function tokens(amount: number): string {
-  if (amount < 1000) return String(Math.round(amount));
-  return `${amount < 10_000 ? (amount / 1024).toFixed(1) : Math.round(amount / 1024)}k`;
-}
-
-export function percent(share: number, whole: number): string {
-  return `${Math.round((100 * share) / Math.max(1, whole))}%`;
-}
-
-/** "7s", "2m 5s". */
-export function seconds(ms: number): string {
-  const total = Math.round(ms / 1000);
-  return total < 60 ? `${total}s` : `${Math.floor(total / 60)}m ${total % 60}s`;
-}
-
-/** As `seconds`, but finer for short times: "12ms", "1.4s". */
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)}ms`;
-  return ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : seconds(ms);
-}
-
-export function age(ms: number): string {
-  const minutes = Math.floor(ms / 60_000);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes}m ago`;
-  return minutes < 1440 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
-}
-
 export function bar(share: number, whole: number, width: number): string {
   const filled = Math.round(width * Math.min(1, Math.max(0, share) / Math.max(1, whole)));
   return style.accent("█".repeat(filled)) + style.faint("░".repeat(width - filled));

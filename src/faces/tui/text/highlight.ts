@@ -1,40 +1,5 @@
+import { highlightedHtml } from "../../../client/highlight.ts";
 import { type Style, style, theme, unstyled } from "./style.ts";
-
-interface Highlighter {
-  getLanguage(name: string): unknown;
-  registerLanguage(name: string, grammar: unknown): void;
-  highlight(code: string, options: { language: string }): { value: string };
-}
-
-/**
- * Grammars by the names that fences give them. `require` runs a module on first use, as `import()` does, but
- * in time for the frame: rows that go to the terminal's scrollback cannot be coloured afterwards.
- */
-const GRAMMARS: Record<string, () => unknown> = {
-  "bash sh shell zsh": () => require("highlight.js/lib/languages/bash"),
-  "c h": () => require("highlight.js/lib/languages/c"),
-  "cpp c++ cc hpp": () => require("highlight.js/lib/languages/cpp"),
-  "csharp cs c#": () => require("highlight.js/lib/languages/csharp"),
-  css: () => require("highlight.js/lib/languages/css"),
-  "diff patch": () => require("highlight.js/lib/languages/diff"),
-  "dockerfile docker": () => require("highlight.js/lib/languages/dockerfile"),
-  "go golang": () => require("highlight.js/lib/languages/go"),
-  "ini toml": () => require("highlight.js/lib/languages/ini"),
-  java: () => require("highlight.js/lib/languages/java"),
-  "json jsonc jsonl": () => require("highlight.js/lib/languages/json"),
-  "kotlin kt": () => require("highlight.js/lib/languages/kotlin"),
-  lua: () => require("highlight.js/lib/languages/lua"),
-  "makefile make": () => require("highlight.js/lib/languages/makefile"),
-  php: () => require("highlight.js/lib/languages/php"),
-  "python py": () => require("highlight.js/lib/languages/python"),
-  "ruby rb": () => require("highlight.js/lib/languages/ruby"),
-  "rust rs": () => require("highlight.js/lib/languages/rust"),
-  sql: () => require("highlight.js/lib/languages/sql"),
-  swift: () => require("highlight.js/lib/languages/swift"),
-  "typescript ts tsx javascript js jsx mjs cjs": () => require("highlight.js/lib/languages/typescript"),
-  "xml html svg": () => require("highlight.js/lib/languages/xml"),
-  "yaml yml": () => require("highlight.js/lib/languages/yaml"),
-};
 
 const SCOPES: Record<string, Style> = {
   keyword: style.keyword,
@@ -61,12 +26,8 @@ const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">
 
 /** The code's lines, each styled on its own; undefined when the language is not known. */
 export function highlight(code: string, name: string): string[] | undefined {
-  const [language, load] = Object.entries(GRAMMARS).find(([names]) => names.split(" ").includes(name)) ?? [];
-  if (!language || !load || !theme().colours) return undefined;
-  const highlighter: Highlighter = require("highlight.js/lib/core");
-  if (!highlighter.getLanguage(language)) highlighter.registerLanguage(language, load());
-
-  const { value: html } = highlighter.highlight(code, { language });
+  const html = theme().colours ? highlightedHtml(code, name) : undefined;
+  if (html === undefined) return undefined;
   const open: Style[] = [];
   let painted = "";
   for (const [token, scope] of html.matchAll(/<span class="(?:hljs-)?([\w-]+)[^>]*>|<\/span>|\n|[^<\n]+/g)) {

@@ -1,18 +1,22 @@
+import {
+  BLOCK_CHARS,
+  dedent,
+  FENCE,
+  HEADING,
+  HIGHLIGHT_CHARS,
+  indentOf,
+  isMarkerSoFar,
+  LIST_ITEM,
+  looksLikeClose,
+  TABLE_HEAD,
+  takeLines,
+} from "../../../client/markdown-lines.ts";
 import { highlight } from "./highlight.ts";
 import { drawMarkdown } from "./markdown-block.ts";
 import { fold, GAP, hang, type Part, part, safe } from "./rows.ts";
 import { type Style, unstyled } from "./style.ts";
 
-/** A longer line or block is cut, so that the work of one frame is bounded whatever a model writes. */
-const BLOCK_CHARS = 6000;
-/** Colouring a longer fence would hold up the keyboard. */
-const HIGHLIGHT_CHARS = 20_000;
 const MARGIN = 2;
-
-const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#-]*)/;
-const LIST_ITEM = /^\s*(?:[-*+]|\d{1,9}[.)])\s/;
-const HEADING = /^#{1,6}\s/;
-const TABLE_HEAD = /^.*\|.*\n(?=.*-)[ |:-]+\n/;
 
 interface Fence {
   marker: string;
@@ -24,9 +28,6 @@ interface Fence {
   lines?: string[];
   chars: number;
 }
-
-const indentOf = (line: string): number => line.length - line.trimStart().length;
-const dedent = (line: string, indent: number): string => line.slice(Math.min(indent, indentOf(line)));
 
 /**
  * Cuts growing Markdown into parts: a paragraph, a list item, a table, one line of a fence. Each character is
@@ -68,19 +69,8 @@ export class MarkdownStream {
 
   append(more: string): void {
     if (!more) return;
-    const text = this.rest + more;
-    for (let scanned = 0; ; ) {
-      const ahead = text.slice(scanned, scanned + BLOCK_CHARS);
-      const end = ahead.indexOf("\n");
-      if (end < 0 && ahead.length < BLOCK_CHARS) {
-        this.rest = ahead;
-        this.open = this.preview(ahead.replace(/\r$/, ""));
-        return;
-      }
-      const cut = end >= 0 ? end + 1 : ahead.lastIndexOf(" ") + 1 || ahead.replace(/[\ud800-\udbff]$/, "").length;
-      scanned += cut;
-      this.addLine(ahead.slice(0, cut).replace(/\r?\n$/, ""));
-    }
+    this.rest = takeLines(this.rest + more, (line) => this.addLine(line));
+    this.open = this.preview(this.rest.replace(/\r$/, ""));
   }
 
   private addLine(line: string): void {
@@ -148,8 +138,7 @@ export class MarkdownStream {
       const hidden = !line || looksLikeClose(this.fence, line);
       return hidden ? [] : [this.code(this.fence, safe(dedent(line, this.fence.indent)))];
     }
-    // A line that is only a marker so far would flash as something else, such as a heading's underline.
-    const shown = FENCE.test(line) || /^[\s`~=*#-]*$/.test(line) ? "" : line;
+    const shown = isMarkerSoFar(line) ? "" : line;
     const sources = (this.endsBlock(shown) ? [this.block, shown] : [this.block + shown]).filter(Boolean);
     const parts = sources.map((source) => this.prose(source));
     return this.gapDue && parts.length ? [GAP, ...parts] : parts;
@@ -175,9 +164,4 @@ export class MarkdownStream {
       return hang(" ".repeat(margin), draw(width - margin).map(this.paint));
     }, source);
   }
-}
-
-function looksLikeClose(fence: Fence, line: string): boolean {
-  const text = line.trim();
-  return text !== "" && text === fence.marker.charAt(0).repeat(text.length) && indentOf(line) < fence.indent + 4;
 }

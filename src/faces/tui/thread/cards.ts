@@ -1,9 +1,9 @@
+import { depthOf, doubtText, isPrinted, isShown, outcomeText, resolutionText } from "../../../client/items.ts";
 import type { ResultStatus } from "../../../protocol/entries.ts";
 import { count } from "../../../protocol/text.ts";
 import type { Card, Item } from "../../../protocol/view.ts";
 import { keyLabel } from "../terminal/keys.ts";
 import { diffParts } from "../text/diff.ts";
-import { duration } from "../text/format.ts";
 import { fit, hang, safeLine, safeOutput, wrap } from "../text/rows.ts";
 import { type Style, style, unstyled } from "../text/style.ts";
 
@@ -11,14 +11,13 @@ const DIFF_LINES = 16;
 const OUTPUT_LINES = 5;
 /** The user ran the command in order to see its output. */
 const OWN_OUTPUT_LINES = 30;
-const RESOLUTIONS = { done: "you found that it took effect", "not-done": "you found that it did not take effect" };
 
-const OUTCOMES: Record<ResultStatus, { mark: string; paint: Style; word?: string }> = {
+const OUTCOMES: Record<ResultStatus, { mark: string; paint: Style }> = {
   ok: { mark: "✓", paint: style.good },
   error: { mark: "✗", paint: style.bad },
-  refused: { mark: "✗", paint: style.warning, word: "refused" },
-  cancelled: { mark: "✗", paint: style.faint, word: "cancelled" },
-  unknown: { mark: "?", paint: style.warning, word: "outcome unknown" },
+  refused: { mark: "✗", paint: style.warning },
+  cancelled: { mark: "✗", paint: style.faint },
+  unknown: { mark: "?", paint: style.warning },
 };
 
 /** The tool's name in bold, then what it works on. */
@@ -28,11 +27,11 @@ export function callTitle({ tool, title, byUser }: Card["call"]): string {
 
 function header({ call, result }: Card, width: number): string {
   if (!result) return fit(`${style.accent("○")} ${callTitle(call)}`, width);
-  const { mark, paint, word } = OUTCOMES[result.status];
-  const { summary, exitCode } = result.data ?? {};
-  const outcome = word ?? (summary ? safeLine(summary) : exitCode ? `exit ${exitCode}` : "");
-  const notes = [outcome, !word && duration(result.ms)].filter(Boolean).join(" · ");
-  const suffix = fit(` · ${notes}`, Math.max(width >> 1, width - Bun.stringWidth(callTitle(call)) - 2));
+  const { mark, paint } = OUTCOMES[result.status];
+  const suffix = fit(
+    ` · ${safeLine(outcomeText(result))}`,
+    Math.max(width >> 1, width - Bun.stringWidth(callTitle(call)) - 2),
+  );
   return fit(`${paint(mark)} ${callTitle(call)}`, width - Bun.stringWidth(suffix)) + style.faint(suffix);
 }
 
@@ -52,51 +51,19 @@ function body({ call, output, result, resolution }: Card, width: number): string
   if (!result && call.tool === "task")
     return [...tail(output, width).slice(-OUTPUT_LINES), style.faint(fit("/tasks opens it", width))];
   if (!result) return tail(output, width, call.byUser).slice(call.byUser ? -OWN_OUTPUT_LINES : -OUTPUT_LINES);
-  if (resolution) {
-    const note = resolution.note ? `: ${safeLine(resolution.note)}` : "";
-    return wrap(style.faint(`Resolved: ${RESOLUTIONS[resolution.outcome]}${note}`), width);
-  }
+  if (resolution) return wrap(style.faint(safeLine(resolutionText(resolution))), width);
   if (result.status === "unknown")
-    return wrap(
-      style.warning(`${safeLine(result.data?.summary ?? "Hearth ended")} while this ran. Check, then /resolve.`),
-      width,
-    );
+    return wrap(style.warning(`${safeLine(doubtText(result))} Check, then /resolve.`), width);
   if (result.data?.diff) {
     const lines = diffParts(result.data.diff, true);
     const rows = lines.slice(0, DIFF_LINES).flatMap((line) => line.rows(width).slice(0, 3));
     return [...rows, ...more(lines.length - DIFF_LINES)];
   }
-  if (result.data?.exitCode !== undefined || result.data?.timedOut)
-    return tail(result.text, width, call.byUser, !result.artifact);
+  if (isPrinted(result)) return tail(result.text, width, call.byUser, !result.artifact);
   const text = result.status === "refused" ? (result.data?.refusal ?? "") : result.text;
   if (result.status === "ok" || !text) return [];
   const rows = wrap(safeOutput(text).trim(), width);
   return [...rows.slice(0, OUTPUT_LINES).map(style.faint), ...more(rows.length - OUTPUT_LINES)];
-}
-
-/** How many calls the card at `index` is nested in. */
-function depthOf(card: Card, items: Item[], index: number): number {
-  let depth = 0;
-  for (let { parent } = card.call, at = index - 1; parent && at >= 0; at--) {
-    const item = items[at];
-    if (item?.kind !== "card" || item.call.id !== parent) continue;
-    if (item.call.tool !== "use") depth++;
-    parent = item.call.parent;
-  }
-  return depth;
-}
-
-/** A `use` reads as the call that it makes, and the plan has a block of its own. */
-export function isShown(items: Item[], index: number): boolean {
-  const card = items[index];
-  if (card?.kind !== "card") return false;
-  const { call, result } = card;
-  if (!result) return call.tool !== "use" && call.tool !== "todo";
-  if (call.tool !== "use") return !result.data?.todos;
-  for (let at = index + 1, next = items[at]; next && next.kind !== "assistant"; next = items[++at]) {
-    if (next.kind === "card" && next.call.parent === call.id) return false;
-  }
-  return true;
 }
 
 /** Whether the last thing drawn above is a card. A reply of nothing but calls draws nothing. */

@@ -1,13 +1,11 @@
-import type { Entry, TurnSummary } from "../../../protocol/entries.ts";
-import { tokens } from "../text/format.ts";
+import { CUT_OFF, compactionText, endingOf, finalTodos, imagesOf, isShown, type Level } from "../../../client/items.ts";
+import type { Entry } from "../../../protocol/entries.ts";
 import { fit, GAP, hang, type Part, part, rule, safe, splitLines, wrapLines } from "../text/rows.ts";
 import { type Style, style } from "../text/style.ts";
-import { drawCard, followsCard, isShown } from "./cards.ts";
+import { drawCard, followsCard } from "./cards.ts";
 import { replyParts } from "./reply.ts";
-import { imagesOf, type Session } from "./session.ts";
-import { finalTodos, todoParts } from "./todos.ts";
-
-export type Level = "info" | "warning" | "error";
+import type { Session } from "./session.ts";
+import { todoParts } from "./todos.ts";
 
 const LEVELS: Record<Level, { mark: string; paint: Style }> = {
   info: { mark: "·", paint: style.faint },
@@ -23,13 +21,6 @@ export function drawNotice(level: Level, text: string, width: number): string[] 
 
 function notice(level: Level, text: string): Part[] {
   return [GAP, part((width) => drawNotice(level, text, width))];
-}
-
-function ending({ status, error }: TurnSummary): Part[] {
-  if (status === "done") return [];
-  if (status === "interrupted") return notice("info", "Interrupted");
-  const reason = error ? `: ${error.message}` : "";
-  return status === "failed" ? notice("error", `Failed${reason}`) : notice("warning", `Stopped${reason}`);
 }
 
 function message({ id, data }: Entry<"user">, session: Session): Part[] {
@@ -54,21 +45,21 @@ export function itemParts(session: Session, index: number, showThinking: boolean
       return message(item, session).concat(pictures);
     case "assistant": {
       const parts = replyParts(item.data.text, item.data.reasoning ?? "", showThinking);
-      return item.data.finish === "length" ? parts.concat(notice("warning", "Cut off by the output limit")) : parts;
+      return item.data.finish === "length" ? parts.concat(notice("warning", CUT_OFF)) : parts;
     }
     case "card": {
       if (!isShown(items, index)) return [];
       const card = [part((width) => drawCard(item, items, index, width)), ...pictures];
       return followsCard(items, index) && !item.call.byUser ? card : [GAP, ...card];
     }
-    case "compaction": {
-      const title = `Compacted from ${tokens(item.data.tokensBefore)} to ${tokens(item.data.tokensAfter)} tokens`;
-      return [GAP, part((width) => [rule(width, style.faint(title))])];
-    }
+    case "compaction":
+      return [GAP, part((width) => [rule(width, style.faint(compactionText(item.data)))])];
     case "notice":
       return notice(item.data.level, item.data.text);
-    case "end":
-      return todoParts(finalTodos(items, index)).concat(ending(item.data));
+    case "end": {
+      const ending = endingOf(item.data);
+      return todoParts(finalTodos(items, index)).concat(ending ? notice(...ending) : []);
+    }
     default:
       return [];
   }

@@ -1,6 +1,7 @@
 import type { Attachment } from "../../../client/attachment.ts";
+import { imagesOf } from "../../../client/items.ts";
 import type { VersionMark } from "../../../plugins/versions/contract.ts";
-import type { Entry, Image, ThreadInfo, Todo } from "../../../protocol/entries.ts";
+import type { Entry, ThreadInfo, Todo } from "../../../protocol/entries.ts";
 import { liveBranch } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
@@ -16,10 +17,6 @@ import { LiveReply } from "./reply.ts";
 /** A reply that came faster than this says little about the model's speed. */
 const SHORTEST_TIMED_MS = 250;
 const GLIMPSED_ENTRIES = 200;
-
-export function imagesOf(item: Item): Image[] {
-  return (item.kind === "user" ? item.data.images : item.kind === "card" ? item.result?.images : undefined) ?? [];
-}
 
 /** The thread on the screen: its view, and what only a live client can know about it. */
 export class Session {

@@ -1,11 +1,10 @@
 import type { Attachment } from "../../../client/attachment.ts";
-import { costText } from "../../../protocol/cost.ts";
-import { knownCost } from "../../../protocol/entries.ts";
-import type { Activity } from "../../../protocol/events.ts";
-import { count, size } from "../../../protocol/text.ts";
+import { cacheText, doingOf, NEARLY_FULL, placeText, speedText, spentText } from "../../../client/standing.ts";
+import { percent, seconds, tokens } from "../../../protocol/amounts.ts";
+import { count } from "../../../protocol/text.ts";
 import type { View } from "../../../protocol/view.ts";
 import { keyLabel } from "../terminal/keys.ts";
-import { bar, percent, seconds, tokens } from "../text/format.ts";
+import { bar } from "../text/format.ts";
 import { facts, fit, safeLine } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import type { Session } from "./session.ts";
@@ -14,40 +13,13 @@ export const SPINNER_MS = 125;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const PENDING_ROWS = 3;
 const LENT_CALLS = 8;
-const NEARLY_FULL = 0.85;
 
-const PHASES: Partial<Record<Activity["phase"], string>> = {
-  connecting: "Connecting",
-  queued: "Queued for the engine",
-  warming: "Warming the engine's cache",
-  compacting: "Compacting",
-  checking: "Checking",
-};
-
-function doing({ activity, draft, items, running, questions }: View, width: number): string[] {
-  if (activity.phase === "retrying") {
-    return [`Retrying in ${seconds(activity.delayMs)} (attempt ${activity.attempt})`, safeLine(activity.reason)];
-  }
-  if (activity.phase === "working") {
-    const { label, done = 0, total } = activity;
-    const what = fit(safeLine(label), Math.max(16, width - 44));
-    if (!total) return [fit(safeLine(label), width - 4)];
-    return [`${what} ${bar(done, total, width < 60 ? 6 : 12)} ${percent(done, total)}`, size(total)];
-  }
-  const phase = PHASES[activity.phase];
-  if (phase) return [phase];
-  if (activity.phase === "calling") return ["Writing a tool call"];
-  if (draft.text || draft.reasoning) return [draft.text ? "Writing" : "Thinking"];
-  if (activity.phase === "prefill" && activity.done < activity.total) {
-    const { done, total, ms } = activity;
-    const progress = `Reading ${bar(done, total, width < 60 ? 6 : 12)} ${percent(done, total)}`;
-    const left = done > 0 && ms > 0 ? [`${seconds((ms * (total - done)) / done)} left`] : [];
-    return [progress, ...left, `${tokens(total)} tokens`];
-  }
-  const last = items.at(-1);
-  if (!running) return [];
-  if (questions.length > 0) return ["Waiting for an answer"];
-  return [last?.kind === "card" && !last.result ? "Running" : "Waiting for the model"];
+function doing(view: View, width: number): string[] {
+  const { what = "", progress, details = [] } = doingOf(view) ?? {};
+  if (!progress) return what ? [fit(safeLine(what), width - 4), ...details.map(safeLine)] : [];
+  const { done, total } = progress;
+  const label = fit(safeLine(what), Math.max(16, width - 44));
+  return [`${label} ${bar(done, total, width < 60 ? 6 : 12)} ${percent(done, total)}`, ...details];
 }
 
 /** What the thread is waiting for; empty when it is idle. Only work that the user asked for is animated. */
@@ -106,25 +78,17 @@ function serverFacts({ options, state, watching, lends }: Attachment, width: num
   return [style.accent(name), watching && style.warning("watching"), lends && style.accent("tools here")];
 }
 
-/** Whether text leaves the machine, in words that still say so when they are cut. */
 function placeFact({ place }: View, width: number, remote: boolean): string | undefined {
   if (remote && !place?.away.length) return style.warning("sent to the server");
   if (!place) return undefined;
-  const { away, via, connected, localOnly } = place;
-  if (localOnly) return style.faint("local only");
-  const who = away.join(", ") || via;
-  if (!who) return style.faint(connected ? "local" : "no model");
-  const words = fit(safeLine(`${away.length > 0 ? "sent to" : "via"} ${who}`), Math.max(24, width >> 2));
-  return away.length > 0 ? style.warning(words) : style.faint(words);
+  const words = fit(safeLine(placeText(place)), Math.max(24, width >> 2));
+  return place.away.length > 0 ? style.warning(words) : style.faint(words);
 }
 
 export function statusRow({ view, tokensPerSecond, attachment }: Session, width: number): string {
-  const { mode, model, window: use, lastStep, usage, statuses, spent, place } = view;
+  const { mode, model, window: use, statuses } = view;
   const fullness = use && use.used > NEARLY_FULL * use.window ? style.warning : style.faint;
-  // An engine that never reports cached tokens may still have a cache, so it is not shown as missing it.
-  const cache = usage.cached > 0 && lastStep && `cache ${percent(lastStep.usage.cached, lastStep.usage.input)}`;
-  // An unknown cost is worth a word only where there is likely to be one.
-  const cost = spent && (knownCost(spent) > 0 || !!place?.away.length) && costText(spent);
+  const [cache, cost] = [cacheText(view), spentText(view)];
   const all = [
     // First, since the last facts are dropped.
     placeFact(view, width, !!attachment && !attachment.options.nearby),
@@ -135,7 +99,7 @@ export function statusRow({ view, tokensPerSecond, attachment }: Session, width:
     use && fullness(`${percent(use.used, use.window)} of ${tokens(use.window)}`),
     cost && style.faint(cost),
     cache && style.faint(cache),
-    tokensPerSecond ? style.faint(`${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tok/s`) : undefined,
+    tokensPerSecond ? style.faint(speedText(tokensPerSecond)) : undefined,
   ];
   return `  ${facts(all, width - 2)}`;
 }

@@ -1,5 +1,4 @@
 import type { Todo } from "../../../protocol/entries.ts";
-import type { Item } from "../../../protocol/view.ts";
 import { fit, GAP, type Part, part, safeLine } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 
@@ -20,13 +19,4 @@ export function todoParts(todos: Todo[], most = todos.length): Part[] {
     ...todos.slice(first, first + most).map(({ state, text }) => fit(`  ${LOOKS[state](safeLine(text))}`, width)),
   ];
   return [GAP, part(draw)];
-}
-
-/** The last list of the turn that ends at `index`. */
-export function finalTodos(items: Item[], index: number): Todo[] {
-  for (let at = index - 1; at >= 0 && items[at]?.kind !== "end"; at--) {
-    const item = items[at];
-    if (item?.kind === "card" && item.result?.data?.todos) return item.result.data.todos;
-  }
-  return [];
 }

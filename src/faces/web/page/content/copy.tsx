@@ -1,0 +1,40 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { IconButton } from "../parts/icon.tsx";
+import { toast } from "../parts/toasts.tsx";
+
+const CONFIRMED_MS = 1500;
+
+/** A page that came by plain HTTP has no `navigator.clipboard`. */
+function copyByEvent(text: string): boolean {
+  const fill = (event: ClipboardEvent): void => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("copy", fill, true);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", fill, true);
+  return copied;
+}
+
+/** Tells the user when the browser refuses. */
+export async function copyText(text: string): Promise<boolean> {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    if (copyByEvent(text)) return true;
+    toast("The browser does not let this page copy.", "warning");
+    return false;
+  }
+}
+
+export function CopyButton({ label, text }: { label: string; text(): string }): JSX.Element {
+  const [copied, setCopied] = useState(false);
+  const copy = async (): Promise<void> => {
+    setCopied(await copyText(text()));
+    setTimeout(setCopied, CONFIRMED_MS, false);
+  };
+  return <IconButton icon={copied ? "check" : "copy"} label={copied ? "Copied" : label} onClick={copy} />;
+}

@@ -1,0 +1,53 @@
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { type Block, Blocks } from "./blocks.ts";
+import { Code } from "./code.tsx";
+import { drawProse } from "./prose.tsx";
+import "./content.css";
+
+interface MarkdownProps {
+  text: string;
+  /** The text is still growing. Only what is new is read, and only the open block is parsed again. */
+  streaming?: boolean;
+  /** Shows no more than this many blocks, from the end. */
+  last?: number;
+}
+
+interface Read {
+  text: string;
+  ended: boolean;
+  blocks: Blocks;
+  /** Preact passes over an element that it has seen before. */
+  drawn: JSX.Element[];
+}
+
+function drawBlock(block: Block, key: number, open: boolean, short: boolean): JSX.Element {
+  return (
+    <div key={key} class={block.nested ? "md-block nested" : "md-block"}>
+      {"source" in block ? (
+        drawProse(block.source)
+      ) : (
+        <Code text={short ? block.pieces.slice(-2) : block.pieces} language={block.language} growing={open || short} />
+      )}
+    </div>
+  );
+}
+
+export function Markdown({ text, streaming = false, last }: MarkdownProps): JSX.Element {
+  const kept = useRef<Read | undefined>(undefined);
+  const before = kept.current;
+  const goesOn = before && (before.ended ? text === before.text : text.startsWith(before.text));
+  const read = goesOn ? before : { text: "", ended: false, blocks: new Blocks(), drawn: [] };
+  const { blocks, drawn } = read;
+  blocks.append(text.slice(read.text.length));
+  if (!streaming) blocks.end();
+  kept.current = { ...read, text, ended: !streaming };
+
+  const first = last ? Math.max(0, blocks.closed.length - last) : 0;
+  for (let at = Math.max(first, drawn.length); at < blocks.closed.length; at++)
+    drawn[at] = drawBlock(blocks.closed[at] as Block, at, false, !!last);
+  const open = blocks.open();
+  return (
+    <div class="md">{drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, !!last) : [])}</div>
+  );
+}
