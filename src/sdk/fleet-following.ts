@@ -37,27 +37,28 @@ export async function signalsFrom(host: Host, from: { after?: number; since?: nu
 export const newestSignal = async (host: Host): Promise<number> =>
   (await host.call("fleet.signals", { newest: true, limit: 1 }))[0]?.seq ?? 0;
 
-/** Calls `changed` once, and whenever there are new signals, until the signal aborts. */
-export function followSignals(host: Host, signal: AbortSignal, changed: () => void): Promise<void> {
+/** Calls `changed` once with nothing, and then with the new signals, until the signal aborts. */
+export function followSignals(host: Host, signal: AbortSignal, changed: (news?: Signal[]) => void): Promise<void> {
   let after: number | undefined;
   return repeat(signal, async () => {
-    const waiting = { after, limit: PAGE, seconds: LONG_POLL_SECONDS };
-    after =
-      after === undefined
-        ? await newestSignal(host)
-        : ((await host.call("fleet.signals", waiting, signal)).at(-1)?.seq ?? after);
-    changed();
+    if (after === undefined) {
+      after = await newestSignal(host);
+      changed();
+    }
+    const news = await host.call("fleet.signals", { after, limit: PAGE, seconds: LONG_POLL_SECONDS }, signal);
+    after = news.at(-1)?.seq ?? after;
+    changed(news);
   });
 }
 
-/** Calls `changed` at each change of a member and each signal, for as long as it is wanted. */
+/** Tells of which members there is news, for as long as that is wanted. With no ids, it may be of any. */
 export class Following {
   private current?: AbortController;
 
   constructor(
     private readonly host: Host,
     private readonly ending: AbortSignal,
-    private readonly changed: () => void,
+    private readonly changed: (ids?: string[]) => void,
   ) {}
 
   want(wanted: boolean): void {
@@ -66,8 +67,13 @@ export class Following {
     this.current = wanted ? new AbortController() : undefined;
     if (!this.current) return;
     const signal = AbortSignal.any([this.ending, this.current.signal]);
-    void followFleet(this.host, signal, this.changed);
-    void followSignals(this.host, signal, this.changed);
+    let known = new Map<string, Member>();
+    void followFleet(this.host, signal, (members) => {
+      const [before, now] = [known, new Map(members.map((member) => [member.id, member]))];
+      known = now;
+      this.changed([...before.keys(), ...now.keys()].filter((id) => !Bun.deepEquals(before.get(id), now.get(id))));
+    });
+    void followSignals(this.host, signal, (news) => this.changed(news?.map(({ member }) => member)));
   }
 }
 

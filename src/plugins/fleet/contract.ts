@@ -141,7 +141,11 @@ export const fleetMethods = {
     { after: z.optional(z.int()), since: z.optional(z.number()), limit: z.optional(z.int()), newest: flag, seconds },
     "read",
   ),
-  "fleet.note": method()("Store a signal of the kind `noted`.", { member: z.optional(member), text }, "local"),
+  "fleet.note": method()(
+    "Store a signal of the kind `noted`, or one that says what has `failed` and is no member.",
+    { member: z.optional(member), failed: z.optional(text), text },
+    "local",
+  ),
   "fleet.clis": method<CliRow[]>()("The programs that can be spawned.", {}, "read"),
   "fleet.spawn": method<Member>()(
     "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model.",

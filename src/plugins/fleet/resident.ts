@@ -139,8 +139,12 @@ export async function startFleet(
         await waits.until(() => records.signals({ ...params, limit: 1 }).length > 0, params.seconds ?? 0, gone);
         return records.signals(params);
       },
-      "fleet.note": async ({ member, text }) =>
-        roster.signal(member === undefined ? { id: "", name: "" } : roster.find(member).row, "noted", text),
+      "fleet.note": async ({ member, failed, text }) =>
+        roster.signal(
+          member === undefined ? { id: "", name: failed ?? "" } : roster.find(member).row,
+          failed ? "failed" : "noted",
+          text,
+        ),
       "fleet.clis": async () => [
         { name: THREAD_CLI, title: "Hearth", path: process.execPath },
         ...(await (await terminals()).clis()),

@@ -56,7 +56,9 @@ export class Runner {
   ) {
     this.signal = AbortSignal.any([ending, this.ended.signal]);
     this.stepper = new Stepper(clock, this.signal, () => this.step());
-    this.following = new Following(host, this.signal, () => void this.stepper.poke());
+    this.following = new Following(host, this.signal, (ids) => {
+      if (!ids || ids.includes(this.current?.member ?? "")) void this.stepper.poke();
+    });
   }
 
   async runNow(): Promise<Run | undefined> {
@@ -155,7 +157,10 @@ export class Runner {
     } catch (error) {
       this.signal.throwIfAborted();
       this.close(run, "failed", toFailure(error).message);
-      await this.note(`could not start: ${run.detail}`);
+      await this.host.call("fleet.note", {
+        failed: `schedule ${schedule.name}`,
+        text: `Could not start: ${run.detail}`,
+      });
     }
     await this.catchUp();
   }

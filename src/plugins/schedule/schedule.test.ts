@@ -126,10 +126,13 @@ test("a folder that has gone, or has become a link to another, fails the run and
   await using it = await scheduled("hi", { cwd });
   renameSync(cwd, `${cwd}-moved`);
   await it.pass(HOUR);
-  await it.noted(`could not start: There is no folder ${cwd}.`);
+  const fails = (why: string) =>
+    until(async () => (await it.call("unattended.digest", {})).items[0]?.text.includes(why));
+  await fails(`Could not start: There is no folder ${cwd}.`);
   symlinkSync(scratch(), cwd);
   await it.pass(HOUR);
-  await it.noted("has become a link");
+  await fails("has become a link");
+  expect((await it.call("unattended.digest", {})).items).toMatchObject([{ name: "schedule s", needs: "failed" }]);
   await it.waits(HOUR);
   expect([await it.history(), await it.names()]).toEqual([["failed", "failed"], []]);
 });

@@ -27,8 +27,9 @@ export async function digest({ host, storage }: PluginContext, since?: number): 
   const members = await host.call("fleet.list", {});
   const items = new Map<string, DigestItem>();
   const itemOf = (member: string, name: string, time: number): DigestItem => {
-    if (!items.has(member)) items.set(member, { member, name, finished: 0, failed: 0, time, notes: [] });
-    return items.get(member) as DigestItem;
+    const item = items.get(member || name) ?? { member, name, finished: 0, failed: 0, time, notes: [] };
+    items.set(member || name, item);
+    return item;
   };
   for (const signal of signals) add(itemOf(signal.member, signal.name, signal.time), signal);
   // Nothing can be done about a member that has been stopped.

@@ -29,6 +29,12 @@ const AFTER_FAILURE_MS = MINUTE;
 const FULLEST = 0.9;
 const CONTENTS_KEPT = 5;
 
+export function pause(keep: Keep): void {
+  keep.paused = {};
+  keep.streaks.limited++;
+  keep.streaks.failed = 0;
+}
+
 /** Takes in one of the member's signals. Gives the reason, if it ends the keeping. */
 export function takeIn(keep: Keep, { kind, seq }: Signal, now: number): string | undefined {
   if (kind === "interrupted") return "it was interrupted";
@@ -36,9 +42,10 @@ export function takeIn(keep: Keep, { kind, seq }: Signal, now: number): string |
   if (kind !== "finished" && kind !== "failed" && kind !== "limited") return undefined;
   const { streaks } = keep;
   keep.turn = { seq, time: now, judged: kind !== "finished" };
-  keep.paused = kind === "limited" ? {} : undefined;
+  keep.paused = undefined;
   if (kind === "finished") Object.assign(streaks, { failed: 0, limited: 0 });
-  else streaks[kind]++;
+  else if (kind === "failed") streaks.failed++;
+  else pause(keep);
   if (keep.trimmed && kind === "finished") keep.trimmed.turned = true;
   return undefined;
 }

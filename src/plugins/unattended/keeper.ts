@@ -3,7 +3,7 @@ import { type Clock, Stepper } from "../../sdk/clock.ts";
 import { type Member, signalsFrom } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { Content } from "../../workspace/content.ts";
-import { isFull, judge, type Keep, MOST_RESUMES, promptTime, resumeTime, spent, takeIn } from "./keep-state.ts";
+import { isFull, judge, type Keep, MOST_RESUMES, pause, promptTime, resumeTime, spent, takeIn } from "./keep-state.ts";
 
 const RESUME = "The usage limit has reset. Go on where you stopped.";
 /** As when someone is typing there. */
@@ -116,8 +116,10 @@ export class Keeper {
       keep.prompt = undefined;
     }
     if (!keep.prompt && !keep.afterLimit && !keep.trim) return this.finish();
+    // As when the message that should resume it could not be delivered.
+    if (member.limited && !keep.paused) pause(keep);
     if (keep.paused) return this.resume(member);
-    if (member.state !== "idle" || member.limited) return undefined;
+    if (member.state !== "idle") return undefined;
     if (keep.prompt && !keep.turn.judged) {
       const { text } = await this.context.host.call("fleet.read", { member: member.id });
       judge(keep, text, await this.contentOf(member));

@@ -38,8 +38,8 @@ export class Keeps {
     private readonly ending: AbortSignal,
     stored: Record<string, Keep> = {},
   ) {
-    this.following = new Following(context.host, ending, () => {
-      for (const { stepper } of this.keepers.values()) void stepper.poke();
+    this.following = new Following(context.host, ending, (ids) => {
+      for (const id of ids ?? this.keepers.keys()) void this.keepers.get(id)?.stepper.poke();
     });
     for (const keep of Object.values(stored)) this.run(keep);
   }
@@ -78,16 +78,15 @@ export class Keeps {
     check(params);
     const { prompt: text, seconds = USUAL_HOURS * 3600, patience = USUAL_PATIENCE, afterLimit, trim } = params;
     const cursor = await newestSignal(this.context.host);
-    const { id, name, state, limited, guest } = await this.find(params.member);
+    const { id, name, state, guest } = await this.find(params.member);
     if (state === "exited") throw refuse(`${name} has exited.`);
     if (guest === "subagent") throw refuse(`${name} is a subagent. Keep its parent going instead.`);
     const now = this.clock.now();
     const keep: Keep = {
       ...{ id: shortId(10), member: id, name, afterLimit, trim, cursor, contents: [] },
       prompt: text === undefined ? undefined : { text, until: now + seconds * 1000, patience },
-      paused: limited && {},
       turn: { seq: 0, time: now },
-      streaks: { failed: 0, limited: limited ? 1 : 0, same: 0, unchanged: 0 },
+      streaks: { failed: 0, limited: 0, same: 0, unchanged: 0 },
     };
     const { stepper } = this.run(keep);
     await this.store(id, keep);
