@@ -1,6 +1,6 @@
+import { COMMAND_LINE, shellCommand } from "../../client/typed.ts";
 import type { Image } from "../../protocol/entries.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
-import { COMMAND_LINE } from "./commands/commands.ts";
 import type { Delivery } from "./composer/composer.ts";
 import { keyLabel } from "./terminal/keys.ts";
 import type { Ui } from "./ui.ts";
@@ -55,7 +55,7 @@ export class Outbox {
   /** Runs a command or sends a message. A text that fails is back in the composer. */
   async submit(text: string, delivery: Delivery): Promise<void> {
     const { ui } = this;
-    const command = /^!(.*\S.*)$/s.exec(text)?.[1]?.trim();
+    const command = shellCommand(text);
     const isMessage = !command && !COMMAND_LINE.test(text);
     const held = { text: isMessage ? text : "" };
     this.sending.add(held);

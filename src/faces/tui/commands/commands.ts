@@ -1,3 +1,4 @@
+import { COMMAND_LINE } from "../../../client/typed.ts";
 import { MODES } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import { nearest } from "../../../protocol/text.ts";
@@ -75,9 +76,6 @@ export async function allCommands({ host, info }: Ui["session"]): Promise<Comman
   const others = rows.filter((row) => !COMMANDS.some(({ name }) => name === row.name));
   return [...COMMANDS, ...others.map((row) => ({ ...row, run: run(row.name) }))];
 }
-
-/** A command's name and the rest of its line. A path such as /etc/hosts is not one. */
-export const COMMAND_LINE = /^\/([\w\u00c0-\uffff:-]+)(?:\s(.*))?$/s;
 
 export async function runCommand(ui: Ui, line: string): Promise<void> {
   const [, typed = "", argument = ""] = COMMAND_LINE.exec(line) ?? [];

@@ -1,4 +1,12 @@
-import { type Choice, Menu } from "../panels/menu.ts";
+import {
+  COMMAND_START,
+  type CommandRow,
+  type Completion,
+  commandCompletions,
+  MENTION,
+  pathCompletion,
+} from "../../../client/typed.ts";
+import { Menu } from "../panels/menu.ts";
 import type { Input } from "../terminal/input.ts";
 import { onKey } from "../terminal/keys.ts";
 import { safeLine } from "../text/rows.ts";
@@ -7,7 +15,7 @@ import { Field } from "./field.ts";
 export type Delivery = "steer" | "queue";
 
 interface Owner {
-  commands(): { name: string; alias?: string; hint?: string; summary: string }[];
+  commands(): CommandRow[];
   findFiles(text: string): Promise<string[]>;
   running(): boolean;
   submit(text: string, delivery: Delivery): void;
@@ -15,16 +23,8 @@ interface Owner {
   changed(): void;
 }
 
-/** `text` replaces the word before the cursor. `sends`: it needs nothing more, so Enter sends it at once. */
-interface Completion {
-  text: string;
-  sends: boolean;
-}
-
 const POPUP_ROWS = 8;
 const ASIDE_ROWS = 2;
-const COMMAND = /^\/([\w\u00c0-\uffff:-]*)$/;
-const MENTION = /(?<=^|\s)@("[^"\n]*|[^\s"]*)$/;
 
 /** Where messages are written: a field with a history, and a popup that completes commands and paths. */
 export class Composer {
@@ -162,43 +162,27 @@ export class Composer {
 
   private suggest(): void {
     const { shown, cursor } = this.field;
-    const command = cursor === shown.length ? COMMAND.exec(shown)?.[1]?.toLowerCase() : undefined;
+    const command = cursor === shown.length ? COMMAND_START.exec(shown)?.[1]?.toLowerCase() : undefined;
     const mention = MENTION.exec(shown.slice(0, cursor));
     const search = ++this.searches;
-    const offer = (choices: Choice<Completion>[]): void => {
+    const offer = (completions: Completion[]): void => {
       if (search !== this.searches) return;
+      const choices = completions.map((value) => ({
+        label: safeLine(value.label),
+        detail: value.detail && safeLine(value.detail),
+        value,
+      }));
       this.popup = choices.length ? { menu: new Menu(choices), from: mention?.index ?? 0 } : undefined;
       this.owner.changed();
     };
     if (!mention) {
-      offer(command === undefined ? [] : this.commandChoices(command));
+      offer(command === undefined ? [] : commandCompletions(this.owner.commands(), command));
       return;
     }
     const typed = mention[1]?.replace('"', "") ?? "";
     // The rows of the last search stay until this one is answered.
     if (this.popup?.from !== mention.index) this.popup = undefined;
     this.owner.changed();
-    this.owner.findFiles(typed).then((paths) => offer(paths.map((path) => pathChoice(path, typed))));
+    this.owner.findFiles(typed).then((paths) => offer(paths.map((path) => pathCompletion(path, typed))));
   }
-
-  private commandChoices(typed: string): Choice<Completion>[] {
-    const rank = (name: string): number => Number(name !== typed) + Number(!name.startsWith(typed));
-    return this.owner
-      .commands()
-      .map((command) => (command.alias === typed ? { ...command, name: typed } : command))
-      .filter(({ name }) => name.includes(typed))
-      .sort((a, b) => rank(a.name) - rank(b.name))
-      .map(({ name, hint = "", summary }) => ({
-        label: safeLine(`/${name}`),
-        detail: safeLine(hint ? `${summary} · ${hint}` : summary),
-        value: { text: `/${name} `, sends: name === typed || !/^\w/.test(hint) },
-      }));
-  }
-}
-
-/** A folder is left open, so that its files are offered next. */
-function pathChoice(path: string, typed: string): Choice<Completion> {
-  const quote = /\s/.test(path) ? '"' : "";
-  const text = `@${quote}${path}${path.endsWith("/") ? "" : `${quote} `}`;
-  return { label: safeLine(path), value: { text, sends: path === typed } };
 }

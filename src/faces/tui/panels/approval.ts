@@ -1,3 +1,4 @@
+import { AUTO_MEANS, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../client/approval.ts";
 import { exposed } from "../../../client/exposed.ts";
 import type { Answer, Args, Choice, Decision, Entry, EntryKinds, Form } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
@@ -16,24 +17,16 @@ export type Reply = (decision: Decision, more?: Omit<Answer, "decision">) => Pro
 export type Content = Omit<Asking, "cancel">;
 type Lender = Pick<Ui, "display">;
 
-const AUTO = "Auto: in this folder, undoable edits and sandboxed commands no longer ask.";
-
-const ANY_EDIT = "edit(**)";
-
 const prose = (text: string): Part => part((width) => wrap(text, width));
 const bullet = (text: string): Part => part((width) => hang("• ", wrap(text, width - 2)));
 
-function argumentParts(args: Args): Part[] {
-  return Object.entries(args).flatMap(([name, value]) =>
-    exposedParts(`${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`),
-  );
-}
-
-function subjectParts({ args, preview: { command, diff } }: Asked): Part[] {
-  const changes = diff ? diffParts(exposed(diff)) : [];
-  if (command === undefined) return diff ? changes : argumentParts(args);
-  const others = Object.entries(args).filter(([, value]) => value !== command);
-  return [...exposedParts(command, "$ "), ...argumentParts(Object.fromEntries(others)), ...changes];
+function subjectParts(asked: Asked): Part[] {
+  const { command, diff } = asked.preview;
+  return [
+    ...(command === undefined ? [] : exposedParts(command, "$ ")),
+    ...otherArguments(asked).flatMap((line) => exposedParts(line)),
+    ...(diff ? diffParts(exposed(diff)) : []),
+  ];
 }
 
 function parseArguments(text: string): Args {
@@ -64,17 +57,11 @@ function editOption(ui: Lender, { args }: Asked, reply: Reply): Option {
 
 function approval(ui: Lender, asked: Asked, reply: Reply): Content {
   const { call, reason, grants, offersAuto, lasting } = asked;
-  const grant = (label: string, key: "thread" | "always" | "auto"): Option => ({
-    label,
-    key,
-    grants: true,
-    choose: () => reply(key),
-  });
-  const rules = grants
-    .map((rule) => (rule === ANY_EDIT ? "edits to any file in this folder" : style.code(safe(exposed(rule)))))
-    .join(", ");
+  const rules = grants.map((rule) => ruleInWords(rule) ?? style.code(safe(exposed(rule)))).join(", ");
   const lead = lasting ? "A yes allows:" : `“${keyLabel("thread")}” and “${keyLabel("always")}” allow:`;
-  const notes = [rules && `${style.faint(lead)} ${rules}`, offersAuto && style.faint(AUTO)].filter(Boolean).join("\n");
+  const notes = [rules && `${style.faint(lead)} ${rules}`, offersAuto && style.faint(AUTO_MEANS)]
+    .filter(Boolean)
+    .join("\n");
   return {
     title: `Allow ${safeLine(call.tool)}?`,
     preview: [
@@ -84,10 +71,8 @@ function approval(ui: Lender, asked: Asked, reply: Reply): Content {
       ...(notes ? [GAP, prose(notes)] : []),
     ],
     options: [
-      { label: lasting ? "Yes, for this folder" : "Yes, once", key: "yes", choose: () => reply("once") },
-      ...(rules ? [grant("Yes, for this thread", "thread")] : []),
-      ...(rules && !lasting ? [grant("Yes, always", "always")] : []),
-      ...(offersAuto ? [grant("Yes, and turn on auto", "auto")] : []),
+      { label: yesLabel(asked), key: "yes", choose: () => reply("once") },
+      ...grantsOffered(asked).map(([key, label]) => ({ label, key, grants: true, choose: () => reply(key) })),
       editOption(ui, asked, reply),
       { label: "No", key: "no", choose: () => reply("no") },
       {

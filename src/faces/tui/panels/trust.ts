@@ -1,11 +1,10 @@
+import { TRUST_MEANS } from "../../../client/approval.ts";
 import type { ProjectFile } from "../../../protocol/methods.ts";
 import { exposedParts } from "../text/expose.ts";
 import { GAP, part, safe, wrap } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import type { Ui } from "../ui.ts";
 import { Question } from "./question.ts";
-
-const WARNING = "These settings can run programs and send your code elsewhere. You are asked again when they change.";
 
 /** Shows a project's own settings, and says whether the user trusted them. */
 export function askTrust(ui: Ui, { file, text }: ProjectFile): Promise<boolean> {
@@ -23,7 +22,7 @@ export function askTrust(ui: Ui, { file, text }: ProjectFile): Promise<boolean> 
         part((width) => wrap(style.strong(safe(file.replace(`${info.cwd}/`, ""))), width)),
         ...exposedParts(text.replace(/^\ufeff/, "").trimEnd()),
         GAP,
-        part((width) => wrap(style.faint(WARNING), width)),
+        part((width) => wrap(style.faint(TRUST_MEANS), width)),
       ],
       options: [
         { label: "No, go on without them", key: "no", choose: () => done(false) },

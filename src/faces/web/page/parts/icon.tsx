@@ -26,6 +26,7 @@ const PATHS = {
   undo: "M8 5L4 9l4 4M4 9h10a5 5 0 0 1 0 10h-4",
   branch: "M7 4v16M7 15c0-4 10-2 10-7V4",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.1",
+  camera: "M3 8h4l2-3h6l2 3h4v11H3zM8.5 13a3.5 3.5 0 1 0 7 0 3.5 3.5 0 1 0-7 0",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM6 11a6 6 0 0 0 12 0M12 17v4",
   bell: "M5 17l2-3V9a5 5 0 0 1 10 0v5l2 3zM10 20h4",
   alert: "M12 4l9 16H3zM12 10v4M12 17h.1",

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
+import { Outbox } from "../composer/undelivered.tsx";
 import { Dialogs } from "../parts/dialog.tsx";
 import { Empty, Failed, Show, useFetched } from "../parts/states.tsx";
 import { Toasts } from "../parts/toasts.tsx";
@@ -71,6 +72,7 @@ function Shell(): JSX.Element {
       <Navigation />
       <main ref={main} tabIndex={-1}>
         <Offline />
+        <Outbox />
         {row ? <View key={at.view} row={row} at={at} /> : <Empty icon="search" title="There is no such page" />}
       </main>
       <Title />
