@@ -37,7 +37,7 @@ export class Subcommands {
   }: ParamsOf<"subcommand.run">): Promise<SubcommandOutcome> {
     const command = this.all().find((row) => row.group === group && row.verb === verb);
     if (!command) throw new HearthError("usage", `There is no command "${[group, verb].join(" ").trim()}".`);
-    const { settings, trusted } = command.mends
+    const { settings, trusted } = command.withoutSettings
       ? { settings: this.services.settings.defaults(), trusted: new Map() }
       : await this.services.settings.load(realFolder(cwd), options);
     const emit = (delta: Delta): void => this.services.feed.publish({ ...delta, thread: id });

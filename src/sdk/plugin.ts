@@ -84,8 +84,8 @@ export interface SubcommandContext extends CommandContext {
 
 /** `hearth GROUP VERB WORDS`. The first of a group is what the group's name alone runs. */
 export interface Subcommand extends SubcommandRow {
-  /** It mends settings, so it runs on the defaults and no file is read for it. */
-  mends?: boolean;
+  /** It is given the defaults and no file is read, so it works when one does not parse. */
+  withoutSettings?: boolean;
   run(words: string[], context: SubcommandContext): Promise<SubcommandOutcome>;
 }
 

@@ -12,7 +12,7 @@ export const backupsPlugin: Plugin = {
         group: "config",
         verb: "backups",
         summary: "the copies of your settings files, newest first",
-        mends: true,
+        withoutSettings: true,
         run: async (_, { dialog }) => (await load()).list(paths, dialog),
       },
       {
@@ -20,7 +20,7 @@ export const backupsPlugin: Plugin = {
         verb: "diff",
         takes: "ID [ID]",
         summary: "what has changed from a backup to the present file, or to another; secrets are hidden",
-        mends: true,
+        withoutSettings: true,
         run: async ([from = "", to]) => (await load()).diff(paths, from, to),
       },
       {
@@ -28,7 +28,7 @@ export const backupsPlugin: Plugin = {
         verb: "restore",
         takes: "ID",
         summary: "put a backup in its file's place, after making one of what is there",
-        mends: true,
+        withoutSettings: true,
         run: async ([id = ""]) => (await load()).restore(paths, id),
       },
     ],

@@ -26,6 +26,8 @@ export const projectsPlugin: Plugin = {
           group,
           verb: "list",
           summary: "your named folders; --cwd @NAME works in one",
+          // Loading them looks at every folder that has settings, and one may be on a dead mount.
+          withoutSettings: true,
           run: async () => (await projects()).table(),
         },
         {

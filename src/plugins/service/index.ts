@@ -44,7 +44,7 @@ export const servicePlugin: Plugin = {
           group,
           verb: "remove",
           summary: "stop and remove the service; terminals go on",
-          mends: true,
+          withoutSettings: true,
           run: async () => (await service()).remove(),
         },
       ],
