@@ -160,4 +160,37 @@ const load = scenario({
   },
 });
 
-export const serverSuite: Suite = { prepare: async () => needsProc(), scenarios: [start, load] };
+const WAITS = 50;
+
+const waiting = scenario({
+  name: "wait",
+  runs: 3,
+  only: ["hearth"],
+  metrics: {
+    median: { label: "From a member's reply to the return of fleet.wait: median, ms", digits: 1 },
+    worst: { label: `The slowest of ${WAITS}, ms`, digits: 1, target: { atMost: 50 } },
+  },
+  async measure(harness) {
+    let replied = 0;
+    using model = mockServer(() => {
+      replied = performance.now();
+      return { text: ["Done."] };
+    });
+    const place = workplace(harness, model);
+    await using server = serve(place, 0);
+    const { value } = await server.child.stdout.getReader().read();
+    const client = connect({ url: new TextDecoder().decode(value).trim(), token: TOKEN });
+    await client.call("fleet.spawn", { name: "a", cwd: place.cwd, options: { baseUrl: model.url } });
+    const delays: number[] = [];
+    for (const _ of range(WAITS)) {
+      await client.call("fleet.send", { member: "a", text: "hello" });
+      const [{ met, failed } = {}] = await client.call("fleet.wait", { members: ["a"], seconds: 30 });
+      if (!met || failed) throw new Error("the member did not finish");
+      delays.push(performance.now() - replied);
+    }
+    await client.close();
+    return { median: quantile(delays, 0.5), worst: Math.max(...delays) };
+  },
+});
+
+export const serverSuite: Suite = { prepare: async () => needsProc(), scenarios: [start, load, waiting] };

@@ -206,7 +206,9 @@ export class Custody {
     await this.ready(thread);
     const session = this.sessions.peek(thread);
     if (session) await session.runWaiting();
-    else if (!(await this.awaitsServer(thread))) await this.endTurn(thread);
+    // A holder that is only suspended loses nothing by being watched.
+    else if (!(await this.services.store.holderOf(thread)) && !(await this.awaitsServer(thread)))
+      await this.endTurn(thread);
     return undefined;
   }
 

@@ -228,11 +228,13 @@ export const fleetMethods = {
     { thread: text },
     "local",
   ),
-  "fleet.pass": method<string>()("The pass with which a thread calls as a member.", { thread: text }, "local"),
 };
 
 type FleetMethods = typeof fleetMethods;
 
 declare module "../../protocol/methods.ts" {
-  interface Methods extends FleetMethods {}
+  interface Methods extends FleetMethods {
+    /** Any Hearth answers this one itself, so it starts no server. */
+    "fleet.pass": Method<{ thread: string }, string>;
+  }
 }

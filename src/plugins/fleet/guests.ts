@@ -78,8 +78,14 @@ export class Guests {
     return (await this.host.call("thread.read", { thread, limit: 1 })).info;
   }
 
-  /** The thread's member. It becomes a guest unless it is one already. */
-  admit(thread: string): Promise<Seat> {
+  /** The member of a thread that calls, which may be before the news of it has come. */
+  async caller(thread: string): Promise<Seat | undefined> {
+    if (this.roster.byThread(thread)) return this.admit(thread);
+    this.note(await this.host.call("host.list", {}));
+    return this.held.has(thread) ? this.admit(thread) : undefined;
+  }
+
+  private admit(thread: string): Promise<Seat> {
     const seat = this.admitting.get(thread) ?? this.seatFor(thread).finally(() => this.admitting.delete(thread));
     this.admitting.set(thread, seat);
     return seat;

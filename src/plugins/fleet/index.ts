@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
 import { Passes } from "./passes.ts";
@@ -13,6 +14,15 @@ function setup(context: PluginContext): Contribution {
       contract: async () => (await import("./contract.ts")).fleetMethods,
       start: async (ending) => (await import("./resident.ts")).startFleet(context, file, passes, ending),
     }),
+    methods: {
+      "fleet.pass": {
+        summary: "The pass with which a thread calls as a member.",
+        params: z.object({ thread: z.string() }),
+        reach: "local",
+        run: async ({ thread }: { thread: string }) =>
+          passes.of((await context.host.call("thread.read", { thread, limit: 1 })).info.id),
+      },
+    },
     // So that a `hearth fleet` which a thread runs is that thread, and not the user.
     async process(launch, next) {
       if (launch.call?.ref.byUser) return next(launch);

@@ -6,6 +6,7 @@ import { sit } from "../../../test/support/host.ts";
 import { until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { codeOf } from "../../../test/support/served.ts";
+import { endTerminals } from "../../../test/support/terminals.ts";
 import { UsageLimit } from "../../protocol/errors.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { LIMITS } from "./limits.ts";
@@ -242,9 +243,9 @@ describe("sends and waits", () => {
       expect(await codeOf(f.wait("a", more))).toBe("usage");
     const other = f.hearth();
     const forExit = { members: ["a"], for: "exit" } as const;
-    const waiting = Array.from({ length: LIMITS.waiters + 50 }, () => codeOf(other.call("fleet.wait", forExit)));
+    const waiting = Array.from({ length: LIMITS.waiters + 1 }, () => codeOf(other.call("fleet.wait", forExit)));
     const tried = () => codeOf(f.call("fleet.wait", { ...forExit, seconds: 0.001 }));
-    await until(async () => (await f.names()) && (await tried()) === "too_many");
+    expect([await Promise.race(waiting), await tried()]).toEqual(["too_many", "too_many"]);
     await other.close();
     await Promise.all(waiting);
     await until(async () => (await tried()) === "no error");
@@ -264,6 +265,35 @@ describe("sends and waits", () => {
     expect(await f.wait("a")).toMatchObject({ met: true });
     expect(existsSync(join(f.cwd, "x.txt"))).toBe(true);
     expect(await f.kinds("a")).toEqual(["spawned", "sent", "blocked", "answered", "finished"]);
+  });
+});
+
+describe("terminals", () => {
+  test("one that was lost refuses messages, and takes the same key once it is restored", async () => {
+    await using f = await fleet({ env: { SHELL: "/bin/sh" } });
+    await f.spawn("sh", { cli: "shell" });
+    await f.restart({ env: { SHELL: "/bin/sh" } }, async () => endTerminals(f.home));
+    expect(await f.wait("sh")).toMatchObject({ met: false, state: "exited" });
+    expect(await codeOf(f.send("sh", "echo a$((1+1))b", { key: "k" }))).toBe("exited");
+    expect(await f.call("fleet.restore", {})).toMatchObject([{ name: "sh" }]);
+    await f.send("sh", "echo a$((1+1))b", { key: "k" });
+    expect(await f.wait("sh", { text: "a2b" })).toMatchObject({ met: true });
+  });
+
+  test("a session of the user's is adopted once, and outlives its stop", async () => {
+    const env = { PATH: process.env.PATH, TMUX_TMPDIR: scratch() };
+    const tmux = (...args: string[]) => Bun.spawnSync(["tmux", ...args], { env }).success;
+    tmux("-f", "/dev/null", "new", "-d", "-s", "mine", "sh");
+    using _ = { [Symbol.dispose]: () => void tmux("kill-session", "-t", "mine") };
+    await using f = await fleet({ env });
+    expect(await f.call("fleet.adopt", { session: "mine" })).toMatchObject({ name: "mine" });
+    for (const session of ["mine", "none"])
+      expect(await codeOf(f.call("fleet.adopt", { session }))).not.toBe("no error");
+    expect(await f.call("fleet.list", {})).toMatchObject([
+      { name: "mine", state: expect.not.stringContaining("exited") },
+    ]);
+    await f.call("fleet.stop", { member: "mine" });
+    expect(tmux("has-session", "-t", "mine")).toBe(true);
   });
 });
 

@@ -58,7 +58,7 @@ export async function startFleet(
     if (as === undefined) return undefined;
     const id = await passes.bearer(as);
     const terminal = id && roster.members.find(({ row }) => row.id === id && !row.thread);
-    const seat = terminal || (id && (await guests.admit(id).catch(() => undefined)));
+    const seat = terminal || (id && (await guests.caller(id)));
     if (seat) return seat;
     throw new HearthError("unauthorized", "That pass (HEARTH_MEMBER) is wrong, or its member has been stopped.");
   }
@@ -186,7 +186,6 @@ export async function startFleet(
         if (seat) await spawner.leaveWorktree(seat.row);
         records.forget(thread);
       },
-      "fleet.pass": async ({ thread }) => passes.of((await host.call("thread.read", { thread, limit: 1 })).info.id),
     },
     async close() {
       roster.close();

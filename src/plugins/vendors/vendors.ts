@@ -93,7 +93,9 @@ export class Vendors {
         await this.end(thread);
         const start = await findStart(name, row, this.context, dialog);
         dialog.progress({ label: `Starting ${row.title}` });
-        link = new Link(name, row, thread, start, this.context.env);
+        // So that a `hearth fleet` which the agent runs is this thread, and not the user.
+        const pass = await this.context.host.call("fleet.pass", { thread: thread.id }).catch(() => "none");
+        link = new Link(name, row, thread, start, { ...this.context.env, HEARTH_MEMBER: pass });
         this.links.set(thread, link);
         await link.greet(turn);
         mark = await this.enter(turn, link, mark);
