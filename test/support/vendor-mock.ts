@@ -15,7 +15,7 @@ let serial = 0;
 const event = (type: string, fields: object = {}): string =>
   `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 
-function asMessages({ thinking, text, calls = [] }: VendorReply, model: string): string[] {
+export function asMessages({ thinking, text, calls = [] }: VendorReply, model: string): string[] {
   const blocks: [start: object, ...deltas: object[]][] = [];
   if (thinking) {
     const signed = { type: "signature_delta", signature: "c2lnbmVk" };
@@ -45,7 +45,7 @@ function asMessages({ thinking, text, calls = [] }: VendorReply, model: string):
   ];
 }
 
-function asResponses({ thinking, text, calls = [] }: VendorReply, model: string): string[] {
+export function asResponses({ thinking, text, calls = [] }: VendorReply, model: string): string[] {
   const response = { id: `resp_${++serial}`, model, created_at: 0 };
   const events = [event("response.created", { response })];
   let items = 0;
