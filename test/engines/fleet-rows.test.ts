@@ -19,14 +19,17 @@ await offlineTests(import.meta.path, () => {
     async (name) => {
       using mock = cliMock();
       const cwd = scratch();
-      await using t = await driven({ cwd, env: await usedBefore([name], mock.url, cwd) });
+      await using t = await driven({
+        cwd,
+        clis: { claude: { args: ["--permission-mode", "manual"] } },
+        env: await usedBefore([name], mock.url, cwd),
+      });
       const cli = await t.spawn(name, { options: ROWS[name].local ? { baseUrl: mock.url } : {} });
-      /** A step that never ends shows its screen. */
-      const step = async (work: Promise<unknown>) => {
-        if ((await Promise.race([work, Bun.sleep(PATIENCE_MS).then(() => "stuck")])) === "stuck")
-          throw new Error(`${JSON.stringify(cli.now())}\n${await cli.read(true)}`);
-        return work;
-      };
+      /** A step that fails or never ends shows its screen. */
+      const step = (work: Promise<unknown>) =>
+        Promise.race([work, Bun.sleep(PATIENCE_MS).then(() => Promise.reject("It is stuck."))]).catch(async (error) => {
+          throw new Error(`${error} ${JSON.stringify(cli.now())}\n${await cli.read(true)}`);
+        });
       const until = async (condition: () => unknown) => {
         const poll = async () => {
           while (!condition()) await Bun.sleep(20);
@@ -44,7 +47,10 @@ await offlineTests(import.meta.path, () => {
       if (ROWS[name].screen.ask) {
         await step(cli.becomes("blocked"));
         const [ask] = cli.now().asks;
-        expect([ask.text, ask.options[0]]).toEqual([expect.stringContaining("touch made-2"), expect.stringMatching(/^(Yes|Allow)/)]);
+        expect([ask.text, ask.options[0]]).toEqual([
+          expect.stringContaining("touch made-2"),
+          expect.stringMatching(/^(Yes|Allow)/),
+        ]);
         expect(existsSync(join(cwd, "made-2"))).toBe(false);
         await cli.link.answer({ ask: ask.id, option: ask.options[0] });
       }
@@ -58,14 +64,17 @@ await offlineTests(import.meta.path, () => {
       await cli.link.interrupt();
       await step(cli.becomes("idle"));
 
-      await cli.link.trim("compact");
+      expect(mock.count("job-hold-3")).toBe(1);
+
+      mock.letGo();
+      await step(cli.link.trim("compact"));
       await step(cli.becomes("idle"));
       expect(cli.now().last?.text).toEndWith(answerTo("2"));
-      await cli.link.trim("clear");
+      await step(cli.link.trim("clear"));
       await step(cli.becomes("idle"));
-      expect(await cli.read()).not.toContain("Answer");
       // Gemini does not say which conversation follows a /clear, so one that is restored then starts afresh.
       const followed = name !== "gemini";
+      expect(await cli.link.read(false)).toMatchObject(followed ? { text: "" } : { from: "screen" });
       expect(await step(cli.exchange("job-say-4"))).toContain("Answer 4");
       await until(() => !followed || cli.now().used);
 
@@ -76,8 +85,9 @@ await offlineTests(import.meta.path, () => {
       expect([...new Set(mock.steps.at(-1))]).toEqual(followed ? ["job-say-4", "job-say-5"] : ["job-say-5"]);
 
       await step(cli.exchange("job-bad-6"));
-      if (followed) expect(cli.now().last).toMatchObject({ failed: true, text: expect.stringContaining("broken thing") });
-      expect(["job-say-1", "job-hold-3", "job-say-4", "job-say-5"].map(mock.count)).toEqual([1, 1, 1, 1]);
+      if (followed)
+        expect(cli.now().last).toMatchObject({ failed: true, text: expect.stringContaining("broken thing") });
+      expect(["job-say-1", "job-say-4", "job-say-5"].map(mock.count)).toEqual([1, 1, 1]);
     },
     240_000,
   );

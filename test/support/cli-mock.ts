@@ -17,15 +17,23 @@ function commandCall(tools: string[], id: string): [string, object] {
 }
 
 function speak(path: string, model: string, text: string, call?: [string, object]): Response {
-  const stream = (events: string[]) => new Response(events.join(""), { headers: { "content-type": "text/event-stream" } });
+  const stream = (events: string[]) =>
+    new Response(events.join(""), { headers: { "content-type": "text/event-stream" } });
   if (path === "/v1/messages") return stream(asMessages({ text, calls: call && [call] }, model));
   if (path === "/v1/responses") return stream(asResponses({ text, calls: call && [call] }, model));
   if (path === "/v1/chat/completions") {
     const usage = { prompt_tokens: 1000, completion_tokens: 20, total_tokens: 1020 };
-    return eventStream(chatEvents({ text: [text], call }, { usage: { ...usage, prompt_tokens_details: { cached_tokens: 400 } } }));
+    return eventStream(
+      chatEvents({ text: [text], call }, { usage: { ...usage, prompt_tokens_details: { cached_tokens: 400 } } }),
+    );
   }
   const parts = [{ text }, ...(call ? [{ functionCall: { name: call[0], args: call[1] } }] : [])];
-  const usageMetadata = { promptTokenCount: 1000, cachedContentTokenCount: 400, candidatesTokenCount: 20, totalTokenCount: 1020 };
+  const usageMetadata = {
+    promptTokenCount: 1000,
+    cachedContentTokenCount: 400,
+    candidatesTokenCount: 20,
+    totalTokenCount: 1020,
+  };
   const reply = { candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }], usageMetadata };
   return path.includes("stream") ? stream([`data: ${JSON.stringify(reply)}\n\n`]) : Response.json(reply);
 }
@@ -49,16 +57,23 @@ export function cliMock() {
       if (!/(?:messages|responses|completions|enerateContent)$/.test(pathname) || request.method !== "POST")
         return new Response("not found", { status: 404 });
       const { model, tools = [], text: form, max_tokens, messages, input, contents } = await request.json();
-      const names = tools.flatMap((tool) => tool.functionDeclarations ?? tool).map((tool) => (tool.function ?? tool).name);
+      const names = tools
+        .flatMap((tool) => tool.functionDeclarations ?? tool)
+        .map((tool) => (tool.function ?? tool).name);
       const jobs = [...JSON.stringify(messages ?? input ?? contents).matchAll(JOB)];
       const [job, kind, id] = jobs.at(-1) ?? [];
       if (!job || names.length === 0 || form?.format || max_tokens === 1) return speak(pathname, model, "Aside");
       steps.push(jobs.map(([whole]) => whole));
       if (kind === "hold") await gate.promise;
       if (kind === "bad")
-        return Response.json({ type: "error", error: { type: "invalid_request_error", message: "broken thing" } }, { status: 400 });
+        return Response.json(
+          { type: "error", error: { type: "invalid_request_error", message: "broken thing" } },
+          { status: 400 },
+        );
       const runs = kind === "tool" && count(job) === 1;
-      return runs ? speak(pathname, model, "Running it.", commandCall(names, id)) : speak(pathname, model, answerTo(id));
+      return runs
+        ? speak(pathname, model, "Running it.", commandCall(names, id))
+        : speak(pathname, model, answerTo(id));
     },
   });
   return { url: server.url.origin, steps, count, letGo: gate.resolve, [Symbol.dispose]: () => void server.stop(true) };

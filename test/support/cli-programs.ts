@@ -32,9 +32,8 @@ export async function usedBefore(names: CliName[], url: string, cwd: string): Pr
   const quiet = { privacy: { usageStatisticsEnabled: false }, general: { enableAutoUpdate: false } };
   const json = {
     ".claude.json": { hasCompletedOnboarding: true, projects: { [cwd]: { hasTrustDialogAccepted: true } } },
-    ".claude/settings.json": { permissions: { defaultMode: "default" } },
     ".config/opencode/opencode.json": { $schema: "https://opencode.ai/config.json", permission: { bash: "ask" } },
-    ".qwen/settings.json": { ...quiet, tools: { approvalMode: "default" } },
+    ".qwen/settings.json": { ...quiet, memory: { enableManagedAutoMemory: false }, tools: { approvalMode: "default" } },
     ".gemini/settings.json": { ...quiet, security: { auth: { selectedType: "gemini-api-key" } } },
     ".gemini/trustedFolders.json": { [cwd]: "TRUST_FOLDER" },
     ".copilot/config.json": { trustedFolders: [cwd] },

@@ -36,7 +36,7 @@ export const standInRow = (...flags: string[]) => ({
   clear: "/clear",
 });
 
-export const QUICK = { told: 20, seen: 20, eager: 5, calm: 80, doubt: 5000, silence: 20_000, strange: 5000 };
+export const QUICK = { ...TIMES, told: 20, seen: 20, eager: 5, calm: 80, doubt: 20_000 };
 
 interface Options {
   clis?: object;
@@ -86,7 +86,8 @@ export async function driven({ clis = {}, times = TIMES, cwd = scratch(), ...mor
         await until(() => self.now().state === state);
         return self.now();
       },
-      send: (text: string, key: string = crypto.randomUUID()) => self.link.send(key, text, new AbortController().signal),
+      send: (text: string, key: string = crypto.randomUUID()) =>
+        self.link.send(key, text, new AbortController().signal),
       read: async (screen = false) => (await self.link.read(screen)).text,
       async exchange(text: string) {
         await self.send(text);

@@ -8,7 +8,7 @@ export interface Pending extends Dialog {
   since: number;
 }
 
-export const ATTACH = "Only a person at its terminal can answer this. Attach to it from `hearth fleet`.";
+export const ATTACH = "Only a person at its terminal can answer this. Run: hearth fleet attach NAME";
 
 export const isGone = (terminal?: Terminal): boolean => terminal?.life !== "alive" && terminal?.life !== "unreachable";
 
@@ -24,9 +24,10 @@ export function reportOf(track: Track, terminal?: Terminal, sight?: Sight, pendi
   if (pending) {
     const { id, since, title } = pending;
     const options = Object.keys(pending.options);
-    const text = options.length > 0 ? pending.text : `${pending.text}\n\n${ATTACH}`.trim();
+    const text = options.length > 0 || !pending.text ? pending.text : `${pending.text}\n\n${ATTACH}`;
     return { ...known, state: "blocked", detail: title, asks: [{ id, since, title, text, options }] };
   }
+  if (terminal?.life === "unreachable") return { ...known, state: "working", detail: terminal.problem };
   if (!up) return { ...known, state: "working", detail: "starting" };
   if (turn.open)
     return { ...known, state: "working", detail: turn.waiting ? "waits for its background work" : undefined };

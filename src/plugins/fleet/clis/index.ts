@@ -50,7 +50,7 @@ class TerminalDriver implements Driver {
   }
 
   /** Starts the program on the track's conversation, if that can be resumed. */
-  private run(planned: Plan, folder: Folder, track: Track, terminal: string): Promise<Terminal> {
+  private run(planned: Plan, folder: Folder, track: Track, terminal?: string): Promise<Terminal> {
     const { row, started, endpoint } = planned;
     const resumed = track.spoken && row.resume ? track.conversation : undefined;
     const conversation = resumed ?? crypto.randomUUID();
@@ -70,7 +70,7 @@ class TerminalDriver implements Driver {
   async start(launch: Launch): Promise<Handle> {
     const planned = await plan(this.context, this.finder, launch);
     try {
-      return { terminal: (await this.run(planned, this.folderOf(launch.id), newTrack(), launch.id)).id };
+      return { terminal: (await this.run(planned, this.folderOf(launch.id), newTrack())).id };
     } catch (error) {
       await this.abandon(launch.id).catch(() => {});
       throw error;

@@ -56,8 +56,7 @@ export class TerminalLink implements Link {
       }
       return typist.submit(signal);
     };
-    const possible = (): boolean =>
-      done() || typist.ready || (!!observer.sight && !observer.pending && typist.resumes(key));
+    const possible = (): boolean => done() || typist.ready || typist.resumes(key);
     return this.messages(async () => {
       do await typist.until(possible, signal);
       while (!(await this.atKeyboard(attempt)));
@@ -146,6 +145,8 @@ export class TerminalLink implements Link {
       const { track } = observer;
       const { conversation } = track;
       if (!command) throw new HearthError("usage", `Its row names no command with which to ${how} it.`);
+      // The screen may still show the turn that has just ended.
+      await typist.until(() => !observer.sight?.working || track.turn.open, released, observer.shared.times.reaction);
       if (!typist.ready || track.sending || track.limited)
         throw new HearthError("busy", "It is at work or under a limit, or someone is typing there.");
       await typist.type(crypto.randomUUID(), command, released, true);

@@ -26,6 +26,10 @@ export const TIMES = {
   silence: 20_000,
   /** A screen that the row does not know, unchanged for this long, needs a person. */
   strange: 5000,
+  /** A dialog may be half drawn for this long. */
+  drawing: 30,
+  /** How long a program may take to show that it has had a key. */
+  reaction: 2000,
 };
 
 export interface Watched {
@@ -66,6 +70,7 @@ export class Observer {
   private lookedAt = 0;
   /** Since when the screen has been the same, clocks and counters aside. */
   private steady = { text: "", since: 0 };
+  private drawn: { text?: string; since: number } = { since: 0 };
   private timer?: Timer;
   private saved = "";
 
@@ -107,13 +112,13 @@ export class Observer {
         await this.changed.next(signal);
         continue;
       }
-      const call = host.call("terminal.output", { terminal: this.member.terminal, after, seconds: LONG_POLL });
+      const call = host.call("terminal.activity", { terminal: this.member.terminal, after, seconds: LONG_POLL });
       const output = await call.catch(() => undefined);
-      if (output?.next !== after) await this.update();
-      after = output?.next;
+      if (output?.version !== after) await this.update();
+      after = output?.version;
       const eager = this.eager > 0 || Date.now() - this.hintedAt < times.told;
       const pace = eager ? times.eager : this.track.turn.open === "told" ? times.told : times.seen;
-      await this.hurry.next(signal, output && !output.ended ? pace : RETRY_MS);
+      await this.hurry.next(signal, output ? pace : RETRY_MS);
     }
   }
 
@@ -217,12 +222,18 @@ export class Observer {
       if (left > 0 && Number.isFinite(left)) this.timer = setTimeout(() => void this.update(), left + 1);
       return left <= 0;
     };
-    if (!sight || sight.dialog) return this.ask(sight?.dialog);
+    // After a restart, every other place is unreachable for a moment.
+    const silent = this.terminal?.life === "unreachable" && held(times.strange);
+    if (silent)
+      return this.ask({ title: this.terminal?.problem ?? "Its place does not answer", text: "", options: {} });
+    if (sight?.dialog?.text !== this.drawn.text) this.drawn = { text: sight?.dialog?.text, since: this.lookedAt };
+    if (!sight) return this.ask(undefined);
+    if (sight.dialog) return held(times.drawing, this.drawn.since) ? this.ask(sight.dialog) : undefined;
     const { ask, consent } = this.member.row.screen;
     const atRest = !sight.working && sight.input !== undefined;
     // Without dialogs in its row, a program that is at work may show anything.
     const mayAsk = !track.turn.open || ask || consent;
-    const strange = !sight.working && !atRest && sight.text && mayAsk && !track.sending && held(times.strange);
+    const strange = !sight.working && !atRest && sight.text && mayAsk && held(times.strange);
     this.ask(strange ? alertOnly("It shows something other than its input box", sight.text) : undefined);
     if (!track.up) {
       // The box may be drawn for a moment before a dialog takes its place.
@@ -257,8 +268,7 @@ export class Observer {
   }
 
   tell(): void {
-    const { track, terminal, sight, member } = this;
-    const trouble = terminal?.life === "unreachable" ? `${terminal.place} does not answer` : this.trouble;
+    const { track, terminal, sight, member, trouble } = this;
     const alert = trouble && {
       id: `${member.id}-trouble`,
       since: this.steady.since,

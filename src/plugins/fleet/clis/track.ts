@@ -25,7 +25,9 @@ export interface Sending {
   key: string;
   text: string;
   aside?: boolean;
-  stage: "pasting" | "pasted" | "entered";
+  stage: "pasting" | "entered";
+  /** How often its end was on the screen before. */
+  endings: number;
 }
 
 /** All that is known of a member. It is stored together with how far its files were read, so no line counts twice. */

@@ -9,9 +9,11 @@ export const SCROLLBACK = 2000;
 /** Some programs take a key that follows a paste or another key too closely for part of it. */
 const PAUSE_MS = 50;
 const BETWEEN_KEYS_MS = 150;
-const REACTION_MS = 2000;
 const SHOWING_MS = 15_000;
 const ENTERS = 3;
+
+/** How often the end of the message is on the screen. */
+const endings = (screen: string, message: string): number => squash(screen).split(squash(message).slice(-40)).length;
 
 /** Types into one member, on evidence only. Its callers take turns. */
 export class Typist {
@@ -56,66 +58,77 @@ export class Typist {
   /** Whether the box holds the message, or the label that stands for a long paste, and nothing before it. */
   private holds({ text }: Sending): boolean {
     const [shown, whole] = [squash(this.observer.sight?.input ?? ""), squash(text)];
-    return shown !== "" && (whole.includes(shown.slice(0, 200)) || /^\[paste/i.test(shown));
+    // A command may be followed by a hint at what it takes.
+    const bare = text.startsWith("/") ? shown.replace(/(?<=.)[[<].*/, "") : shown;
+    return shown !== "" && (whole.includes(bare.slice(0, 200)) || /^\[paste/i.test(shown));
   }
 
-  /** Whether a message that the last server had begun to type needs no second paste. */
+  /** Whether Enter would go to the message. Where the row cannot make out the box, the message's end must have appeared. */
+  private awaitsEnter(sending: Sending): boolean {
+    const { sight, pending, member } = this.observer;
+    if (!sight || sight.dialog || pending) return false;
+    if (this.holds(sending) || (this.ready && sending.text.trim() === "")) return true;
+    return (!sight.input || !!member.row.literal) && endings(sight.text, sending.text) > sending.endings;
+  }
+
+  /** Whether a message that has been pasted, perhaps by the last server, needs only its Enter, or has had it. */
   resumes(key: string): boolean {
-    const { sending } = this.observer.track;
-    if (sending?.key !== key) return false;
-    return sending.stage === "entered" || (!this.ready && (sending.stage === "pasted" || this.holds(sending)));
+    const { track, sight } = this.observer;
+    const { sending } = track;
+    return sending?.key === key && !!sight && (sending.stage === "entered" || this.awaitsEnter(sending));
   }
 
   async type(key: string, given: string, signal: AbortSignal, aside?: boolean): Promise<void> {
     const { observer } = this;
-    const { track } = observer;
+    const { track, member } = observer;
     const text = cleanText(given).replace(/(?<!\n)\n+$/, "");
-    const before = observer.sight?.text;
-    if (!track.told || observer.member.row.literal)
-      observer.member.folder.write("before", tidy((await observer.screen(SCROLLBACK)).text));
-    const sending: Sending = { key, text, aside, stage: "pasting" };
+    if (!track.told || member.row.literal)
+      member.folder.write("before", tidy((await observer.screen(SCROLLBACK)).text));
+    const sending: Sending = { key, text, aside, stage: "pasting", endings: endings(observer.sight?.text ?? "", text) };
     Object.assign(track, { sending }, aside || { message: { text: text.slice(-4096), time: Date.now() }, said: "" });
     observer.save();
-    await this.paste(text).catch((error: unknown) => {
-      track.sending = undefined;
+    try {
+      await this.paste(text);
+      const shows = (): unknown => observer.pending || this.awaitsEnter(sending);
+      if (!(await this.until(shows, signal, SHOWING_MS)))
+        throw new HearthError(
+          "undelivered",
+          "The message did not show in the input box as it was pasted, so it was not sent.",
+        );
+    } catch (error) {
+      if (!signal.aborted) track.sending = undefined;
       throw error;
-    });
-    sending.stage = "pasted";
-    observer.save();
-    const shows = (): boolean => observer.sight?.text !== before || text.trim() === "";
-    await this.until(shows, signal, SHOWING_MS);
-    if (!observer.member.row.literal) {
-      await this.until(() => observer.sight?.input, signal, REACTION_MS);
-      await Bun.sleep(PAUSE_MS);
     }
+    if (!member.row.literal) await Bun.sleep(PAUSE_MS);
   }
 
-  /** Presses Enter until the program has taken what was pasted. False: a dialog came first, or the text is gone. */
+  /** Whether the message has left the box. A screen that is half drawn shows no box at all, and so is looked at again. */
+  private async hasLeft(sending: Sending, signal: AbortSignal): Promise<boolean> {
+    const { observer } = this;
+    const known = (): unknown =>
+      !observer.track.sending || observer.sight?.input !== undefined || observer.sight?.working;
+    await this.until(() => observer.sight, signal);
+    await this.until(known, signal, observer.shared.times.calm);
+    return !observer.track.sending || !this.holds(sending);
+  }
+
+  /** Presses Enter until the program has taken what was pasted. False: something else has come up first. */
   async submit(signal: AbortSignal): Promise<boolean> {
     const { observer } = this;
-    const { track, member } = observer;
+    const { track } = observer;
     const { sending } = track;
-    const taken = (): boolean => !track.sending;
-    for (let enters = 0; sending && enters < ENTERS; enters++) {
+    for (let enters = 0; sending; enters++) {
       await observer.update();
-      if (taken()) return true;
+      if (!track.sending || (sending.stage === "entered" && (await this.hasLeft(sending, signal)))) break;
+      if (!this.awaitsEnter(sending)) return false;
+      if (enters === ENTERS) return this.giveUp();
       const before = observer.sight?.text;
-      if (
-        sending.stage === "entered" &&
-        observer.sight &&
-        !this.holds(sending) &&
-        (enters === 0 || !observer.sight.input)
-      )
-        break;
-      if (observer.pending || !observer.sight || (this.ready && sending.text.trim() && !member.row.literal))
-        return false;
       sending.stage = "entered";
       observer.save();
       await this.press(["Enter"]);
-      const left = (): boolean => !!observer.sight && observer.sight.text !== before && !observer.sight.input;
-      if (await this.until(() => taken() || left(), signal, REACTION_MS)) break;
+      const left = (): boolean => !!observer.sight && observer.sight.text !== before && !this.holds(sending);
+      await this.until(() => !track.sending || left(), signal, observer.shared.times.reaction);
     }
-    if (!taken() && sending && this.holds(sending)) return this.giveUp();
     delivered(track);
     await observer.update();
     return true;
@@ -135,22 +148,26 @@ export class Typist {
   /** Picks an option of the dialog that is on the screen now, if it is still the one that was asked. */
   async choose(ask: string, pick: (options: string[]) => string, signal: AbortSignal): Promise<void> {
     const { observer } = this;
+    const { calm, reaction } = observer.shared.times;
+    // A dialog may ignore keys at first, lest they were meant for what it has replaced.
+    await Bun.sleep(Math.max(0, (observer.pending?.since ?? 0) + calm - Date.now()));
     await observer.update();
-    const { pending } = observer;
-    if (pending?.id !== ask || isGone(observer.terminal))
+    const { pending, sight } = observer;
+    if (pending?.id !== ask || (sight?.dialog && sight.dialog.text !== pending.text) || isGone(observer.terminal))
       throw new HearthError("not_found", "That dialog is no longer on the screen, so nothing was typed.");
     if (Object.keys(pending.options).length === 0) throw new HearthError("usage", ATTACH);
     const keys = pending.options[pick(Object.keys(pending.options))] ?? [];
-    const shown = observer.sight?.text;
     observer.holding = true;
     try {
       await this.press(keys, ask);
-      await this.until(() => observer.sight?.text !== shown, signal, REACTION_MS);
+      await this.until(() => observer.pending?.id !== ask, signal, reaction);
       await Bun.sleep(BETWEEN_KEYS_MS);
     } finally {
+      // If it is still there, that may be the next one, which looks the same.
       observer.track.dialogs++;
-      observer.holding = false;
       await observer.update();
+      observer.holding = false;
+      observer.tell();
     }
   }
 }

@@ -59,7 +59,7 @@ export const claude: Row = {
     working: `${low("esc to interrupt", 2)}|${low("\\n[·✢✳✶✻✽*] [A-Z][\\w' -]{2,40}…", 12)}`,
     interrupted: low("Interrupted · ", 10),
     consent: `${CONSENT}|Choose the text style|Bypass Permissions mode`,
-    ask: "\\n─{8}.*\\n((?:(?!─{8}).*\\n){0,60}? *Do you want to (?:proceed|make|create|overwrite|allow).*(?:\\n.*){2,14})$",
+    ask: "\\n─{8}.*\\n((?:(?!─{8}).*\\n){0,60}? *Do you want to (?:proceed|make|create|overwrite|allow).*(?:\\n.*){2,14}?\\n.*[Ee]sc to cancel.*)$",
     recognise: "^claude\\n|^.*\\n.{0,2}Claude Code\\n",
   },
   limit: LIMIT,

@@ -45,7 +45,7 @@ export const copilot: Row = {
   },
   screen: {
     ...box("─", "❯", "─"),
-    working: low("[◉◎●○] (?:Working|Compacting|Loading)", 1),
+    working: `${low("[◉◎●○] (?:Working|Loading)", 1)}|${low("Compacting conversation history \\(", 8)}`,
     consent: CONSENT,
     ask: "\\n╭─.*((?:\\n│.*){1,60}?\\n│ Do you want to .*(?:\\n│.*){2,14})\\n╰─.*$",
     recognise: "^.*\\n(?:.* - )?GitHub Copilot\\n",

@@ -1,5 +1,5 @@
 import type { Row } from "../row.ts";
-import { box, CONSENT, LIMIT, low } from "./common.ts";
+import { CONSENT, LIMIT, low } from "./common.ts";
 
 /** It takes hooks only from the user's own settings, and speaks only Google's API, which no local engine serves. */
 export const gemini: Row = {
@@ -23,8 +23,10 @@ export const gemini: Row = {
     ],
   },
   screen: {
-    ...box("[▄─]", "[>*]", "[▀─]", "Type your message.*"),
-    working: `^.*\\n[✦⏲]|${low("esc to cancel,", 12)}`,
+    // Its box has no frame in a terminal with few colours.
+    ready: low("\\n [>*] +Type your message", 6),
+    draft: "\\n─{8}.*(?:\\n.*){1,3}?\\n [>*] (.+(?:\\n {2,}\\S.*){0,40})(?:\\n(?![│╭╰]).*){0,16}$",
+    working: `^.*\\n[✦⏲]|${low("esc to cancel,|[⠀-⣿] Compressing", 12)}`,
     consent: CONSENT,
     ask: "\\n(│ \\? .*(?:\\n│.*){1,60}?\\n│ . 1\\. Allow once.*(?:\\n│.*){1,8})\\n╰─.*$",
     recognise: "^.*\\n(?:◇ +Ready|✦ +Working|✋ +Action Required)",

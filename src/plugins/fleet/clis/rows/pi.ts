@@ -44,7 +44,11 @@ export const pi: Row = {
   probe: { args: ["--help"], prints: "coding assistant" },
   fresh: ["--session-id", "{conversation}"],
   resume: ["--session-id", "{conversation}"],
-  hooks: { args: ["--extension", "{folder}/hearth.js"], files: { "hearth.js": EXTENSION } },
+  hooks: {
+    args: ["--extension", "{folder}/hearth.js"],
+    env: { HEARTH_LOCAL_URL: "" },
+    files: { "hearth.js": EXTENSION },
+  },
   local: {
     args: ["--provider", "hearth", "--model", "{model}"],
     env: {
