@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
+import { cliSettings } from "./clis/settings.ts";
 import { Passes } from "./passes.ts";
 
 function setup(context: PluginContext): Contribution {
@@ -40,4 +41,4 @@ function setup(context: PluginContext): Contribution {
 }
 
 /** Threads and terminals as members of one fleet, which the server keeps. */
-export const fleetPlugin: Plugin = { name: "fleet", setup };
+export const fleetPlugin: Plugin = { name: "fleet", settings: cliSettings, setup };

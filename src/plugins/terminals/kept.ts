@@ -133,8 +133,10 @@ export class Kept implements Tenant {
         ],
         ["capture-pane", "-pJ", "-t", pane, "-S", -Math.min(scrollback, SCROLLBACK_LINES)],
       ])) ?? [];
-    const text = lines.map((line) => utf8(line).trimEnd()).join("\n");
-    return { text: text.trimEnd(), title: utf8(title.join(" ")), command: this.pane?.exited ? "" : utf8(command) };
+    // Only plain spaces go: a prompt may end in a no-break one.
+    const shown = lines.map((line) => utf8(line).replace(/(?<! ) +$/, ""));
+    const text = shown.slice(0, shown.findLastIndex(Boolean) + 1).join("\n");
+    return { text, title: utf8(title.join(" ")), command: this.pane?.exited ? "" : utf8(command) };
   }
 
   async resize(columns: number, rows: number): Promise<void> {

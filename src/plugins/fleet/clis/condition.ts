@@ -1,3 +1,4 @@
+import { oneLine } from "../../../protocol/text.ts";
 import type { Report } from "../driver.ts";
 import type { Dialog, Sight } from "./sight.ts";
 import type { Terminal } from "./terminals.ts";
@@ -12,8 +13,10 @@ export const ATTACH = "Only a person at its terminal can answer this. Run: heart
 
 export const isGone = (terminal?: Terminal): boolean => terminal?.life !== "alive" && terminal?.life !== "unreachable";
 
+export const isRestorable = (terminal?: Terminal): boolean => terminal?.life === "lost" && !terminal.adopted;
+
 function endOf(terminal: Terminal | undefined): Pick<Report, "detail" | "restorable"> {
-  if (terminal?.life === "lost" && !terminal.adopted) return { detail: "its terminal was lost", restorable: true };
+  if (isRestorable(terminal)) return { detail: "its terminal was lost", restorable: true };
   return { detail: terminal?.exitCode === undefined ? "its terminal is gone" : `exit code ${terminal.exitCode}` };
 }
 
@@ -32,5 +35,6 @@ export function reportOf(track: Track, terminal?: Terminal, sight?: Sight, pendi
   if (turn.open)
     return { ...known, state: "working", detail: turn.waiting ? "waits for its background work" : undefined };
   const typed = sight?.input && !track.sending;
-  return { ...known, state: "idle", detail: typed ? "has unsent text, for which messages wait" : undefined };
+  const failure = last?.failed ? oneLine(last.text) : undefined;
+  return { ...known, state: "idle", detail: typed ? "has unsent text, for which messages wait" : failure };
 }

@@ -31,7 +31,12 @@ export class Finder {
     return undefined;
   }
 
-  private async passes(path: string, { probe }: Row): Promise<boolean> {
+  isIt({ probe }: Row, printed: string): Promise<boolean> {
+    return this.patterns.fits(probe?.prints, printed);
+  }
+
+  private async passes(path: string, row: Row): Promise<boolean> {
+    const { probe } = row;
     if (!probe) return true;
     const key = JSON.stringify([path, statSync(path).mtimeMs, probe]);
     if (this.passed.has(key)) return true;
@@ -42,7 +47,7 @@ export class Finder {
       const gone = child.exited.then(() => Bun.sleep(1000)).then(() => []);
       return (await Promise.race([Promise.all([child.stdout.text(), child.stderr.text()]), gone])).join("\n");
     }).catch(() => "");
-    if (await this.patterns.fits(probe.prints, printed)) this.passed.add(key);
+    if (await this.isIt(row, printed)) this.passed.add(key);
     return this.passed.has(key);
   }
 }

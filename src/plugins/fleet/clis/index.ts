@@ -50,7 +50,7 @@ class TerminalDriver implements Driver {
   }
 
   /** Starts the program on the track's conversation, if that can be resumed. */
-  private run(planned: Plan, folder: Folder, track: Track, terminal?: string): Promise<Terminal> {
+  private run(planned: Plan, folder: Folder, track: Track): Promise<Terminal> {
     const { row, started, endpoint } = planned;
     const resumed = track.spoken && row.resume ? track.conversation : undefined;
     const conversation = resumed ?? crypto.randomUUID();
@@ -63,16 +63,21 @@ class TerminalDriver implements Driver {
     if (endpoint) Object.assign(track, { model: endpoint.model, window: endpoint.window });
     folder.write("started", started);
     folder.write("track", track);
-    const { cwd, place } = started.launch;
-    return this.context.host.call("terminal.start", { ...command, cwd, place, terminal });
+    const { id, cwd, place } = started.launch;
+    return this.context.host.call("terminal.start", {
+      ...command,
+      cwd,
+      place,
+      terminal: id,
+    });
   }
 
-  async start(launch: Launch): Promise<Handle> {
-    const planned = await plan(this.context, this.finder, launch);
+  async start({ id, name, cli, cwd, place, options, pass }: Launch): Promise<Handle> {
+    const planned = await plan(this.context, this.finder, { id, name, cli, cwd, place, options, pass });
     try {
-      return { terminal: (await this.run(planned, this.folderOf(launch.id), newTrack())).id };
+      return { terminal: (await this.run(planned, this.folderOf(id), newTrack())).id };
     } catch (error) {
-      await this.abandon(launch.id).catch(() => {});
+      await this.abandon(id).catch(() => {});
       throw error;
     }
   }
@@ -113,7 +118,7 @@ class TerminalDriver implements Driver {
       if (!started) throw new HearthError("usage", "An adopted session is yours to start again.");
       if (observer.terminal?.life === "alive") return;
       const planned = await plan(this.context, this.finder, started.launch);
-      observer.terminal = await this.run(planned, folder, observer.track, terminal);
+      observer.terminal = await this.run(planned, folder, observer.track);
       await observer.update();
     };
     await observer.start();

@@ -19,12 +19,24 @@ export interface Plan {
 }
 
 const NAMING_A_MODEL = ["model", "baseUrl", "backend"];
+/** To drop one of these in silence would give the program more than the user meant to. */
+const RESTRAINTS = ["mode", "deny", "ask", "maxCost"];
 const MOST_OUTPUT = 32_768;
 
 const refuse = (message: string): HearthError => new HearthError("usage", message);
 
-async function programOf(row: Row, { cli, place }: Launch, finder: Finder): Promise<string> {
-  const program = place ? row.programs[0] : await finder.find(row);
+/** At another place, the login's PATH finds it. */
+async function programAt({ host }: PluginContext, finder: Finder, row: Row, { place, cli }: Launch): Promise<string> {
+  const { programs, probe } = row;
+  for (const program of programs) {
+    const ran = probe && (await host.call("terminal.run", { argv: [program, ...probe.args], place }));
+    if (!ran || (await finder.isIt(row, `${ran.stdout}\n${ran.stderr}`))) return program;
+  }
+  throw new HearthError("not_installed", `${row.title ?? cli} was not found at ${place}. Install it there.`);
+}
+
+async function programHere(finder: Finder, row: Row, { cli }: Launch): Promise<string> {
+  const program = await finder.find(row);
   if (program) return program;
   const [namesake] = finder.candidates(row);
   const cause = namesake
@@ -67,7 +79,12 @@ export async function plan(context: PluginContext, finder: Finder, launch: Launc
     const why = `${row.title ?? launch.cli} runs outside the sandbox, so nothing keeps it off the network`;
     throw new HearthError("local_only", `With --local-only, only Hearth's own threads can be spawned: ${why}.`);
   }
-  const program = await programOf(row, launch, finder);
+  const restraint = RESTRAINTS.find((key) => [options[key] ?? []].flat().some((value) => value !== "build"));
+  if (restraint)
+    throw refuse(
+      `Hearth cannot hold ${row.title ?? launch.cli} to the setting ${restraint}. Leave it out, and use that program's own.`,
+    );
+  const program = await (launch.place ? programAt(context, finder, row, launch) : programHere(finder, row, launch));
   const endpoint = await modelFor(context, row, launch, cwd, options);
   return { started: { launch, amendments, away: endpoint?.away }, row, program, endpoint };
 }

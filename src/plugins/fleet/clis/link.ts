@@ -1,9 +1,9 @@
 import { HearthError } from "../../../protocol/errors.ts";
 import type { Link } from "../driver.ts";
-import { lane } from "./bell.ts";
-import { ATTACH, isGone } from "./condition.ts";
+import { ATTACH, isGone, isRestorable } from "./condition.ts";
+import { lane } from "./lane.ts";
 import type { Observer } from "./observer.ts";
-import { sinceEcho, squash, tidy } from "./sight.ts";
+import { sinceEcho, squash } from "./sight.ts";
 import { answerOf, turnTo } from "./track.ts";
 import { SCROLLBACK, Typist } from "./typist.ts";
 
@@ -56,21 +56,21 @@ export class TerminalLink implements Link {
       }
       return typist.submit(signal);
     };
-    const possible = (): boolean => done() || typist.ready || typist.resumes(key);
-    return this.messages(async () => {
-      do await typist.until(possible, signal);
-      while (!(await this.atKeyboard(attempt)));
-    }).catch((error: unknown) => {
+    const afterExit = (error: unknown): boolean => {
+      const { terminal, track } = observer;
+      // It is kept until the member has been restored.
+      if (isRestorable(terminal)) return false;
       // A command such as `exit` has been delivered, though nothing is left to say so.
-      if (
-        !(
-          isGone(observer.terminal) &&
-          observer.terminal?.life === "exited" &&
-          observer.track.sending?.key === key &&
-          observer.track.sending.stage === "entered"
-        )
-      )
-        throw error;
+      if (isGone(terminal) && track.sending?.key === key && track.sending.stage === "entered") return true;
+      throw error;
+    };
+    const deliver = async (): Promise<boolean> => {
+      await observer.changes.until(() => done() || !isRestorable(observer.terminal), signal);
+      await typist.until(() => done() || typist.ready || typist.resumes(key), signal);
+      return this.atKeyboard(attempt);
+    };
+    return this.messages(async () => {
+      while (!(await deliver().catch(afterExit))) signal.throwIfAborted();
     });
   }
 
@@ -84,7 +84,7 @@ export class TerminalLink implements Link {
     await this.observer.update(false);
     if (!screen && this.speaks) return { text: answerOf(this.observer.track), from: "answer" };
     const { text } = await this.observer.screen(screen ? 0 : READ_SCROLLBACK);
-    return { text: tidy(text.replaceAll("\u00a0", " ")), from: "screen" };
+    return { text: text.replaceAll("\u00a0", " ").trimEnd(), from: "screen" };
   }
 
   private async hasShown(text: string): Promise<boolean> {
@@ -92,8 +92,8 @@ export class TerminalLink implements Link {
     const { message, sending } = observer.track;
     if (sending) return false;
     const screen = await observer.screen(SCROLLBACK).catch(() => ({ text: "" }));
-    const [now, before] = [tidy(screen.text), observer.member.folder.read("before") ?? ""];
-    const gained = message ? sinceEcho(before, now, message.text) : now;
+    const [now, before] = [screen.text, observer.member.folder.read("before") ?? ""];
+    const gained = message ? sinceEcho(before, now, message.text, this.literal) : now;
     if (gained !== undefined) return gained.includes(text);
     return now.includes(text) && !squash(`${before}${message?.text}`).includes(squash(text));
   }
@@ -101,12 +101,16 @@ export class TerminalLink implements Link {
   async says(text: string, given: AbortSignal): Promise<void> {
     const { observer } = this;
     const signal = AbortSignal.any([given, this.released]);
-    for (;;) {
-      const changed = observer.changed.next(signal);
-      changed.catch(() => {});
-      if (this.speaks ? observer.track.said.includes(text) : await this.hasShown(text)) return;
-      await (this.speaks ? changed : observer.closely(() => changed));
-    }
+    if (this.speaks) return void (await observer.changes.until(() => observer.track.said.includes(text), signal));
+    await observer.closely(async () => {
+      for (;;) {
+        const [{ reports }, start] = [observer, performance.now()];
+        if (this.speaks ? observer.track.said.includes(text) : await this.hasShown(text)) return;
+        // A long scrollback that keeps growing is not to take all of the server's time.
+        await Bun.sleep((performance.now() - start) * 4);
+        await observer.changes.until(() => observer.reports !== reports, signal);
+      }
+    });
   }
 
   answer(answer: Answer): Promise<void> {

@@ -1,10 +1,11 @@
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Host, ResultOf } from "../../../protocol/methods.ts";
+import { Changes } from "../../../sdk/changes.ts";
 import type { Env } from "../../../store/paths.ts";
 import type { Report } from "../driver.ts";
-import { Bell, lane } from "./bell.ts";
 import { isGone, type Pending, reportOf } from "./condition.ts";
 import type { Folder } from "./folder.ts";
+import { lane } from "./lane.ts";
 import type { Patterns } from "./patterns.ts";
 import { resetTime } from "./reset.ts";
 import type { Row } from "./row.ts";
@@ -60,9 +61,10 @@ export class Observer {
   private eager = 0;
   /** While set, the report stays as it is: between two dialogs the member is not at work. */
   holding = false;
-  readonly changed = new Bell();
+  /** How often it has reported. */
+  reports = 0;
+  readonly changes = new Changes();
   readonly released = new AbortController();
-  private readonly hurry = new Bell();
   private readonly inTurn = lane();
   private readonly sources?: Sources;
   private trouble?: string;
@@ -105,27 +107,22 @@ export class Observer {
 
   private async followOutput(signal: AbortSignal): Promise<void> {
     const { host, times } = this.shared;
-    let after: string | undefined;
-    while (!signal.aborted) {
-      if (this.terminal?.life !== "alive") {
-        after = undefined;
-        await this.changed.next(signal);
-        continue;
-      }
-      const call = host.call("terminal.activity", { terminal: this.member.terminal, after, seconds: LONG_POLL });
-      const output = await call.catch(() => undefined);
-      if (output?.version !== after) await this.update();
-      after = output?.version;
-      const eager = this.eager > 0 || Date.now() - this.hintedAt < times.told;
-      const pace = eager ? times.eager : this.track.turn.open === "told" ? times.told : times.seen;
-      await this.hurry.next(signal, output ? pace : RETRY_MS);
+    const { terminal } = this.member;
+    const isEager = (): boolean => this.eager > 0 || Date.now() - this.hintedAt < times.told;
+    for (let after: string | undefined; ; ) {
+      await this.changes.until(() => this.terminal?.life === "alive", signal);
+      const seen = await host.call("terminal.activity", { terminal, after, seconds: LONG_POLL }).catch(() => undefined);
+      if (seen?.version !== after) await this.update();
+      after = seen?.version;
+      await Bun.sleep(seen ? times.eager : RETRY_MS);
+      await this.changes.until(isEager, signal, (this.track.turn.open === "told" ? times.told : times.seen) / 1000);
     }
   }
 
   /** Has the screen looked at as soon as it changes, for as long as the work takes. */
   async closely<Result>(work: () => Promise<Result>): Promise<Result> {
     this.eager++;
-    this.hurry.ring();
+    this.changes.tell();
     return work().finally(() => this.eager--);
   }
 
@@ -186,10 +183,7 @@ export class Observer {
     const { track } = this;
     const before = track.last;
     const facts = this.sources?.drain(track) ?? [];
-    if (facts.some(({ is }) => is && is !== "said" && is !== "began" && is !== "heard")) {
-      this.hintedAt = Date.now();
-      this.hurry.ring();
-    }
+    if (facts.some(({ is }) => is === "asked" || is === "opened" || is === "ended")) this.hintedAt = Date.now();
     if (track.last === before || !track.last?.failed || track.turn.open) return;
     await this.noteLimit(track.last.text, facts.findLast(({ is }) => is === "failed")?.time ?? Date.now());
   }
@@ -277,6 +271,7 @@ export class Observer {
       options: {},
     };
     if (!this.holding || isGone(terminal)) member.report(reportOf(track, terminal, sight, alert || this.pending));
-    this.changed.ring();
+    this.reports++;
+    this.changes.tell();
   }
 }

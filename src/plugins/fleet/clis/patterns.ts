@@ -1,8 +1,7 @@
 import { HearthError } from "../../../protocol/errors.ts";
-import { lane } from "./bell.ts";
+import { lane } from "./lane.ts";
 import { ROWS } from "./rows/index.ts";
 
-const PATIENCE_MS = 250;
 const WORKER = `onmessage = ({ data: [source, text] }) => {
   const start = performance.now();
   const found = new RegExp(source).exec(text);
@@ -24,6 +23,8 @@ export class Patterns {
   private readonly strikes = new Map<string, number>();
   private worker?: Worker;
   private readonly inTurn = lane();
+
+  constructor(private readonly patienceMs = 250) {}
 
   /** What the first group holds, or "" if there is none; undefined when it does not match. */
   async find(source: string | undefined, text: string): Promise<string | undefined> {
@@ -54,9 +55,9 @@ export class Patterns {
       };
       worker.postMessage([source, text]);
     });
-    this.strikes.set(source, ms > PATIENCE_MS ? strikes + 1 : 0);
+    this.strikes.set(source, ms > this.patienceMs ? strikes + 1 : 0);
     // When the engine gives up, it says that there is no match.
-    return ms > PATIENCE_MS ? this.apart(source, text) : found;
+    return ms > this.patienceMs ? this.apart(source, text) : found;
   }
 
   close(): void {

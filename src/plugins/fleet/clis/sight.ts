@@ -22,15 +22,7 @@ export interface Sight {
   conversation?: string;
 }
 
-/** Only plain spaces go, since a no-break one may be a mark. */
-export const tidy = (text: string): string =>
-  text
-    .split("\n")
-    .map((line) => line.replace(/(?<! ) +$/, ""))
-    .join("\n")
-    .replace(/(?<!\n)\n+$/, "");
-
-export const subjectOf = ({ command, title, text }: Screen): string => `${command}\n${title}\n${tidy(text)}`;
+export const subjectOf = ({ command, title, text }: Screen): string => `${command}\n${title}\n${text}`;
 
 /** Without what wrapping and frames add. */
 export const squash = (text: string): string => text.replace(/[\s\u200b\u2500-\u259f]/g, "");
@@ -60,7 +52,7 @@ export function alertOnly(title: string, screen: string): Dialog {
 
 /** A dialog counts only where the input box is gone, so nothing in an answer can pass for one. */
 export async function sightOf(screen: Screen, row: Row, patterns: Patterns, up?: boolean): Promise<Sight> {
-  const [subject, text] = [subjectOf(screen), tidy(screen.text)];
+  const [subject, text] = [subjectOf(screen), screen.text];
   const find = (name: keyof Row["screen"]): Promise<string | undefined> => patterns.find(row.screen[name], subject);
   const shows = async (name: keyof Row["screen"]): Promise<boolean> => (await find(name)) !== undefined;
   const sight = { text, working: await shows("working"), conversation: await find("conversation") };
@@ -82,12 +74,13 @@ export async function sightOf(screen: Screen, row: Row, patterns: Patterns, up?:
  * What a screen has gained since a message was sent, without its echo. `before` is the screen as it was then.
  * Where the echo cannot be found, nothing can be told apart, and the result is undefined.
  */
-export function sinceEcho(before: string, now: string, message: string): string | undefined {
+export function sinceEcho(before: string, now: string, message: string, onlyGrows?: boolean): string | undefined {
   const ending = squash(message.trim().split("\n").at(-1) ?? "").slice(-40);
   const echoes = (lines: string[]): number[] => lines.flatMap((line, at) => (squash(line).endsWith(ending) ? at : []));
   const [old, lines] = [before.split("\n"), now.split("\n")];
   const found = echoes(lines);
-  const echo = found[echoes(old).length] ?? found.at(-1);
+  // What a program paints again stands above its newest echo. Where nothing is, a later line may merely end like it.
+  const echo = (onlyGrows ? found[echoes(old).length] : undefined) ?? found.at(-1);
   if (echo === undefined) return undefined;
   const gained = lines.slice(echo + 1);
   // The input box and the status line are no news.

@@ -105,13 +105,15 @@ export function delivered(track: Track): void {
 
 export function end(track: Track, how: "ended" | "failed" | "interrupted", text?: string): void {
   const { turn } = track;
+  const { stopping } = turn;
   Object.assign(turn, { open: undefined, waiting: false, stopping: false, cutOff: how === "interrupted" });
   turn.final = text ?? turn.final;
   track.endedAt = Date.now();
-  if (!turn.counts) return;
-  const failed = how === "failed" || undefined;
-  track.last = { id: String(++track.turns), failed, text: failed ? (text ?? "") : textOf(turn) };
-  if (turn.cutOff) track.last.interrupted = true;
+  // An interrupt through the fleet has been signalled already.
+  if (!turn.counts || (turn.cutOff && stopping)) return;
+  const id = String(++track.turns);
+  if (turn.cutOff) track.last = { id, interrupted: true, text: "" };
+  else track.last = how === "failed" ? { id, failed: true, text: text ?? "" } : { id, text: textOf(turn) };
 }
 
 /** Goes on with another conversation, or with one that is not known yet. */

@@ -2,7 +2,7 @@ import { HearthError } from "../../../protocol/errors.ts";
 import { cleanText } from "../../../protocol/text.ts";
 import { ATTACH, isGone } from "./condition.ts";
 import type { Observer } from "./observer.ts";
-import { squash, tidy } from "./sight.ts";
+import { squash } from "./sight.ts";
 import { delivered, type Sending } from "./track.ts";
 
 export const SCROLLBACK = 2000;
@@ -20,15 +20,13 @@ export class Typist {
   constructor(private readonly observer: Observer) {}
 
   /** Whether the condition came true in time. It throws once the member has exited. */
-  async until(condition: () => unknown, signal: AbortSignal, ms = Number.POSITIVE_INFINITY): Promise<boolean> {
-    const { observer } = this;
-    const deadline = Date.now() + ms;
-    while (!condition()) {
-      if (isGone(observer.terminal)) throw new HearthError("exited", "The member has exited.");
-      if (Date.now() >= deadline) return false;
-      await observer.changed.next(signal, Number.isFinite(ms) ? deadline - Date.now() : undefined);
-    }
-    return true;
+  until(condition: () => unknown, signal: AbortSignal, ms?: number): Promise<boolean> {
+    const isSo = (): boolean => {
+      if (condition()) return true;
+      if (isGone(this.observer.terminal)) throw new HearthError("exited", "Its program has exited.");
+      return false;
+    };
+    return this.observer.changes.until(isSo, signal, ms && ms / 1000);
   }
 
   private paste(text: string, press?: string[], key: string = crypto.randomUUID()): Promise<void> {
@@ -82,8 +80,7 @@ export class Typist {
     const { observer } = this;
     const { track, member } = observer;
     const text = cleanText(given).replace(/(?<!\n)\n+$/, "");
-    if (!track.told || member.row.literal)
-      member.folder.write("before", tidy((await observer.screen(SCROLLBACK)).text));
+    if (!track.told || member.row.literal) member.folder.write("before", (await observer.screen(SCROLLBACK)).text);
     const sending: Sending = { key, text, aside, stage: "pasting", endings: endings(observer.sight?.text ?? "", text) };
     Object.assign(track, { sending }, aside || { message: { text: text.slice(-4096), time: Date.now() }, said: "" });
     observer.save();

@@ -28,7 +28,7 @@ export const HOOK_EVENTS: Rule[] = [
 export function box(top: string, mark: string, bottom: string, hint = ""): { ready: string; draft: string } {
   const [start, end] = [`\\n *${top}{8}.*\\n *${mark}`, `\\n *${bottom}{8}.*(?:\\n.*){0,8}$`];
   return {
-    ready: `${start}(?:\\s+(?:${hint || "(?!)"}))?${end}`,
+    ready: `${start}\u00a0?(?: *(?:${hint || "(?!)"}))?${end}`,
     draft: `${start}\\s(?!\\d\\. )(.*(?:\\n(?! *${bottom}{8}).*){0,40})${end}`,
   };
 }
