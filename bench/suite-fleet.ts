@@ -132,7 +132,50 @@ const idle = scenario({
   },
 });
 
+const members = scenario({
+  name: "members",
+  runs: 3,
+  only: ["hearth"],
+  metrics: {
+    idle: {
+      label: `${TERMINALS} idle shells as members: the server and tmux, % of a core`,
+      digits: 2,
+      target: { atMost: 1 },
+    },
+    wait: { label: "From the end of a command to the end of its wait, 95th percentile, ms", target: { atMost: 50 } },
+    busy: { label: "All of them busy: the server's CPU, % of a core" },
+    memory: { label: "The server's peak memory, MiB", target: { atMost: 150 } },
+  },
+  async measure(harness) {
+    await using server = await fleetServer(harness);
+    const { http, place } = server;
+    const names = range(TERMINALS).map((number) => `shell${number}`);
+    for (const name of names) await http.call("fleet.spawn", { name, cli: "shell", cwd: place.cwd });
+    await http.call("fleet.wait", { members: names });
+    const tmux = await server.tmux();
+    await Bun.sleep(3000);
+    const [ours, theirs] = await cpuDuring(server.pid, tmux, () => Bun.sleep(IDLE_SECONDS * 1000));
+
+    const waits: number[] = [];
+    for (const member of names) {
+      await http.call("fleet.send", { member, text: "sleep 0.1; date +ended=%s%3N" });
+      await http.call("fleet.wait", { members: [member] });
+      const returned = Date.now();
+      const ended = /ended=(\d+)/.exec((await http.call("fleet.read", { member })).text)?.[1];
+      if (!ended) throw new Error("the wait returned before the command had ended");
+      waits.push(returned - Number(ended));
+    }
+
+    for (const member of names) await http.call("fleet.send", { member, text: `perl -e '${BUSY}'` });
+    await Bun.sleep(5000);
+    const [busy] = await cpuDuring(server.pid, tmux, () => Bun.sleep(10_000));
+    if ((await http.call("fleet.list", {})).some(({ state }) => state !== "working"))
+      throw new Error("one was not busy");
+    return { idle: ours + theirs, wait: quantile(waits, 0.95), busy, memory: treeUse(server.pid).peakMiB };
+  },
+});
+
 export const fleetSuite: Suite = {
   prepare: async () => needsProc() ?? (Bun.which("tmux") && Bun.which("perl") ? undefined : "it needs tmux and perl"),
-  scenarios: [busy, idle],
+  scenarios: [busy, idle, members],
 };

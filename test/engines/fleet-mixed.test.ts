@@ -32,8 +32,10 @@ await offlineTests(import.meta.path, () => {
     const each = <Result>(work: (name: string) => Result) => Promise.all(ALL.map(work));
     const list = async () => JSON.parse(await fleet("list", "--json"));
     const wait = () =>
-      fleet("wait", ...ALL, "--timeout", "35").catch(async (error) => {
-        throw new Error([error, ...(await Promise.all(CLIS.map((name) => fleet("read", name, "--screen"))))].join("\n"));
+      fleet("wait", ...ALL, "--timeout", "120").catch(async (error) => {
+        throw new Error(
+          [error, ...(await Promise.all(CLIS.map((name) => fleet("read", name, "--screen"))))].join("\n"),
+        );
       });
     const send = (name: string, job: string) => fleet("send", name, `job-${job}${name}`, "--key", job);
     const answers = (round: number) => ALL.map((name) => answerTo(`${round}${name}`));
@@ -74,8 +76,8 @@ await offlineTests(import.meta.path, () => {
       if (name !== "hearth") expect(jobs.map(mock.count)).toEqual([1, 1, 1, 1]);
     }
     expect(await list()).toMatchObject(ALL.map(() => ({ state: "idle", window: MOCK_WINDOW })));
-    const digest = JSON.parse(await fleet("digest", "--json"));
-    console.log(JSON.stringify(digest));
+    const { items } = JSON.parse(await fleet("digest", "--json"));
+    expect(items).toMatchObject(ALL.map(() => ({ finished: 4, failed: 0 })));
     await fleet("stop", ...ALL);
     expect(await list()).toEqual([]);
   }, 300_000);

@@ -5,6 +5,7 @@ import { createConnection, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { createHost } from "../../src/host/host.ts";
 import { terminalsPlugin } from "../../src/plugins/terminals/index.ts";
+import { driven, QUICK, standInRow } from "../support/clis.ts";
 import { project, until } from "../support/program.ts";
 import { scratch } from "../support/scratch.ts";
 import { codeOf, serveProgram } from "../support/served.ts";
@@ -319,4 +320,21 @@ test("a place that stays silent holds up no other terminal, and is given up", as
   await t.shows(await t.start("echo here"), "here");
   expect(Bun.peek.status(silent)).toBe("pending");
   expect(await silent).toBe("timeout");
+}, 60_000);
+
+test("over SSH a member is followed by its screen, and one whose host is gone is not idle", async () => {
+  using far = await sshHost();
+  const clis = { agent: standInRow(), absent: { ...standInRow(), programs: ["no-such-cli"] } };
+  await using t = await driven({ env: far.env, clis, times: { ...QUICK, calm: 300, strange: 1000 } });
+  const there = { place: far.place, cwd: far.work };
+  await expect(t.spawn("absent", there)).rejects.toThrow("absent was not found at ssh:box");
+  const [agent, shell] = [await t.spawn("agent", there), await t.spawn("shell", there)];
+  expect(await agent.exchange("say hello")).toContain("HELLO");
+  expect(await shell.exchange("sleep 1; cat far.txt")).toContain("far away");
+  await agent.send("ask");
+  expect((await agent.becomes("blocked")).asks).toMatchObject([{ options: ["Sure", "Never"] }]);
+  far.cut();
+  expect((await shell.becomes("blocked")).detail).toContain("ssh:box");
+  far.mend();
+  expect(await shell.exchange("echo $((6 * 7))")).toContain("\n42\n");
 }, 60_000);

@@ -7,12 +7,13 @@ import { Finder } from "./find.ts";
 import { Folder } from "./folder.ts";
 import { commandOf, type Plan, plan } from "./launch.ts";
 import { TerminalLink } from "./link.ts";
-import { Observer, type Shared, TIMES } from "./observer.ts";
+import { Observer, type Shared } from "./observer.ts";
 import { Patterns } from "./patterns.ts";
 import { FALLBACK } from "./rows/index.ts";
 import { subjectOf } from "./sight.ts";
 import { type Amendment, amendmentsIn, namesIn, rowOf } from "./table.ts";
 import { Lives, type Terminal } from "./terminals.ts";
+import { TIMES } from "./times.ts";
 import { newTrack, type Track, turnTo } from "./track.ts";
 
 /** Runs the programs that rows describe, each in a terminal. */

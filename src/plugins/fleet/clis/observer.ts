@@ -9,29 +9,11 @@ import { lane } from "./lane.ts";
 import type { Patterns } from "./patterns.ts";
 import { resetTime } from "./reset.ts";
 import type { Row } from "./row.ts";
-import { alertOnly, type Dialog, type Sight, sightOf, sinceEcho, squash } from "./sight.ts";
+import { alertOnly, type Dialog, type Sight, sightOf, sinceEcho } from "./sight.ts";
 import { Sources } from "./sources.ts";
 import { type Lives, LONG_POLL, RETRY_MS, type Terminal } from "./terminals.ts";
+import { patience, type TIMES } from "./times.ts";
 import { begin, end, newTrack, pin, type Track } from "./track.ts";
-
-/** In milliseconds. */
-export const TIMES = {
-  /** Between two looks at a screen that keeps changing: while hooks follow the turn, while they do not, and while a verb waits. */
-  told: 1000,
-  seen: 250,
-  eager: 15,
-  /** A screen that has shown the input box for this long, unchanged, is believed. */
-  calm: 700,
-  /** The same, where the program's hooks may yet say that a turn has begun, or have said so. */
-  doubt: 3000,
-  silence: 20_000,
-  /** A screen that the row does not know, unchanged for this long, needs a person. */
-  strange: 5000,
-  /** A dialog may be half drawn for this long. */
-  drawing: 30,
-  /** How long a program may take to show that it has had a key. */
-  reaction: 2000,
-};
 
 export interface Watched {
   id: string;
@@ -193,19 +175,6 @@ export class Observer {
       this.track.limited = { until: resetTime(text, time) };
   }
 
-  /** For how long the input box must stand still before the open turn counts as over. */
-  private patience({ input, interrupted }: Sight): number {
-    const { turn, told } = this.track;
-    const { calm, doubt, silence } = this.shared.times;
-    // An interrupt before the first word puts the prompt back in the box.
-    const returned = input && turn.prompt && squash(input).startsWith(squash(turn.prompt).slice(0, 60));
-    if (turn.stopping) return calm;
-    if (turn.waiting) return Number.POSITIVE_INFINITY;
-    if (turn.open === "seen") return told && !turn.aside ? doubt : calm;
-    if (interrupted || returned) return calm;
-    return input ? Number.POSITIVE_INFINITY : silence;
-  }
-
   /** Draws from the screen what no hook has said. */
   private async judge(): Promise<void> {
     const { track, sight } = this;
@@ -236,7 +205,7 @@ export class Observer {
       // The screen lags behind the hook that has ended a turn.
       const anew = sight.working && !track.sending && held(times.calm, track.endedAt);
       if (anew) begin(track, { open: "seen", counts: !track.told });
-    } else if (atRest && held(this.patience(sight), Math.max(this.steady.since, track.turn.since ?? 0))) {
+    } else if (atRest && held(patience(track, sight, times), Math.max(this.steady.since, track.turn.since ?? 0))) {
       await this.endBySight(sight);
     }
   }

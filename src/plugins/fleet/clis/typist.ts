@@ -58,7 +58,9 @@ export class Typist {
     const [shown, whole] = [squash(this.observer.sight?.input ?? ""), squash(text)];
     // A command may be followed by a hint at what it takes.
     const bare = text.startsWith("/") ? shown.replace(/(?<=.)[[<].*/, "") : shown;
-    return shown !== "" && (whole.includes(bare.slice(0, 200)) || /^\[paste/i.test(shown));
+    // A box that has scrolled shows only a part.
+    const isPart = bare.length >= Math.min(whole.length, 20) && whole.includes(bare.slice(0, 200));
+    return shown !== "" && (isPart || /^\[paste/i.test(shown));
   }
 
   /** Whether Enter would go to the message. Where the row cannot make out the box, the message's end must have appeared. */
