@@ -295,6 +295,7 @@ async function* exchange({
 var FIRST_DELAY_MS = 25;
 var LONGEST_DELAY_MS = 3000;
 var REJECTED = ["unauthorized", "too_many_attempts"];
+var newKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 function backOff(failures, signal) {
   const delay = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2);
   return new Promise((resolve) => {
@@ -409,7 +410,7 @@ class Client {
     if (name !== "thread.send")
       return this.run(name, params, name === "thread.wait");
     const message = params;
-    const key = message.key ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
+    const key = message.key ?? newKey();
     const send = () => this.run(name, { ...message, key }, true);
     const sent = this.sending.get(message.thread)?.then(send, send) ?? send();
     this.sending.set(message.thread, sent);

@@ -30,6 +30,9 @@ const REJECTED = ["unauthorized", "too_many_attempts"];
 
 type Listener = (event: Event) => void;
 
+/** `randomUUID` is missing from a page that came by plain HTTP. */
+export const newKey = (): string => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+
 /** Waits longer after each failure. The chance in it keeps a server's clients from all coming back at once. */
 export function backOff(failures: number, signal: AbortSignal): Promise<void> {
   const delay = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2);
@@ -146,8 +149,7 @@ class Client {
   call(name: string, params: unknown): Promise<unknown> {
     if (name !== "thread.send") return this.run(name, params, name === "thread.wait");
     const message = params as ParamsOf<"thread.send">;
-    // `randomUUID` is missing from a page that came by plain HTTP.
-    const key = message.key ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
+    const key = message.key ?? newKey();
     const send = (): Promise<unknown> => this.run(name, { ...message, key }, true);
     const sent = this.sending.get(message.thread)?.then(send, send) ?? send();
     this.sending.set(message.thread, sent);

@@ -19,6 +19,8 @@ export interface ConnectOptions {
     /** Sends the requests, in place of `fetch`. */
     fetch?: Fetch;
 }
+/** `randomUUID` is missing from a page that came by plain HTTP. */
+export declare const newKey: () => string;
 /** Waits longer after each failure. The chance in it keeps a server's clients from all coming back at once. */
 export declare function backOff(failures: number, signal: AbortSignal): Promise<void>;
 /**

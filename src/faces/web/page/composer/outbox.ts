@@ -1,7 +1,7 @@
 // Each tab sends what is stored, oldest first and one at a time for each recipient, and the server takes a key once.
 // So the order holds and nothing is doubled, without the tabs having to agree on anything.
 import { signal } from "@preact/signals";
-import { backOff } from "../../../../client/http.ts";
+import { backOff, newKey } from "../../../../client/http.ts";
 import { PASSING } from "../../../../client/http-wire.ts";
 import { type Failure, HearthError, toFailure } from "../../../../protocol/errors.ts";
 import type { Input } from "../../../../protocol/events.ts";
@@ -101,8 +101,7 @@ onChangeElsewhere((topic) => void (topic === "outbox" && refresh()));
 
 /** Resolves once the message is stored in the browser. `also` is done in the same transaction. */
 export function post(to: Recipient, message: Message, also?: (stores: Stores) => void): Promise<void> {
-  // `randomUUID` is missing from a page that came by plain HTTP.
-  const key = crypto.getRandomValues(new BigUint64Array(2)).join("-");
+  const key = newKey();
   return change((stores) => {
     stores.outbox.add({ ...message, key, to });
     also?.(stores);

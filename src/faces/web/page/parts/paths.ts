@@ -1,0 +1,1 @@
+export const folderName = (path: string): string => path.split("/").findLast(Boolean) ?? "/";
