@@ -68,11 +68,6 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
               <AnswerButton kind="primary" onChoose={() => send(reply({ decision: "once" }))}>
                 {yesLabel(asked)}
               </AnswerButton>
-              {offered.map(([decision, label]) => (
-                <AnswerButton key={decision} disabled={!allSeen} onChoose={() => send(reply({ decision }))}>
-                  {label}
-                </AnswerButton>
-              ))}
               <AnswerButton onChoose={() => send(reply({ decision: "no" }))}>No</AnswerButton>
               <Opens {...answering} field="note">
                 No, with a note
@@ -83,8 +78,19 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
                 </Opens>
               )}
             </div>
-            {!allSeen && offered.length > 0 && <p class="ask-unseen small">Scroll to its end for the other answers.</p>}
-            {(asked.grants.length > 0 || asked.offersAuto) && <Grants {...asked} />}
+            {offered.length > 0 && (
+              <div class="ask-lasting">
+                <div class="ask-answers">
+                  {offered.map(([decision, label]) => (
+                    <AnswerButton key={decision} disabled={!allSeen} onChoose={() => send(reply({ decision }))}>
+                      {label}
+                    </AnswerButton>
+                  ))}
+                </div>
+                {!allSeen && <p class="ask-unseen small">Scroll to the end of the call to give one of these.</p>}
+                <Grants {...asked} />
+              </div>
+            )}
           </>
         )
       }

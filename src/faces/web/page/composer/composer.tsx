@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { latest, MODES, type Mode } from "../../../../protocol/entries.ts";
+import { latest, type Mode } from "../../../../protocol/entries.ts";
 import type { Input } from "../../../../protocol/events.ts";
 import type { View } from "../../../../protocol/view.ts";
 import { GrowingField, isComposing, isSendKey, isTouched } from "../parts/growing-field.tsx";
@@ -11,6 +11,7 @@ import { useActions } from "../shell/actions.ts";
 import { fleet } from "../shell/fleet.ts";
 import { host, session } from "../shell/link.ts";
 import { Attachments, ImageButton } from "./attachments.tsx";
+import { askWords } from "./choosing.tsx";
 import { allCommands, runCommand } from "./commands.ts";
 import { useCompletions } from "./completions.tsx";
 import { canDictate, useDictation } from "./dictation.tsx";
@@ -18,11 +19,14 @@ import { draftOf } from "./draft.ts";
 import { FirstUse } from "./first-use.tsx";
 import { attach } from "./images.ts";
 import { type Message, nameOf, type Recipient } from "./outbox.ts";
+import { Pickers } from "./pickers.tsx";
 import { backOut, interrupt, submit, withdraw } from "./submit.ts";
 import { Waiting } from "./waiting.tsx";
 import "./composer.css";
 
 const NO_INPUTS: Input[] = [];
+/** An Enter this soon after the focus came from a question was meant for that, not for the draft. */
+const LATE_ENTER_MS = 500;
 
 /** What the composer needs of a view, as values, so that a streamed word does not draw it again. */
 interface State {
@@ -45,34 +49,6 @@ async function readFacts(thread: string): Promise<{ cwd: string; localOnly: bool
   return { cwd: info.cwd, fresh: !info.title, localOnly: saved || !!latest(entries, "options")?.values.localOnly };
 }
 
-function Pickers({ thread, mode, model }: { thread: string; mode: Mode; model?: string }): JSX.Element {
-  return (
-    <div class="composer-pickers row">
-      <select
-        aria-label="Mode"
-        value={mode}
-        onChange={({ currentTarget }) => {
-          attempt(runCommand(thread, `/mode ${currentTarget.value}`));
-          // It shows what the gate enforces, so it changes when the thread does.
-          currentTarget.value = mode;
-        }}
-      >
-        {MODES.map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-      <button
-        type="button"
-        class="button quiet"
-        aria-label={`Model: ${model ?? "choose one"}`}
-        onClick={() => attempt(runCommand(thread, "/model"))}
-      >
-        <span class="clip">{model ?? "Model"}</span>
-      </button>
-    </div>
-  );
-}
-
 function Field({ thread, member, compact, ...state }: Recipient & State & Looks): JSX.Element {
   const draft = draftOf({ thread, member } as Recipient);
   const { text, images, offer } = draft.content.value;
@@ -80,6 +56,7 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
   const { inbox = NO_INPUTS, mode, model, running = peer?.state === "working" || peer?.state === "blocked" } = state;
   const busy = running || draft.errands.value.length > 0;
   const field = useRef<HTMLTextAreaElement>(null);
+  const questionLeft = useRef(-Infinity);
   const [cursor, setCursor] = useState<number>();
   const [dropping, setDropping] = useState(false);
   const filled = text.trim() !== "" || images.length > 0;
@@ -128,6 +105,7 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
   const handles = (event: KeyboardEvent): boolean => {
     const { key, altKey, shiftKey } = event;
     const last = inbox.at(-1);
+    if (isSendKey(event) && (event.repeat || performance.now() - questionLeft.current < LATE_ENTER_MS)) return true;
     if (key === "Enter" && altKey) send("queue");
     else if (completions.take(event)) return true;
     else if (isSendKey(event)) send();
@@ -150,11 +128,9 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
           ...commands.map(({ name, hint = "", summary }) => ({
             title: `/${name}`,
             detail: summary,
-            run() {
-              if (!/^\w/.test(hint)) return runCommand(thread, `/${name}`);
-              draft.remember(text);
-              write(`/${name} `);
-              return setTimeout(focus);
+            async run() {
+              const words = /^\w/.test(hint) ? await askWords(`/${name}`, summary, hint) : "";
+              if (words !== undefined) await runCommand(thread, `/${name} ${words}`);
             },
           })),
         ],
@@ -197,9 +173,13 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
           {...completions.aria}
           placeholder={!thread ? "Send a message" : running ? "Steer it, or queue a message" : "Ask for anything"}
           value={text}
+          onFocus={({ relatedTarget }) => {
+            if ((relatedTarget as Element | null)?.closest(".ask")) questionLeft.current = performance.now();
+          }}
           onBlur={() => setCursor(undefined)}
           onClick={() => setCursor(undefined)}
           onInput={({ currentTarget }) => {
+            questionLeft.current = -Infinity;
             draft.set({ text: currentTarget.value });
             setCursor(currentTarget.selectionStart);
           }}

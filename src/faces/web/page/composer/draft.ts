@@ -89,9 +89,11 @@ export class Draft {
   /** The same for one in the outbox. False when it is no longer to be had there. */
   async reclaim(id: number): Promise<boolean> {
     await this.loaded;
-    const message = await takeOut(id, (taken, stores) => this.store(stores, this.with(taken)));
-    if (message) this.restore(message);
-    return !!message;
+    return !!(await takeOut(id, (taken, stores) => {
+      this.changes++;
+      this.content.value = this.with(taken);
+      this.store(stores, this.content.peek());
+    }));
   }
 
   remember(text: string): void {

@@ -4,10 +4,10 @@ import { Diff } from "../content/diff.tsx";
 import { Markdown } from "../content/markdown.tsx";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
+import { pick } from "./choosing.tsx";
 import { draftOf } from "./draft.ts";
 import { FormDialog } from "./form.tsx";
 import { post } from "./outbox.ts";
-import { pick } from "./picker.tsx";
 
 /** A longer text opens in a dialog. */
 const TOAST = { lines: 1, chars: 160 };

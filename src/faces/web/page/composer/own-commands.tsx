@@ -10,10 +10,10 @@ import { host } from "../shell/link.ts";
 import { openPalette } from "../shell/palette.tsx";
 import { go } from "../shell/route.ts";
 import { switchTheme } from "../shell/theme.ts";
+import { pick } from "./choosing.tsx";
 import { draftOf } from "./draft.ts";
 import { Inspector, WindowDialog } from "./insight.tsx";
 import { callOpen, infoOf } from "./opening.ts";
-import { pick } from "./picker.tsx";
 
 interface OwnCommand extends CommandRow {
   run(thread: string, text: string): unknown;
@@ -21,7 +21,7 @@ interface OwnCommand extends CommandRow {
 
 const LISTED_THREADS = 500;
 
-export const MODE_MEANS = { build: "all tools", plan: "read-only tools", chat: "no tools" };
+const MODE_MEANS = { build: "all tools", plan: "read-only tools", chat: "no tools" };
 
 const usage = (message: string): Error => new HearthError("usage", message);
 

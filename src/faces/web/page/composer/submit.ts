@@ -16,7 +16,7 @@ export async function submit(draft: Draft, delivery: Message["delivery"]): Promi
   const command = shellCommand(text);
   if (!thread || !(command || COMMAND_LINE.test(text)))
     return draft.send(delivery, async (images) => {
-      const why = thread && images.length > 0 && (await blindness(thread));
+      const why = thread && images.length > 0 && (await draft.track("Looking for the model", blindness(thread)));
       if (why) throw new HearthError("usage", why);
     });
   await draft.drop();

@@ -81,3 +81,28 @@ function Picker({ title, intro, rows, close }: Props): JSX.Element {
 export function pick(title: string, rows: Row[], intro?: string): Promise<string | undefined> {
   return showDialog<string>((close) => <Picker title={title} intro={intro} rows={rows} close={close} />);
 }
+
+/** Asks for what a command takes, so that the draft need not make way for it. */
+export function askWords(title: string, label: string, placeholder: string): Promise<string | undefined> {
+  return showDialog<string>((close) => (
+    <Dialog title={title} onClose={() => close()}>
+      <form
+        class="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          close(String(new FormData(event.currentTarget).get("words")));
+        }}
+      >
+        <label class="field">
+          <span>{label}</span>
+          <input name="words" dir="auto" required autocomplete="off" placeholder={placeholder} />
+        </label>
+        <div class="dialog-actions">
+          <button type="submit" class="button primary">
+            Run
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  ));
+}
