@@ -18,6 +18,13 @@ const prompts = (t: { file(name: string): string }) =>
     .map((line) => JSON.parse(line));
 const states = (reports: { state: string }[]) => [...new Set(reports.map(({ state }) => state))];
 
+/** The states that it is in while a key that erases nothing has its screen looked at again and again. */
+async function statesOver(cli) {
+  const from = cli.reports.length;
+  while (cli.reports.length < from + 8) await cli.type(cli.link.literal ? " \x7f" : "\x15");
+  return states(cli.reports.slice(from));
+}
+
 /** A wait for a text, and whether it has ended. */
 function listen(cli, text: string) {
   const waiting = {
@@ -58,10 +65,7 @@ describe.concurrent("a program with hooks", () => {
     const cli = await t.spawn("agent");
     for (const verb of ["lurk", "delegate"]) {
       await cli.send(`${verb} on`);
-      const from = cli.reports.length;
-      // Each of these keys has it draw its empty box again.
-      while (cli.reports.length < from + 8) await cli.type("\x15");
-      expect(states(cli.reports.slice(from))).toEqual(["working"]);
+      expect(await statesOver(cli)).toEqual(["working"]);
       t.go();
       await cli.becomes("idle");
     }
@@ -87,6 +91,15 @@ describe.concurrent("a program with hooks", () => {
     await sent;
     await cli.becomes("idle");
     expect(prompts(t)).toEqual(["hold this", "say next", "say half typed", "say mine"]);
+  });
+
+  test("whose hooks fall silent is idle in the end, and a late answer still counts", async () => {
+    await using t = await withRow(standInRow(), { silence: 50 });
+    const cli = await t.spawn("agent");
+    await cli.send("lurk late");
+    await cli.becomes("idle");
+    t.go();
+    await until(() => cli.now().last?.text === "LATE");
   });
 
   test("gets no key while it asks for trust", async () => {
@@ -205,6 +218,10 @@ describe.concurrent("by its screen alone", () => {
     expect((await cli.becomes("idle")).last?.id).toBe("2");
     expect([echo.met, repaint.met, fresh.met]).toEqual([false, false, true]);
     expect((await cli.link.read(false)).from).toBe("screen");
+    await cli.exchange("limit");
+    expect(cli.now().limited?.until).toBeGreaterThan(Date.now());
+    await cli.exchange("say on");
+    expect(cli.now().limited).toBeUndefined();
   });
 
   test("an adopted session is recognised, takes messages, and is never started again", async () => {
@@ -220,6 +237,11 @@ describe.concurrent("by its screen alone", () => {
     const [cli, shell] = [await t.member("a", agent.cli, agent), await t.member("b", plain.cli, plain)];
     const shown = await Promise.all([cli.exchange("say hello"), shell.exchange("sleep 0.2; echo $((6 * 7))")]);
     expect(shown).toEqual([expect.stringContaining("HELLO"), expect.stringContaining("\n42\n")]);
+    await shell.send("read word; echo got-$word");
+    expect(await statesOver(shell)).toEqual(["working"]);
+    await shell.type("it\r");
+    await shell.becomes("idle");
+    expect(await shell.read()).toContain("\ngot-it\n");
     tmux("kill-server");
     expect((await cli.becomes("exited")).restorable).toBeUndefined();
     await expect(cli.link.restore?.()).rejects.toThrow("yours to start again");
@@ -230,14 +252,14 @@ describe.concurrent("a shell", () => {
   for (const SHELL of ["bash", "zsh"].flatMap((name) => Bun.which(name) ?? [])) {
     test(`${SHELL} is at work for just as long as a command runs, whatever its prompt`, async () => {
       const HOME = scratch({ ".bashrc": "PS1='at home → '; mine=yes", ".zshrc": "PS1='at home → '; mine=yes" });
-      await using t = await driven({ env: { SHELL, HOME }, times: QUICK });
+      await using t = await driven({ env: { SHELL, HOME }, times: { ...QUICK, calm: 1, silence: 1 } });
       const cli = await t.spawn("shell");
       expect(await cli.exchange("cd /; echo rc-$mine\necho line-$((1 + 1))")).toMatch(/rc-yes\nline-2\nat home →$/);
       expect(cli.now().last?.id).toBe("1");
 
       await cli.send(": MARK; read word; echo got-$word");
       const [echo, earlier, fresh] = ["MARK", "rc-yes", "got-it"].map((text) => listen(cli, text));
-      expect(cli.now().state).toBe("working");
+      expect(await statesOver(cli)).toEqual(["working"]);
       await cli.type("it\r");
       await fresh.done;
       await cli.becomes("idle");

@@ -205,7 +205,10 @@ export class Observer {
       // The screen lags behind the hook that has ended a turn.
       const anew = sight.working && !track.sending && held(times.calm, track.endedAt);
       if (anew) begin(track, { open: "seen", counts: !track.told });
-    } else if (atRest && held(patience(track, sight, times), Math.max(this.steady.since, track.turn.since ?? 0))) {
+    } else if (
+      atRest &&
+      held(patience(track, sight, this.member.row, times), Math.max(this.steady.since, track.turn.since ?? 0))
+    ) {
       await this.endBySight(sight);
     }
   }

@@ -1,3 +1,4 @@
+import type { Row } from "./row.ts";
 import { type Sight, squash } from "./sight.ts";
 import type { Track } from "./track.ts";
 
@@ -24,11 +25,14 @@ export const TIMES = {
 export function patience(
   { turn, told }: Track,
   { input, interrupted }: Sight,
+  { literal }: Row,
   { calm, doubt, silence }: typeof TIMES,
 ): number {
   // An interrupt before the first word puts the prompt back in the box.
   const returned = input && turn.prompt && squash(input).startsWith(squash(turn.prompt).slice(0, 60));
   if (turn.stopping) return calm;
+  // A command that prints nothing leaves its own line at the bottom, and one that does may print anything.
+  if (literal && (turn.open === "told" || input)) return Number.POSITIVE_INFINITY;
   if (turn.waiting) return Number.POSITIVE_INFINITY;
   if (turn.open === "seen") return told && !turn.aside ? doubt : calm;
   if (interrupted || returned) return calm;

@@ -116,6 +116,7 @@ export class Typist {
     const { observer } = this;
     const { track } = observer;
     const { sending } = track;
+    if (sending && observer.member.row.literal) return this.run(sending, signal);
     for (let enters = 0; sending; enters++) {
       await observer.update();
       if (!track.sending || (sending.stage === "entered" && (await this.hasLeft(sending, signal)))) break;
@@ -128,6 +129,20 @@ export class Typist {
       const left = (): boolean => !!observer.sight && observer.sight.text !== before && !this.holds(sending);
       await this.until(() => !track.sending || left(), signal, observer.shared.times.reaction);
     }
+    delivered(track);
+    await observer.update();
+    return true;
+  }
+
+  /** A command's line stays as it is after Enter, and a second Enter would go to the command. */
+  private async run(sending: Sending, signal: AbortSignal): Promise<boolean> {
+    const { observer } = this;
+    const { track } = observer;
+    if (sending.stage !== "entered" && !this.awaitsEnter(sending)) return false;
+    sending.stage = "entered";
+    observer.save();
+    await this.press(["Enter"], `${sending.key}:enter`);
+    if (track.told) await this.until(() => !track.sending, signal, observer.shared.times.reaction);
     delivered(track);
     await observer.update();
     return true;

@@ -53,7 +53,7 @@ export const shell: Row = {
     files: { start: START, bashrc: BASHRC, ".zshenv": ZSHENV, ".zshrc": ZSHRC },
   },
   screen: {
-    ready: `${AT_SHELL}(?:.*\u00a0(?: {8,}.*)?|[^\u00a0\\n]*(?:[$#%❯]|\\S>)|➜ +\\S+(?: git:\\(\\S+\\)(?: ✗)?)?)$`,
+    ready: `${AT_SHELL}(?:.*\u00a0(?: {8,}.*)?|[^\u00a0\\n]*(?:[$#❯]|(?<!\\d)%|\\S>)|➜ +\\S+(?: git:\\(\\S+\\)(?: ✗)?)?)$`,
     draft: `${AT_SHELL}(?:.*\u00a0|[^\u00a0\\n]*?[$#❯] )(.+)$`,
     working: `^(?!${SHELL})`,
     recognise: `^${SHELL}`,
