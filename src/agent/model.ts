@@ -36,6 +36,8 @@ export interface ModelRequest {
   slot?: number;
   /** Told the body as it goes out on the wire. */
   onSend?(body: unknown): void;
+  /** Told what the server had counted when the reply ended, however it did. */
+  onCounted?(usage: Usage): void;
 }
 
 /** A call as the model made it, before repair. */

@@ -75,7 +75,7 @@ export class OpenThread implements Thread {
 
   /** Stores the settings that belong to the thread, if they have changed. */
   async recordOptions(): Promise<void> {
-    const values = this.services.settings.sticky(this.settings);
+    const values = this.services.settings.sticky(this.settings, this.parent ? {} : this.asked);
     if (!Bun.deepEquals(values, latest(this.entries, "options")?.values ?? {}))
       await this.append({ kind: "options", data: { values } });
   }

@@ -6,8 +6,9 @@ import { count } from "../protocol/text.ts";
 
 function movement(before: ModelChoice, { away, via }: ModelChoice): string | undefined {
   if (away && away !== before.away) return `Its text now leaves this machine: ${away} gets the history too.`;
-  if (away || !before.away) return undefined;
-  return via ? `Its text now goes to ${via}, which may pass it on.` : "Its text no longer leaves this machine.";
+  if (away) return undefined;
+  if (via) return via === before.via ? undefined : `Its text now goes to ${via}, which may pass it on.`;
+  return before.away && "Its text no longer leaves this machine.";
 }
 
 /** What the new model does not get. A vendor's agent says for itself what it is handed. */
@@ -16,7 +17,9 @@ function losses(before: ModelChoice, now: ModelInfo, entries: readonly Entry[]):
   const replies = seen.flatMap(({ kind, data }) => (kind === "assistant" ? data : []));
   if (now.agent || replies.length === 0) return [];
   const images = seen.flatMap(({ data }) => ("images" in data && data.images) || []).length;
-  const signed = replies.filter(({ sealed }) => sealed).length;
+  // That of earlier models was spoken of as they were left, and the new model may be one of them.
+  const origin = replies.at(-1)?.sealed?.origin;
+  const signed = origin ? replies.filter(({ sealed }) => sealed?.origin === origin).length : 0;
   const { used } = windowUse(entries, now.window);
   const lost = [
     "The cache is not carried over, so the history is read again.",

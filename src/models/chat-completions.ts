@@ -83,6 +83,7 @@ function* decodeDelta(delta: Fields, reply: Reply): Generator<Chunk> {
 }
 
 function noteCounts(frame: Fields, reply: Reply): void {
+  if (!frame.usage && !frame.timings) return;
   const usage = fieldsOf(frame.usage);
   const timings = fieldsOf(frame.timings);
   const cachedTokens = fieldsOf(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens;
@@ -124,9 +125,9 @@ export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dial
         ...withImagesApart(request.messages).map((message) => encodeMessage(message, replay)),
       ],
     }),
+    count: noteCounts,
     *decode(frame, reply) {
       if (isFields(frame.prompt_progress)) yield prefill(frame.prompt_progress);
-      if (frame.usage || frame.timings) noteCounts(frame, reply);
       const [choice] = listOf(frame.choices);
       if (!choice) return;
       const reason = textOf(choice.finish_reason);

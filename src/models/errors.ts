@@ -63,6 +63,7 @@ const RULES: Rule[] = [
   { code: "server", words: /more system memory|(?:unable|failed) to load model/i },
   { code: "unavailable", words: /loading model|overloaded/i, retryable: true },
   { code: "unavailable", status: /408|50[234]|529/, retryable: true },
+  { code: "bad_request", status: /30\d|40[45]/, advice: "no_route" },
   { code: "bad_request", status: /[34]\d\d|501/ },
 ];
 const OTHERWISE: Rule = { code: "server", retryable: true };

@@ -3,7 +3,7 @@ import { localPost } from "./local-post.ts";
 import { fieldsOf, textOf } from "./loose-json.ts";
 
 /** What the user can do about each kind of failure. */
-export type Advice = Partial<Record<ModelErrorCode | "forbidden" | "quota", string>>;
+export type Advice = Partial<Record<ModelErrorCode | "forbidden" | "quota" | "no_route", string>>;
 
 /** An address, and the key that may be sent there. */
 export interface Endpoint {

@@ -46,12 +46,12 @@ function reader(chat: Wire, reply: Reply): { take(frame: Fields): Generator<Chun
       for (const chunk of chat.decode(frame, reply))
         yield chunk.type === "reasoning" ? { type: chunk.type, text: chunk.text } : chunk;
       const [choice = {}] = listOf(frame.choices);
+      // The cost is in a later frame, so the reply is read to its end.
       if (choice.finish_reason === "content_filter")
-        throw declined(chat.endpoint, "content_filter", textOf(choice.native_finish_reason));
+        reply.fault = declined(chat.endpoint, "content_filter", textOf(choice.native_finish_reason));
       const pieces = listOf(fieldsOf(choice.delta ?? choice.message).reasoning_details);
       for (const piece of pieces) addDetail(details, piece);
       if (pieces.length > 0) reply.toSeal = details.filter(mayGoBack);
-      if (frame.usage && reply.usage) reply.usage.cost = costOf(fieldsOf(frame.usage));
     },
   };
 }
@@ -87,6 +87,10 @@ export function openRouterWire(endpoint: Endpoint, { id, maxOutput, efforts }: O
         messages: withPlainCalls(request.messages),
         maxTokens: outputLimit(request, maxOutput),
       }),
+    count(frame, reply) {
+      chat.count?.(frame, reply);
+      if (frame.usage && reply.usage) reply.usage.cost = costOf(fieldsOf(frame.usage));
+    },
     decode: perReply((reply) => reader(chat, reply)),
   };
 }

@@ -79,17 +79,12 @@ class ResponseReader {
     throw new ModelError("server", `${this.endpoint.url} sent two different sets of arguments for one call.`);
   }
 
-  private *end({ status, output, usage, incomplete_details }: Fields): Generator<Chunk> {
+  private *end({ status, output, incomplete_details }: Fields): Generator<Chunk> {
     const { endpoint, reply } = this;
     if (status === "failed" || status === "cancelled") throw engineError(endpoint, `the response ${status}`);
     for (const [index, item] of listOf(output).entries()) yield* this.item(item, index, true);
     const reason = status === "incomplete" ? textOf(fieldsOf(incomplete_details).reason) || "max_output_tokens" : "";
     if (reason && reason !== "max_output_tokens") throw declined(endpoint, reason);
-    const { input_tokens, input_tokens_details, output_tokens, cost } = fieldsOf(usage);
-    const { cached_tokens, cache_write_tokens } = fieldsOf(input_tokens_details);
-    const [input, cached = 0, cacheWritten] = [input_tokens, cached_tokens, cache_write_tokens].map(amountOf);
-    if (input)
-      reply.usage = { input, cached, cacheWritten, output: amountOf(output_tokens) ?? 0, cost: amountOf(cost) };
     for (const part of this.parts) if (part.kind === "calling") part.text ||= textOf(part.item.arguments);
     // Nothing is stored on the server, so an item that holds only an id and a summary would not be found there.
     settleParts(reply, this.parts, ({ item: { status: _, ...item } }) =>
@@ -98,6 +93,15 @@ class ResponseReader {
     reply.finish = reason ? "length" : "stop";
     reply.closed = true;
   }
+}
+
+export function countResponse(frame: Fields, reply: Reply): void {
+  const { usage } = fieldsOf(frame.response ?? frame);
+  if (!usage) return;
+  const { input_tokens, input_tokens_details, output_tokens, cost } = fieldsOf(usage);
+  const { cached_tokens, cache_write_tokens } = fieldsOf(input_tokens_details);
+  const [input, cached = 0, cacheWritten] = [input_tokens, cached_tokens, cache_write_tokens].map(amountOf);
+  if (input) reply.usage = { input, cached, cacheWritten, output: amountOf(output_tokens) ?? 0, cost: amountOf(cost) };
 }
 
 export const responsesDecoder = (endpoint: Endpoint): Wire["decode"] =>

@@ -4,7 +4,7 @@ import { answerFormat, type Dialect, dataUrl, withImagesApart } from "./chat-com
 import type { Fallback } from "./fallbacks.ts";
 import type { Endpoint } from "./http.ts";
 import type { Fields } from "./loose-json.ts";
-import { responsesDecoder } from "./responses-reply.ts";
+import { countResponse, responsesDecoder } from "./responses-reply.ts";
 import { piecesOf, sealing } from "./sealed.ts";
 import { cacheKeyOf, cannot, nearestEffort, outputLimit, samplingAmong, withPlainCalls } from "./strict.ts";
 import type { Wire } from "./wire.ts";
@@ -90,6 +90,7 @@ export function responsesWire(endpoint: Endpoint, model: string, engine?: Dialec
         input: withPlainCalls(engine ? withImagesApart(messages) : messages).flatMap(itemsOf),
       };
     },
+    count: countResponse,
     decode: responsesDecoder(endpoint),
   };
 }

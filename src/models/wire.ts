@@ -21,6 +21,8 @@ export interface Reply {
   finish?: "stop" | "length";
   /** Nothing follows, not even usage. */
   closed?: boolean;
+  /** Thrown once all has been read. */
+  fault?: ModelError;
   usage?: Usage;
   timings?: Timings;
   /** What must go back with the reply as it came. */
@@ -36,6 +38,8 @@ export interface Wire {
   encode(request: ModelRequest): Fields;
   /** Yields what a frame has to show, and notes the rest in `reply`. */
   decode(frame: Fields, reply: Reply): Iterable<Chunk>;
+  /** Notes the tokens that a frame states, even one that holds an error. */
+  count?(frame: Fields, reply: Reply): void;
   /** Only a wire that has one reads a message's `sealed`. */
   sealer?: Sealer;
   fallbacks?: Fallback[];
@@ -99,6 +103,7 @@ function decodeFrames(wire: Wire, frames: Frame[], reply: Reply, chunks: Chunk[]
     }
     if (frame.type === "oversized" || reply.size > REPLY_LIMIT || reply.calls.count > CALL_LIMIT)
       throw overLimit(wire.endpoint);
+    wire.count?.(frame.fields, reply);
     const error = errorIn(frame.fields);
     if (error) throw engineError(wire.endpoint, error);
     for (const chunk of wire.decode(frame.fields, reply)) gather(chunks, chunk, reply);
@@ -163,8 +168,10 @@ export async function* exchange(
     throw failure(error);
   } finally {
     hangUp.abort();
+    if (reply.usage) request.onCounted?.(reply.usage);
   }
   outer.throwIfAborted();
+  if (reply.fault) throw reply.fault;
 
   const { finish, usage, timings } = reply;
   const room = info.windowKnown ? info.window : Math.min(info.window, SURE_WINDOW);

@@ -18,6 +18,8 @@ export interface Setting<Value = unknown> {
   flagOnly?: boolean;
   /** It belongs to the thread, which keeps it when it is resumed. */
   sticky?: boolean;
+  /** The same, but only for a value that the thread was given, so that a saved one can still be changed for all. */
+  stickyIfGiven?: boolean;
   /** It is acted on as the thread is opened, and must not be again when another process takes the thread over. */
   once?: boolean;
   /** The lists of all sources are joined, so that no source can drop another's rule. */
@@ -304,7 +306,7 @@ export const coreSettings: SettingsTable = {
     summary: "use this project's own settings for this run",
   },
   maxSteps: { ...kinds.amount(), default: 1000, flag: true, summary: "the most model requests of one turn" },
-  maxCost: costLimit("the most that a thread and its subagents cost, in US dollars"),
+  maxCost: { ...costLimit("the most that a thread and its subagents cost, in US dollars"), stickyIfGiven: true },
   maxDailyCost: costLimit("the most that all threads cost in a day, in US dollars"),
   localOnly: {
     ...kinds.switch(),

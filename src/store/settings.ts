@@ -246,10 +246,11 @@ export class SettingsSources {
   }
 
   /** Those of the settings that are set and belong to the thread. */
-  sticky(settings: Settings): Values {
-    return Object.fromEntries(
-      Object.entries(settings).filter(([key, value]) => this.table[key]?.sticky && value !== undefined),
-    );
+  sticky(settings: Settings, given: Values): Values {
+    return Object.fromEntries([
+      ...Object.entries(settings).filter(([key, value]) => this.table[key]?.sticky && value !== undefined),
+      ...Object.entries(given).filter(([key, value]) => this.table[key]?.stickyIfGiven && (value ?? null) !== null),
+    ]);
   }
 
   /** The options less those that hold `once`. */

@@ -1,3 +1,4 @@
+import { ModelError } from "../../agent/model.ts";
 import { pause } from "../../agent/pause.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -17,7 +18,8 @@ const FORMATS = { openrouter: "OpenRouter's API", anthropic: "Messages API", res
 
 function unasked(address: Address, depot?: Depot): Hosted {
   const row = HOSTED_ROWS[address.backend];
-  const site = { ...hostedSite(address, depot), headers: row.headers };
+  const site = hostedSite(address, depot);
+  site.headers = row.headers?.(site);
   const title = serviceAt(site.url) === row.name ? row.title : FORMATS[row.name];
   return { row: { ...row, title }, site, offers: [], selfHosted: false, hosted: true };
 }
@@ -62,7 +64,14 @@ export async function hostedEngine(
   const engine = unasked(address, depot);
   requireKey(engine.site);
   const kept = depot && keptList(depot, address);
-  if (!kept || (wanted && !kept.offers.some(({ id }) => id === wanted))) return whenLoaded(address, depot, signal);
+  if (!kept || (wanted && !kept.offers.some(({ id }) => id === wanted))) {
+    return whenLoaded(address, depot, signal).catch((error: unknown) => {
+      // Gateways that have no list fail in many ways, and a named model needs none.
+      const unlisted = error instanceof ModelError && !["unreachable", "unauthorized"].includes(error.code);
+      if (unlisted && wanted && !serviceAt(engine.site.url)) return engine;
+      throw error;
+    });
+  }
   if (kept.stale) listedNow(address, depot, new AbortController().signal).catch(() => {});
   return { ...engine, offers: kept.offers };
 }

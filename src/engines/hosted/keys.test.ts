@@ -1,12 +1,15 @@
 // Nothing here makes a request.
 import { expect, test } from "bun:test";
 import { scratch } from "../../../test/support/scratch.ts";
+import { memoryPlugin } from "../../plugins/memory/index.ts";
+import { routingPlugin } from "../../plugins/routing/index.ts";
 import { SettingsSources } from "../../store/settings.ts";
 import { coreSettings } from "../../store/settings-table.ts";
 import { depotOf } from "../depot.ts";
 import { placesToLook } from "../find.ts";
 import { requireKey } from "./find.ts";
 import { hostedSite } from "./keys.ts";
+import { HOSTED_ROWS } from "./rows.ts";
 import { hostedAddress } from "./wanted.ts";
 
 const env = { ANTHROPIC_API_KEY: " ant\r\n", OPENAI_API_KEY: "oai", OPENROUTER_API_KEY: "", MINE: "mine" };
@@ -50,11 +53,13 @@ test("a missing key and a key over plain http are refused with the way out", () 
   expect(siteFor({ ...lan, keyOverHttp: true }).key).toBe("mine");
 });
 
-async function keyWith(user, project, flags = {}) {
+const table = { ...coreSettings, ...routingPlugin.settings, ...memoryPlugin.settings };
+
+async function keyWith(user, project, flags = {}, key = "apiKeyEnv") {
   const config = scratch({ "settings.json": JSON.stringify(user) });
-  const sources = new SettingsSources(coreSettings, { home: config, config, data: config }, {});
+  const sources = new SettingsSources(table, { home: config, config, data: config }, {});
   const cwd = scratch({ ".hearth/settings.json": JSON.stringify(project) });
-  return (await sources.load(cwd, { trust: true, ...flags })).settings.apiKeyEnv;
+  return (await sources.load(cwd, { trust: true, ...flags })).settings[key];
 }
 
 const other = { baseUrl: "https://other.test" };
@@ -74,8 +79,19 @@ test.each([
   expect(await keyWith(user, project, flags)).toBe(key);
 });
 
-test("a project cannot send a service's usual key to another host", async () => {
-  await expect(keyWith({}, { ...other, apiKeyEnv: "OPENAI_API_KEY" })).rejects.toThrow(
+test.each(Object.keys(table).filter((key) => key.endsWith("KeyEnv")))("%s stays with its address", async (key) => {
+  const url = key.replace("apiKeyEnv", "baseUrl").replace("KeyEnv", "Url");
+  const [own, moved] = [{ [url]: "https://mine.test", [key]: "MINE" }, { [url]: "https://other.test" }];
+  expect(await keyWith(own, { [url]: "https://mine.test/v1" }, {}, key)).toBe("MINE");
+  expect(await keyWith(own, moved, {}, key)).toBeUndefined();
+  expect(await keyWith(own, {}, moved, key)).toBeUndefined();
+  expect(await keyWith({ [key]: "MINE" }, moved, {}, key)).toBeUndefined();
+  await expect(keyWith({}, { ...moved, [key]: "OPENAI_API_KEY" }, {}, key)).rejects.toThrow(
     "would send OPENAI_API_KEY to https://other.test, which is not OpenAI",
   );
+});
+
+test("Anthropic's own address gets the headers that its SDK sends", () => {
+  const site = siteFor({ backend: "anthropic" });
+  expect(HOSTED_ROWS.anthropic.headers(site)).toEqual({ "anthropic-version": "2026-10-21" });
 });

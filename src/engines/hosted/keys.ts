@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
-import type { Advice } from "../../models/http.ts";
-import { isLoopback } from "../../models/http.ts";
+import { type Advice, isLoopback } from "../../models/http.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { keyFile, keyIn } from "../../store/key-files.ts";
+import type { Env } from "../../store/paths.ts";
 import { SERVICES, serviceAt } from "../../store/services.ts";
 import type { HostedBackend } from "../../store/settings-table.ts";
 import type { Depot } from "../depot.ts";
@@ -49,11 +49,18 @@ function findKey({ url, apiKeyEnv }: Address, depot?: Depot): Pick<KeyedSite, "k
   return key ? { key, keySource: file } : {};
 }
 
-function adviceFor({ backend, url }: Address, keySource?: string): Advice {
+function withoutKey({ backend, url }: Address, env: Env): string {
+  const { variable, title } = SERVICES[backend];
+  if (!env[variable]?.trim()) return `No key was sent. ${howToGiveKey(url)}`;
+  return `No key was sent, since ${variable} is for ${title}'s own address. To send it here, pass --api-key-env ${variable}.`;
+}
+
+function adviceFor(address: Address, env: Env, keySource?: string): Advice {
+  const { backend, url } = address;
   const list = `hearth models list --backend ${backend}${serviceAt(url) ? "" : ` --base-url ${url}`}`;
   return {
     unreachable: serviceAt(url) ? "Check the network, or go on locally with /model." : "Check --base-url.",
-    unauthorized: keySource ? `Check the key in ${keySource}.` : `No key was sent. ${howToGiveKey(url)}`,
+    unauthorized: keySource ? `Check the key in ${keySource}.` : withoutKey(address, env),
     forbidden: "Check what the key's account may use, or choose another model with /model.",
     quota: "Add credit or raise the limit in your account, or choose another model with /model.",
     rate_limited: "Wait and then run /continue, or choose another model with /model.",
@@ -61,6 +68,7 @@ function adviceFor({ backend, url }: Address, keySource?: string): Advice {
     server: "Run /continue to try again.",
     incomplete_stream: "Run /continue to go on.",
     unknown_model: `See \`${list}\`.`,
+    no_route: "Check --base-url, --backend and --model.",
     bad_request: "Check /think and /modelcfg, or choose another model with /model.",
   };
 }
@@ -73,5 +81,6 @@ export function hostedSite(address: Address, depot?: Depot): KeyedSite {
     const fault = `The key in ${keySource} would cross the network unencrypted to ${url}.`;
     throw new HearthError("bad_settings", `${fault} Use https, or pass --key-over-http.`);
   }
-  return { url, key, keySource, apiKeyEnv: address.apiKeyEnv, advice: adviceFor({ ...address, url }, keySource) };
+  const advice = adviceFor({ ...address, url }, depot?.env ?? process.env, keySource);
+  return { url, key, keySource, apiKeyEnv: address.apiKeyEnv, advice };
 }

@@ -2,17 +2,17 @@ import type { Price } from "../../agent/model.ts";
 import type { Dialect } from "../../models/chat-completions.ts";
 import type { Endpoint } from "../../models/http.ts";
 import { amountOf, type Fields, fieldsOf, flagOf, listOf, textOf, textsOf } from "../../models/loose-json.ts";
-import { SERVICES } from "../../store/services.ts";
+import { SERVICES, serviceAt } from "../../store/services.ts";
 import type { HostedBackend } from "../../store/settings-table.ts";
 import { type BackendRow, type Engine, type Listing, type Offer, templateDialect } from "../backend.ts";
 import { listed as plainOffer } from "../openai.ts";
 import { unknownModel } from "../prefer.ts";
-import type { Ask } from "../probe.ts";
+import type { Ask, Site } from "../probe.ts";
 
 export interface HostedRow extends BackendRow {
   name: HostedBackend;
   /** Sent with every request. */
-  headers?: Record<string, string>;
+  headers?(site: Site): Record<string, string>;
   /** Costs nothing, so it may be chosen unasked. */
   freeModel?: string;
   /** Where the list of models is public, a question that only a good key gets an answer to. */
@@ -121,7 +121,11 @@ function claudeOffer(model: Fields): Offer {
 
 const anthropic: HostedRow = {
   ...service("anthropic"),
-  headers: { "anthropic-version": "2026-10-21" },
+  // Anthropic takes the key as a bearer token. Many other servers of this API read only its older header.
+  headers: ({ url, key }) => ({
+    "anthropic-version": "2026-10-21",
+    ...(key && serviceAt(url) !== "anthropic" && { "x-api-key": key }),
+  }),
   list: (ask) =>
     pages(
       ask,

@@ -3,7 +3,7 @@ import { chmodSync, readdirSync, readFileSync, statSync, writeFileSync } from "n
 import { join } from "node:path";
 import { sit } from "../../../test/support/host.ts";
 import { hostedServer, KEY, refusal } from "../../../test/support/hosted-server.ts";
-import { event } from "../../../test/support/hosted-streams.ts";
+import { event, STREAMS } from "../../../test/support/hosted-streams.ts";
 import { call, modelServer } from "../../../test/support/model-server.ts";
 import { isolatedEnv, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
@@ -20,6 +20,10 @@ import { todoPlugin } from "../todo/index.ts";
 import { usePlugin } from "../use/index.ts";
 import { hostedPlugin } from "./index.ts";
 
+const rewinding = {
+  name: "rewinding",
+  setup: () => ({ commands: [{ name: "back", exclusive: true, run: (thread, to) => thread.rewind(to) }] }),
+};
 const PLUGINS = [
   modelcfgPlugin,
   filesPlugin,
@@ -30,6 +34,7 @@ const PLUGINS = [
   modelsPlugin,
   controlsPlugin,
   todoPlugin,
+  rewinding,
 ];
 const read = [["read", { path: "a.txt" }]];
 /** Cleaning and the marking of control tokens would each change it. */
@@ -109,6 +114,48 @@ describe.each(HOSTED_BACKENDS)("%s", (backend) => {
     expect(JSON.stringify(server.requests.at(-1))).toContain("Half a rep");
     expect(JSON.stringify(server.requests.at(-1))).not.toContain("four");
   });
+
+  test("after a rewind, the reasoning before it still goes back, and that after it never does", async () => {
+    const script = [
+      { thinking: "kept", calls: read },
+      ...["also", "undone", "new"].map((text) => ({ thinking: text, text })),
+    ];
+    using server = hostedServer(backend, [...script, "End."]);
+    await using here = place();
+    const seat = await here.open(server.options);
+    for (const text of ["Read", "Wrong"]) await seat.exchange(text);
+    await seat.command(`/back ${entriesOf(seat, "user")[1].parent}`);
+    for (const text of ["Right", "Finish"]) await seat.exchange(text);
+    expect(server.faults).toEqual([]);
+    expect(server.requests.map(proofs)).toEqual([0, 1, 2, 2, 3]);
+    expect(JSON.stringify(server.requests.slice(3))).not.toContain("undone");
+  });
+
+  test.each([400, 404, 500, 501])(
+    "a gateway that answers %d on every route but one serves a named model",
+    async (status) => {
+      const [header, key] = backend === "anthropic" ? ["x-api-key", KEY] : ["authorization", `Bearer ${KEY}`];
+      using gateway = Bun.serve({
+        hostname: "127.0.0.1",
+        port: 0,
+        fetch({ method, url, headers }) {
+          if (headers.get(header) !== key) return refusal(401, { message: `${header} is required` });
+          if (url.includes("/wrong/")) return new Response("Not Found", { status: 404 });
+          return method === "POST"
+            ? new Response(STREAMS[backend]([{ text: "Hi." }]).join(""))
+            : new Response("no", { status });
+        },
+      });
+      await using here = place();
+      const endAt = async (path) => {
+        const seat = await here.open({ backend, baseUrl: gateway.url + path, model: "m", apiKeyEnv: "TEST_KEY" });
+        await seat.exchange("Hi");
+        return statuses(seat)[0];
+      };
+      expect(await endAt("v1")).toBe("done");
+      expect(await endAt("wrong")).toContain("answered 404: Not Found. Check --base-url");
+    },
+  );
 
   test("reasoning that the provider refuses after all is left out, and the turn goes on", async () => {
     // The key is taken out of what is stored, which breaks the signature.
@@ -269,7 +316,10 @@ describe("keys", () => {
     await here.run(`keys set anthropic ${KEY}`);
     const unnamed = await here.open({ ...server.options, apiKeyEnv: null });
     await unnamed.exchange("Hi");
-    expect(statuses(unnamed)[0]).toContain(
+    expect(statuses(unnamed)[0]).toMatch(/No key was sent, since .* pass --api-key-env ANTHROPIC_API_KEY/);
+    const other = await here.open({ ...server.options, backend: "responses", apiKeyEnv: null });
+    await other.exchange("Hi");
+    expect(statuses(other)[0]).toContain(
       `No key was sent. Name its variable with --api-key-env, or run \`hearth keys set ${server.url}\``,
     );
     expect(new Set(server.seen.map(({ key }) => key))).toEqual(new Set([null]));

@@ -29,6 +29,12 @@ function estimate({ request, turn, model }: Sending, written: string): Usage {
   return { input, cached, output: estimateTokens(written), estimated: true };
 }
 
+/** Counts that came before a reply failed may lag behind it, and only a stated cost says that they were billed. */
+function unfinished(counted: Usage, written: string): Usage {
+  if (counted.cost !== undefined) return counted;
+  return { ...counted, output: Math.max(counted.output, estimateTokens(written)), estimated: true };
+}
+
 /** Prices and counts requests, and keeps the limits. */
 export class Meter {
   /** A limit of these threads has stopped a subagent. It stops them too, even on a model that is free. */
@@ -92,8 +98,12 @@ export class Meter {
     signal.throwIfAborted();
     let written = "";
     let owed = true;
+    let counted: Usage | undefined;
+    const onCounted = (usage: Usage): void => {
+      counted = usage;
+    };
     try {
-      for await (const chunk of next(sending)) {
+      for await (const chunk of next({ ...sending, request: { ...sending.request, onCounted } })) {
         if (chunk.type === "end" && chunk.usage) {
           const usage = priced(chunk.usage, tariff);
           owed = false;
@@ -106,12 +116,13 @@ export class Meter {
         }
       }
     } catch (error) {
-      owed &&= !!written || signal.aborted || (error instanceof ModelError && BILLED_FAULTS.has(error.code));
+      const begun = !!written || !!counted || signal.aborted;
+      owed &&= begun || (error instanceof ModelError && BILLED_FAULTS.has(error.code));
       throw error;
     } finally {
       if (owed && tariff !== "none") {
         // Not in the chunk, where it would pass for the server's count of the window.
-        const usage = priced(estimate(sending, written), tariff);
+        const usage = priced(counted ? unfinished(counted, written) : estimate(sending, written), tariff);
         tally.usage = addUsage(tally.usage, usage);
         await this.record(thread, model, usage);
       }

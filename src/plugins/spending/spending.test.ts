@@ -1,17 +1,21 @@
 import { describe, expect, setSystemTime, test } from "bun:test";
 import { billed, cloud, FAR, homeWith, notices } from "../../../test/support/cloud.ts";
-import { attend } from "../../../test/support/host.ts";
+import { attend, sit } from "../../../test/support/host.ts";
+import { hostedServer, KEY } from "../../../test/support/hosted-server.ts";
+import { event } from "../../../test/support/hosted-streams.ts";
 import { call, modelServer } from "../../../test/support/model-server.ts";
-import { project, until } from "../../../test/support/program.ts";
+import { isolatedEnv, project, until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { speaker, task } from "../../../test/support/subagents.ts";
 import { scriptedAgent } from "../../../test/support/vendors.ts";
+import { createHost } from "../../host/host.ts";
 import { agentsPlugin } from "../agents/index.ts";
 import { compactionPlugin } from "../compaction/index.ts";
 import { controlsPlugin } from "../controls/index.ts";
 import { filesPlugin } from "../files/index.ts";
 import { goalPlugin } from "../goal/index.ts";
 import { localityPlugin } from "../locality/index.ts";
+import { modelsPlugin } from "../models/index.ts";
 import { retryPlugin } from "../retry/index.ts";
 import { routingPlugin } from "../routing/index.ts";
 import { subagentsPlugin } from "../subagents/index.ts";
@@ -131,6 +135,32 @@ describe.concurrent("a request's cost", () => {
     }
     expect((await report(user)).total.requests).toBe(3);
   });
+
+  const error = { code: "invalid_prompt", message: "No." };
+  const usage = { input_tokens: 1000, input_tokens_details: { cached_tokens: 600 }, output_tokens: 20 };
+  const routed = {
+    prompt_tokens: 1000,
+    prompt_tokens_details: { cached_tokens: 600 },
+    completion_tokens: 20,
+    cost: 0.25,
+  };
+  test.each([
+    ["anthropic", "declined", { stop: "refusal" }],
+    ["anthropic", "broken", { text: "Some", breaks: "" }],
+    ["responses", "declined", { stop: "content_filter" }],
+    ["responses", "failed", new Response(event("response.failed", { response: { error, usage } }))],
+    ["openrouter", "declined", { stop: "content_filter" }],
+    ["openrouter", "failed", new Response(`data: ${JSON.stringify({ error, usage: routed })}\n\n`)],
+  ])("on %s follows the server's counts for a %s reply", async (backend, _, reply) => {
+    using server = hostedServer(backend, [reply]);
+    const home = homeWith({ prices: { [server.options.model]: prices.big } });
+    const host = createHost([...PLUGINS, modelsPlugin], { ...isolatedEnv(home), TEST_KEY: KEY });
+    await using user = await sit(host, { cwd: scratch(), options: server.options });
+    await user.exchange("hi");
+    const cost = backend === "openrouter" ? { cost: 0.25 } : { estimated: true };
+    expect(user.ends()).toMatchObject([{ status: "failed", usage: { input: 1000, cached: 600, ...cost } }]);
+    expect((await report(user)).total).toEqual({ requests: 1, usage: user.ends()[0].usage });
+  });
 });
 
 describe.concurrent("a vendor's agent", () => {
@@ -187,6 +217,37 @@ describe.concurrent("a limit", () => {
     expect(again.view.spent.cost).toBe(1);
     await again.exchange("more");
     expect(server.requests).toHaveLength(12);
+  });
+
+  test("that a thread was given stays with it and its forks, and a saved one follows the settings", async () => {
+    using server = cloud(() => billed(DIME));
+    await using user = await on(server, { maxCost: 0.1 });
+    const { home, cwd } = user;
+    await user.exchange("go");
+    const fork = await user.host.call("thread.fork", { thread: user.thread });
+    const ends = async (thread, options = {}) => {
+      await using again = await on(server, options, { home, cwd, thread });
+      for (const text of ["one", "two"]) await again.exchange(text);
+      return again
+        .ends()
+        .slice(-2)
+        .map(({ status }) => status);
+    };
+    expect(await ends(user.thread)).toEqual(["stopped", "stopped"]);
+    expect(await ends(fork.id)).toEqual(["done", "stopped"]);
+    expect(await ends(user.thread, { maxCost: 0.4 })).toEqual(["done", "done"]);
+    expect(await ends(user.thread)).toEqual(["done", "stopped"]);
+
+    await using saved = await on(server, {}, { home: homeWith({ prices, maxCost: 0.1 }) });
+    await saved.exchange("go");
+    await saved.host.call("settings.set", { cwd: saved.cwd, key: "maxCost", value: 5 });
+    const opened = await saved.host.call("thread.open", {
+      cwd: saved.cwd,
+      thread: saved.thread,
+      attended: false,
+      options: {},
+    });
+    expect(opened.settings.maxCost).toBe(5);
   });
 
   test("for the day holds across hosts, deletion and forks, and lets a local model go on", async () => {
