@@ -1,6 +1,7 @@
 import type { TuiStart } from "../../client/start.ts";
+import { latest } from "../../protocol/entries.ts";
 import { toFailure } from "../../protocol/errors.ts";
-import type { Opened } from "../../protocol/methods.ts";
+import type { Host, Opened } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { THEMES } from "./text/style.ts";
 import type { Ui } from "./ui.ts";
@@ -11,6 +12,17 @@ const SEARCH_MS = 4000;
 
 /** The projects' settings that the user has turned down in this run. */
 const declined = new Set<string>();
+
+const MODEL_FLAGS = ["model", "backend", "baseUrl", "apiKeyEnv"];
+
+/** Whether the flags would take the thread, and so its history, away from the model that it has. */
+async function runsElsewhere(host: Host, thread: string, flags: Record<string, unknown>): Promise<boolean> {
+  const { entries } = await host.call("thread.read", { thread, last: 1, kinds: ["model"] });
+  const own = latest(entries, "model");
+  if (!own) return false;
+  const { model = own.id, backend = own.backend, baseUrl = own.baseUrl } = flags;
+  return model !== own.id || backend !== own.backend || !`${baseUrl}/`.startsWith(`${own.baseUrl}/`);
+}
 
 /** A new thread takes on the present one's own settings, such as its agent. An old one keeps its own, whatever the flags said. */
 export async function openNext(
@@ -23,7 +35,9 @@ export async function openNext(
   if (thread || view.options)
     for (const { key, sticky, firm } of await host.call("settings.describe", {}))
       if (sticky && !firm) delete options[key];
-  if (!thread) Object.assign(options, view.options, options.localOnly && { localOnly: true });
+  const { localOnly, maxCost } = options;
+  if (!thread) Object.assign(options, view.options, localOnly && { localOnly }, maxCost !== undefined && { maxCost });
+  else if (await runsElsewhere(host, thread, options)) for (const key of MODEL_FLAGS) delete options[key];
   return host.call("thread.open", { ...open, options, cwd: info.cwd, thread, latest: false, move: false });
 }
 
