@@ -10,6 +10,7 @@ import { host } from "../shell/link.ts";
 import { openPalette } from "../shell/palette.tsx";
 import { go } from "../shell/route.ts";
 import { switchTheme } from "../shell/theme.ts";
+import { renameThread } from "../thread/rename.tsx";
 import { pick } from "./choosing.tsx";
 import { draftOf } from "./draft.ts";
 import { Inspector, WindowDialog } from "./insight.tsx";
@@ -58,7 +59,7 @@ async function search(_thread: string, text: string): Promise<void> {
 
 async function rename(thread: string, title: string): Promise<void> {
   if (!title) throw usage("Give a title, as in: /rename Fix the cart");
-  await host.call("thread.rename", { thread, title });
+  await renameThread(thread, title);
   toast(`This thread is now “${title}”.`);
 }
 

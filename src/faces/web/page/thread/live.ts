@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import type { Entry, ModelChoice, ThreadInfo } from "../../../../protocol/entries.ts";
+import type { Entry, EntryKinds, ThreadInfo } from "../../../../protocol/entries.ts";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import type { Event } from "../../../../protocol/events.ts";
 import { oneLine } from "../../../../protocol/text.ts";
@@ -10,6 +10,8 @@ import { host, persist } from "../shell/link.ts";
 const TAIL_ENTRIES = 120;
 const PAGE_ENTRIES = 600;
 const LARGE_PAGE_ENTRIES = 10_000;
+/** The newest entry of these kinds counts, however far back it is. */
+const LASTING = ["mode", "model", "options", "rewind"] as const;
 
 /** No card is older than its reply, so folding can begin at one. */
 const canBegin = ({ parent, kind, data }: Entry): boolean =>
@@ -34,14 +36,16 @@ export class Live {
   following = false;
   /** How many items have been put before those that came first. An item's index less this never changes. */
   added = 0;
-  /** The model that it last ran on. */
-  model: ModelChoice | undefined;
+  /** Whether `recall` has ended. */
+  recalled = false;
   /** The child thread of each `task` call. */
   readonly children = new Map<string, string>();
   /** The messages that joined a turn, and began none. */
   readonly steering = new Set<string>();
-  /** A plan as the user rewrote it, by the sequence number of its entry. */
-  readonly plans = new Map<number, string>();
+  /** A plan as the user rewrote it, by the id of the notice that approves it. */
+  readonly plans = new Map<string, string>();
+  private rewritten: string | undefined;
+  private readonly lasting = new Map<string, Entry>();
   private readonly listeners = new Set<(event: Event) => void>();
   private readonly stop = new AbortController();
   /** The oldest entry that has been read, and those from it on that are not folded yet. */
@@ -93,6 +97,31 @@ export class Live {
     } catch (error) {
       if (!stop.signal.aborted) this.failure.value = toFailure(error);
     }
+  }
+
+  newest<Kind extends (typeof LASTING)[number]>(kind: Kind): EntryKinds[Kind] | undefined {
+    return this.lasting.get(kind)?.data as EntryKinds[Kind] | undefined;
+  }
+
+  /** Reads what still holds from before the view's start, and what only an open thread tells by itself. */
+  async recall(): Promise<void> {
+    const { thread, view, stop } = this;
+    const kinds = this.whole ? [] : LASTING.filter((kind) => !this.lasting.has(kind));
+    const [spent, ...found] = await persist(
+      () =>
+        Promise.all([
+          host.call("usage.thread", { thread }),
+          ...kinds.map((kind) => host.call("thread.read", { thread, last: 1, kinds: [kind] })),
+        ]),
+      stop.signal,
+    );
+    for (const entry of found.flatMap(({ entries }) => entries)) this.note(entry, false);
+    view.mode = this.newest("mode")?.mode ?? view.mode;
+    view.model ??= this.newest("model")?.id;
+    view.options ??= this.newest("options")?.values;
+    view.spent ??= spent.usage;
+    this.recalled = true;
+    this.changed();
   }
 
   leave(): void {
@@ -150,11 +179,10 @@ export class Live {
     const { entries } = await this.read(count, oldest.seq);
     if (this.oldest !== oldest) return;
     const past = emptyView();
-    const { model, resolutions } = this;
+    const { resolutions } = this;
     this.resolutions = [];
     this.fold(past, (await this.fromBeginning(entries.concat(this.unfolded), count)).concat(resolutions));
     if (entries.length === 0) this.oldest = undefined;
-    this.model = model ?? this.model;
     view.items = past.items.concat(view.items);
     this.added += past.items.length;
     this.changed();
@@ -169,11 +197,16 @@ export class Live {
   }
 
   private note(entry: Entry, inTurn: boolean): void {
+    const isNewest = entry.seq > (this.lasting.get(entry.kind)?.seq ?? 0);
+    if (isNewest && LASTING.some((kind) => kind === entry.kind)) this.lasting.set(entry.kind, entry);
     if (entry.kind === "task") this.children.set(entry.data.call, entry.data.thread);
-    else if (entry.kind === "model") this.model = entry.data;
     else if (entry.kind === "resolution") this.resolutions.push(entry);
     else if (entry.kind === "user" && inTurn) this.steering.add(entry.id);
-    else if (entry.kind === "plan" && entry.data.state === "edited") this.plans.set(entry.seq, entry.data.text);
+    else if (entry.kind === "plan" && entry.data.state === "edited") this.rewritten = entry.data.text;
+    else if (entry.kind === "notice" && this.rewritten) {
+      this.plans.set(entry.id, this.rewritten);
+      this.rewritten = undefined;
+    }
   }
 
   private receive(event: Event): void {
