@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { SPELLED, unpadded } from "../../../../client/exposed.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { printable } from "../../../../protocol/text.ts";
@@ -73,22 +73,23 @@ interface FrameProps {
 export function Frame({ title, from, lead, subject, children }: FrameProps): JSX.Element {
   const heading = useId();
   const scroller = useRef<HTMLDivElement>(null);
-  const [allSeen, setAllSeen] = useState(!subject);
+  const [allSeen, setAllSeen] = useState(false);
   const [sending, setSending] = useState(false);
   const [problem, setProblem] = useState("");
   useLayoutEffect(() => {
     unsettle();
     return unsettle;
-  }, []);
+  }, [allSeen]);
   const look = (): void => {
     const { scrollTop = 0, clientHeight = 0, scrollHeight = 0 } = scroller.current ?? {};
     if (clientHeight > 0 && scrollTop + clientHeight >= scrollHeight - 4) setAllSeen(true);
   };
-  useEffect(() => {
+  useLayoutEffect(() => {
+    look();
     const sizes = new ResizeObserver(look);
     if (scroller.current) sizes.observe(scroller.current);
     return () => sizes.disconnect();
-  }, []);
+  }, [!subject]);
   const send: Controls["send"] = (answer) => {
     if (sending) return;
     setSending(true);

@@ -19,6 +19,9 @@ function Control({ row, id, run }: { row: FormRow; id: string; run(line: string)
   const change = ({ currentTarget }: { currentTarget: { value: string } }): void =>
     run(`${command} ${currentTarget.value.trim()}`);
   if (!command) return <output id={id}>{value || placeholder}</output>;
+  // An input would join the lines.
+  if (expects && value.includes("\n"))
+    return <textarea key={value} {...common} defaultValue={value} rows={4} onChange={change} />;
   if (expects)
     return (
       <>
