@@ -82,12 +82,18 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
               <div class="ask-lasting">
                 <div class="ask-answers">
                   {offered.map(([decision, label]) => (
-                    <AnswerButton key={decision} disabled={!!subject && !allSeen} onChoose={() => send(reply({ decision }))}>
+                    <AnswerButton
+                      key={decision}
+                      disabled={!!subject && !allSeen}
+                      onChoose={() => send(reply({ decision }))}
+                    >
                       {label}
                     </AnswerButton>
                   ))}
                 </div>
-                {subject && !allSeen && <p class="ask-unseen small">Scroll to the end of the call to give one of these.</p>}
+                {subject && !allSeen && (
+                  <p class="ask-unseen small">Scroll to the end of the call to give one of these.</p>
+                )}
                 <Grants {...asked} />
               </div>
             )}

@@ -3,9 +3,9 @@ import { useRef } from "preact/hooks";
 import type { Image } from "../../../../protocol/entries.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { useFetched } from "../parts/states.tsx";
+import { Images } from "../thread/images.tsx";
 import type { Draft } from "./draft.ts";
 import { attach, blindness } from "./images.ts";
-import { Picture } from "./picture.tsx";
 
 export function ImageButton({ draft, camera }: { draft: Draft; camera?: boolean }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
@@ -46,7 +46,7 @@ export function Attachments({ draft, thread, images, model }: Props): JSX.Elemen
       <ul class="composer-images" aria-label="Attached images">
         {images.map((image, at) => (
           <li key={image}>
-            <Picture image={image} />
+            <Images images={[image]} />
             <IconButton
               icon="close"
               label={`Remove image ${at + 1}`}
