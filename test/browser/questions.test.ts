@@ -78,6 +78,7 @@ test("an approval is edited field by field, refused with a note, or granted once
   await page.getByLabel("What should the model do instead?").fill("leave it there");
   await button(page, "Say no").tap();
 
+  await page.getByRole("region", { name: "Allow write?" }).getByText("Stop asking for such calls").tap();
   await page.getByText("edits to any file in this folder").waitFor();
   await ready(page, "Yes, once");
   expect(await button(page, "Yes, for this thread").isDisabled()).toBe(true);

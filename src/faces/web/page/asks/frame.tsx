@@ -55,6 +55,18 @@ export function AnswerButton({ kind, disabled, onChoose, children }: AnswerProps
   );
 }
 
+/** Holds the answers that outlast the call. On a phone they are folded, to leave the room to what is approved. */
+export function Lasting({ children }: { children: ComponentChildren }): JSX.Element {
+  const [roomy] = useState(() => matchMedia("(min-width: 761px)").matches);
+  if (roomy) return <div class="ask-lasting">{children}</div>;
+  return (
+    <details onToggle={unsettle}>
+      <summary class="faint small">Stop asking for such calls</summary>
+      <div class="ask-lasting">{children}</div>
+    </details>
+  );
+}
+
 export interface Controls {
   /** Whether the end of the subject has been on the screen. */
   allSeen: boolean;

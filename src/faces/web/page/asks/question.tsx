@@ -7,7 +7,7 @@ import { Diff } from "../content/diff.tsx";
 import { Markdown } from "../content/markdown.tsx";
 import { GrowingField } from "../parts/growing-field.tsx";
 import { ArgumentFields } from "./arguments.tsx";
-import { AnswerButton, Exposed, Frame } from "./frame.tsx";
+import { AnswerButton, Exposed, Frame, Lasting } from "./frame.tsx";
 import { type Answering, Editor, NoteField, Opens, Refusal, type Reply, type Writing } from "./writing.tsx";
 
 function Grants({ grants, lasting, offersAuto }: EntryKinds["question"]): JSX.Element {
@@ -79,7 +79,7 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
               )}
             </div>
             {offered.length > 0 && (
-              <div class="ask-lasting">
+              <Lasting>
                 <div class="ask-answers">
                   {offered.map(([decision, label]) => (
                     <AnswerButton
@@ -95,7 +95,7 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
                   <p class="ask-unseen small">Scroll to the end of the call to give one of these.</p>
                 )}
                 <Grants {...asked} />
-              </div>
+              </Lasting>
             )}
           </>
         )
