@@ -35,6 +35,7 @@ import { planPlugin } from "./plugins/plan/index.ts";
 import { profilePlugin } from "./plugins/profile/index.ts";
 import { projectsPlugin } from "./plugins/projects/index.ts";
 import { promptsPlugin } from "./plugins/prompts/index.ts";
+import { pushPlugin } from "./plugins/push/index.ts";
 import { queuePlugin } from "./plugins/queue/index.ts";
 import { recoveryPlugin } from "./plugins/recovery/index.ts";
 import { retryPlugin } from "./plugins/retry/index.ts";
@@ -110,6 +111,7 @@ const plugins = [
   fleetPlugin,
   fleetToolsPlugin,
   unattendedPlugin,
+  pushPlugin,
   schedulePlugin,
   projectsPlugin,
   servicePlugin,

@@ -19,7 +19,7 @@ export type HostMethod =
   | "thread.open"
   | "thread.close"
   | "thread.detach"
-  | `host.${"methods" | "list" | "watch" | "configure" | "moved" | "joined"}`;
+  | `host.${"methods" | "list" | "watch" | "configure" | "moved" | "joined" | "serve"}`;
 
 const USUAL_HITS = 100;
 const PAGE_BYTES = 1024 * 1024;

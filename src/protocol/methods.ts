@@ -267,6 +267,11 @@ export const coreMethods = {
     { options, url: z.optional(z.string()) },
     "local",
   ),
+  "host.serve": method<{ started: boolean }>()(
+    "Start this machine's server with these flags, unless one runs.",
+    { flags: z.array(text) },
+    "local",
+  ),
   "host.moved": method()("Another Hearth has taken the thread's lease, or let it go.", { thread }, "local"),
   "host.doctor": method<Check[]>()("Check the set-up.", { cwd: z.string(), options }),
 };

@@ -43,3 +43,29 @@ export async function admittedAddresses(
   if (safe.length > 0 || !places[0]) return safe.map(({ address }) => address);
   return (await admit({ host: places[0].host, port })) ? [places[0].address] : [];
 }
+
+/** Connects to the very addresses that were checked, so that a second look-up cannot give others. */
+export async function fetchAt(
+  url: URL,
+  addresses: readonly string[],
+  init: BunFetchRequestInit & { headers: Record<string, string> },
+): Promise<Response> {
+  const tls = isIP(bare(url.hostname)) ? undefined : { serverName: url.hostname.replace(/\.$/, "") };
+  const direct = {
+    ...init,
+    headers: { ...init.headers, host: url.host },
+    tls,
+    proxy: false,
+    keepalive: false,
+  } as const;
+  let fault: unknown = new Error("it has no usable address");
+  // IPv4 first: where IPv6 is broken, it tends to stay silent rather than refuse.
+  for (const ip of addresses.toSorted((a, b) => Number(a.includes(":")) - Number(b.includes(":")))) {
+    try {
+      return await fetch(Object.assign(new URL(url), { hostname: bracketed(ip) }), direct);
+    } catch (error) {
+      if (ip === addresses[0] || !ip.includes(":")) fault = error;
+    }
+  }
+  throw fault;
+}

@@ -31,6 +31,10 @@ export async function relay(port: number, tls?: TlsOptions) {
     /** How many of the bytes go on before the connection is cut. Below 0, that direction falls silent instead. */
     passes: (bytes: Buffer, _toServer: boolean) => bytes.length,
     cutAll: () => pairs.forEach(cut),
+    /** Takes nothing more from the server, so that it piles up there. */
+    stopReading() {
+      for (const [, toServer] of pairs) toServer.pause();
+    },
     [Symbol.dispose]() {
       self.cutAll();
       server.close();

@@ -1,4 +1,5 @@
 import { type ConnectionState, type ConnectOptions, connect } from "../../src/client/http.ts";
+import type { PageFiles } from "../../src/client/start.ts";
 import { LIMITS, type Limits } from "../../src/faces/server/limits.ts";
 import { startServer } from "../../src/faces/server/server.ts";
 import { createHost } from "../../src/host/host.ts";
@@ -18,15 +19,18 @@ interface Options {
   env?: Record<string, string>;
   options?: Record<string, unknown>;
   limits?: Partial<Limits>;
+  page?: () => Promise<PageFiles>;
 }
 
 /** The HTTP face on a host in the test's own process. */
 export async function served({ plugins = [], engine, home = scratch(), cwd = scratch(), ...more }: Options = {}) {
   const host = createHost([...plugins, accessPlugin], { ...isolatedEnv(home, engine ? [engine] : []), ...more.env });
   const open = { cwd, attended: true, options: { port: 0, ...more.options } };
-  const serving = await startServer(host, { open, version: "1.2.3" }, { ...LIMITS, ...more.limits }).catch((error) =>
-    host.close().then(() => Promise.reject(error)),
-  );
+  const serving = await startServer(
+    host,
+    { open, version: "1.2.3", page: more.page },
+    { ...LIMITS, ...more.limits },
+  ).catch((error) => host.close().then(() => Promise.reject(error)));
   const token = await host.call("access.token", {});
   const clients: Host[] = [];
   const tokens = (verb: string, words: string[], options = {}) =>

@@ -264,6 +264,11 @@ export declare const coreMethods: {
         options?: Record<string, unknown> | undefined;
         url?: string | undefined;
     }, void>;
+    "host.serve": Method<{
+        flags: string[];
+    }, {
+        started: boolean;
+    }>;
     "host.moved": Method<{
         thread: string;
     }, void>;

@@ -26,7 +26,7 @@ export interface Wiring {
   faces: Record<FaceName, () => Promise<Face>>;
 }
 
-const OWN_GROUPS = ["threads", "config", "doctor"];
+const OWN_GROUPS = ["threads", "config", "doctor", "web"];
 /** Nobody who types one of these means it for the model. */
 const COMMAND_LIKE =
   /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|worker|version)$/;

@@ -28,6 +28,9 @@ export function write(text: string): void {
   writeAll(1, toTerminal ? printable(text) : text);
 }
 
+/** For Hearth's own text alone. */
+export const writeStyled = (text: string): void => writeAll(1, text);
+
 export function print(line: string): void {
   write(`${line}\n`);
 }

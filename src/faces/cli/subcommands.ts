@@ -8,12 +8,13 @@ import { readPipedInput } from "./input.ts";
 import { print, printJson, report } from "./print.ts";
 import type { Subcommand } from "./subcommand.ts";
 import { threadCommands } from "./threads.ts";
+import { webCommand } from "./web.ts";
 
 /** The first of a group is what its name alone runs. */
 export async function allSubcommands(host: Host): Promise<Subcommand[]> {
   const fromPlugins = (await host.call("subcommand.list", {})).map(hosted);
   const { own = [], config = [] } = Object.groupBy(fromPlugins, ({ group }) => (group === "config" ? group : "own"));
-  return [...threadCommands, ...own, ...configCommands, ...config, doctorCommand];
+  return [webCommand, ...threadCommands, ...own, ...configCommands, ...config, doctorCommand];
 }
 
 export function usageOf({ group, verb, takes }: SubcommandRow): string {

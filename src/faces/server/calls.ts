@@ -5,6 +5,9 @@ import type { Admitted } from "./guard.ts";
 import { type Limits, Slots } from "./limits.ts";
 import { headersFor, json, refusal } from "./replies.ts";
 
+/** These act for whoever calls, and only the server says who that is. */
+const PERSONAL = /^(?:access|push)\./;
+
 export async function paramsOf({ body, headers }: Request, mostBytes: number): Promise<unknown> {
   const tooLarge = (): Error => new HearthError("too_large", `The body is over ${mostBytes / 1024} KiB.`);
   if (Number(headers.get("content-length")) > mostBytes) throw tooLarge();
@@ -73,8 +76,11 @@ export class Calls {
     const release = this.slots.take(caller.name);
     // The slot is held until the host has answered, also if the client has left.
     const answer = paramsOf(request, caller.readOnly ? limits.readOnlyBodyBytes : limits.bodyBytes)
-      .then(async (params) => {
+      .then(async (given) => {
         received();
+        const params = PERSONAL.test(name)
+          ? { ...Object(given), caller: { name: caller.name, session: caller.session } }
+          : given;
         return { result: (await this.host.call(name as MethodName, params as never, request.signal)) ?? null };
       })
       .finally(release);

@@ -12,7 +12,9 @@ export const runServer: Face = async (host, start) => {
   if (typeof serving === "number") return serving;
   const { url, publicUrl, tokenSource, withdraw } = serving;
   process.stdout.write(publicUrl ? `${url}\n${publicUrl}\n` : `${url}\n`);
-  process.stderr.write(`The token is in ${tokenSource}. Open a terminal on this server with: hearth attach\n`);
+  process.stderr.write(
+    `The token is in ${tokenSource}. Open the page with: hearth web\nOr a terminal on this server with: hearth attach\n`,
+  );
   // The port is free once the process has ended, and by then it is no longer announced.
   return ended.finally(withdraw);
 };

@@ -7,12 +7,13 @@ export const LIMITS = {
   /** For each token, so that none can crowd out another. */
   calls: 1024,
   streams: 1024,
+  sockets: 256,
   /** What may wait for one reader. */
   backlogBytes: 1024 * 1024,
   /** A reader that takes nothing for this long is cut off. */
   stallMs: 30_000,
   heartbeatMs: 5000,
-  /** How soon the streams of a revoked token end. */
+  /** How soon the streams and sockets of a revoked token end. */
   recheckMs: 250,
   /** From one address. */
   failuresPerMinute: 10,

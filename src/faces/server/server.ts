@@ -1,4 +1,4 @@
-import type { Server } from "bun";
+import type { Server, WebSocketHandler } from "bun";
 import type { FaceStart, PageFiles } from "../../client/start.ts";
 import type { Listening } from "../../plugins/access/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
@@ -30,12 +30,12 @@ export interface Serving {
   close(): void;
 }
 
-function listen({ host, port, tls }: Listening, limits: Limits, fetch: Handler): Server<Tunnel> {
+function listen({ host, port, tls }: Listening, websocket: WebSocketHandler<Tunnel>, fetch: Handler): Server<Tunnel> {
   try {
     // Bodies are counted as they are read, since Bun's own refusal would not be a typed error.
     const maxRequestBodySize = Number.MAX_SAFE_INTEGER;
     const rest = { idleTimeout: IDLE_SECONDS, maxRequestBodySize, development: false, reusePort: false };
-    return Bun.serve({ hostname: host, port, tls, fetch, websocket: tunnels(limits), ...rest });
+    return Bun.serve({ hostname: host, port, tls, fetch, websocket, ...rest });
   } catch (error) {
     const { code, message } = toFailure(error);
     if (code !== "eaddrinuse") throw new HearthError("usage", `Cannot listen on ${host}, port ${port}: ${message}`);
@@ -59,7 +59,7 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
 
   let page: Promise<PageFiles> | undefined;
 
-  const api = async (request: Request, addressOf: () => string, received: () => void): Promise<Response> => {
+  const api = async (request: Request, addressOf: () => string, received = (): void => {}): Promise<Response> => {
     if (withdrawn) throw new HearthError("unreachable", "The server is ending.");
     const path = new URL(request.url).pathname.slice("/api/".length);
     if (path === "health") return request.method === "HEAD" ? json({}) : (only("GET", request) ?? json({ ok: true }));
@@ -85,20 +85,17 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
     if (pathname === "/socket") {
       const token = sessionToken(request, request.headers.get("sec-websocket-protocol"));
       const address = addressOf();
-      const known = token && (await host.call("access.check", { token })) ? token : undefined;
-      const data = new Tunnel(known, (inner) =>
-        api(
-          inner,
-          () => address,
-          () => {},
-        ).catch(refusal),
-      );
+      const caller = token ? await host.call("access.check", { token }) : undefined;
+      const answer = (inner: Request): Promise<Response> => api(inner, () => address).catch(refusal);
+      // A browser tells its page nothing of a refusal, so one that is not signed in is told on the socket.
+      const data = new Tunnel(token && caller ? { ...caller, token } : undefined, limits, answer);
       if (server.upgrade(request, { data })) return undefined;
     }
     page ??= start.page?.() ?? Promise.resolve({});
-    return pageFile(await page, pathname, request);
+    const file = pageFile(await page, pathname, request);
+    return request.method === "HEAD" ? file : (only("GET", request) ?? file);
   };
-  const server = listen(listening, limits, (request, server) => route(request, server).catch(refusal));
+  const server = listen(listening, tunnels(host, limits), (request, server) => route(request, server).catch(refusal));
   const withdraw = (): void => {
     withdrawn = true;
     streams.close();

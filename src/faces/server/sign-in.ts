@@ -28,7 +28,8 @@ function setCookie(request: Request, value: string, maxAge: number): Record<stri
 export async function signIn(host: Host, guard: Guard, request: Request, address: string): Promise<Response> {
   const { secret } = Object(await paramsOf(request, MOST_BYTES)) as { secret?: unknown };
   if (typeof secret !== "string") throw new HearthError("usage", "Send a token or a code as `secret`.");
-  const session = await host.call("access.signIn", { secret: secret.trim() });
+  const userAgent = request.headers.get("user-agent") ?? "";
+  const session = await host.call("access.signIn", { secret: secret.trim(), userAgent });
   if (!session) throw guard.wrongToken(address);
   const [cookie = "", proof] = session.token.split(".");
   return json({ result: { proof, readOnly: session.readOnly } }, 200, setCookie(request, cookie, session.seconds));

@@ -10,7 +10,9 @@ import type { Peer } from "./socket.ts";
 const START_MS = 15_000;
 const POLL_MS = 10;
 
-type Server = { server: Peer; url: string };
+const ANY_PORT = ["--host", "127.0.0.1", "--port", "0"];
+
+type Server = { server: Peer; url: string; started?: boolean };
 
 async function running(peers: Peers): Promise<Server | undefined> {
   for (const { id, url } of peers.list()) {
@@ -21,7 +23,7 @@ async function running(peers: Peers): Promise<Server | undefined> {
 }
 
 /** The server of this data folder. If none runs, one is started that outlives this process. */
-export async function serverOf(peers: Peers, { paths, env }: Services): Promise<Server> {
+export async function serverOf(peers: Peers, { paths, env }: Services, flags = ANY_PORT): Promise<Server> {
   const known = await running(peers);
   if (known) return known;
   using _ = await awaitLock(join(paths.data, "serve.lock"));
@@ -30,7 +32,7 @@ export async function serverOf(peers: Peers, { paths, env }: Services): Promise<
   const logFile = join(paths.data, "serve.log");
   const log = openSync(logFile, "w", 0o600);
   const self = [process.execPath, ...(Bun.isStandaloneExecutable ? [] : [...process.execArgv, Bun.main])];
-  const child = Bun.spawn([...self, "serve", "--host", "127.0.0.1", "--port", "0"], {
+  const child = Bun.spawn([...self, "serve", ...flags], {
     cwd: paths.home,
     // The server has another folder, and a variable that holds a setting is meant for this run alone.
     env: {
@@ -44,7 +46,7 @@ export async function serverOf(peers: Peers, { paths, env }: Services): Promise<
   child.unref();
   for (const end = performance.now() + START_MS; child.exitCode === null && performance.now() < end; ) {
     const started = await running(peers);
-    if (started) return started;
+    if (started) return { ...started, started: true };
     await Bun.sleep(POLL_MS);
   }
   child.kill();

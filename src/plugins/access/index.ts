@@ -1,5 +1,8 @@
 import * as z from "zod/mini";
+import { count } from "../../protocol/text.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
+import { defineResident } from "../../sdk/resident.ts";
+import type { Browsers } from "./browsers.ts";
 import { accessSettings } from "./settings.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -13,6 +16,8 @@ export const accessPlugin: Plugin = {
       loaded ??= import("./tokens.ts").then(({ Tokens }) => new Tokens(context));
       return loaded;
     };
+    const browsers = async (): Promise<Browsers> => new (await import("./browsers.ts")).Browsers(await tokens());
+    let publicUrl: string | undefined;
     let lock: Disposable | undefined;
     let stopSharing: (() => Promise<void>) | undefined;
     return {
@@ -32,7 +37,40 @@ export const accessPlugin: Plugin = {
           summary: "end a token and its streams; the owner's is replaced",
           run: async ([name = ""]) => (await tokens()).revoke(name),
         },
+        {
+          group: "tokens",
+          verb: "sessions",
+          summary: "the browsers that are signed in",
+          run: async () => (await browsers()).table(),
+        },
+        {
+          group: "tokens",
+          verb: "end",
+          takes: "SESSION",
+          summary: "sign one of those out, or all",
+          async run([id = ""]) {
+            const ended = await (await browsers()).end(id);
+            return { data: { ended }, text: `Signed out ${count(ended, "browser")}.` };
+          },
+        },
       ],
+      resident: defineResident({
+        group: "access",
+        contract: async () => (await import("./contract.ts")).serverMethods,
+        start: async () => ({
+          handlers: {
+            async "access.address"() {
+              const { url = "" } =
+                (await context.host.call("host.list", {})).find(({ url, pid }) => url && pid === process.pid) ?? {};
+              const isPublic = url && !(await import("../../models/http.ts")).isLoopback(url);
+              return { url, publicUrl: publicUrl ?? (isPublic ? url : undefined), pid: process.pid };
+            },
+            "access.invite": async ({ caller }) => (await browsers()).invite(caller),
+            "access.sessions": async ({ caller }) => (await browsers()).list(caller),
+            "access.endSession": async ({ id }) => (await browsers()).end(id),
+          },
+        }),
+      }),
       methods: {
         "access.token": {
           summary: "The owner's token: HEARTH_TOKEN, or else that of the token file.",
@@ -48,9 +86,10 @@ export const accessPlugin: Plugin = {
         },
         "access.signIn": {
           summary: "Make a browser's session from a token or a single-use code.",
-          params: z.object({ secret: z.string() }),
+          params: z.object({ secret: z.string(), userAgent: z.optional(z.string()) }),
           reach: "local",
-          run: async ({ secret }: { secret: string }) => (await tokens()).signIn(secret),
+          run: async ({ secret, userAgent }: { secret: string; userAgent?: string }) =>
+            (await browsers()).signIn(secret, userAgent),
         },
         "access.signOut": {
           summary: "End a browser's session.",
@@ -58,10 +97,11 @@ export const accessPlugin: Plugin = {
           reach: "local",
           run: async ({ token }: { token: string }) => void (await (await tokens()).sessions.take("session", token)),
         },
-        "access.invite": {
-          summary: "A code that signs one browser in, within five minutes.",
-          params: z.object({}),
-          run: async () => (await tokens()).invite(),
+        "access.open": {
+          summary: "Open a link in this machine's browser, without showing it to the machine's other users.",
+          params: z.object({ link: z.string() }),
+          reach: "local",
+          run: async ({ link }: { link: string }) => (await import("./opening.ts")).openPrivately(context, link),
         },
         "access.claim": {
           summary: "Make this process the one server of its data folder, and say how it is to listen.",
@@ -71,6 +111,8 @@ export const accessPlugin: Plugin = {
             const { claim, listeningOf } = await import("./listening.ts");
             const listening = await listeningOf(context, await tokens(), options);
             lock = await claim(context);
+            publicUrl = listening.publicUrl;
+            await (await tokens()).dropOrphans();
             return listening;
           },
         },
@@ -81,6 +123,7 @@ export const accessPlugin: Plugin = {
           async run({ url }: { url: string }) {
             const shared = await (await import("./tailscale.ts")).share(url, context);
             stopSharing = shared.stop;
+            publicUrl = shared.url;
             return shared.url;
           },
         },

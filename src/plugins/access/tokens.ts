@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
@@ -7,10 +7,10 @@ import { localTime } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { withLock } from "../../store/lock.ts";
-import type { Caller, Session } from "./contract.ts";
-import { SESSION_SECONDS, Sessions } from "./sessions.ts";
+import type { Caller } from "./contract.ts";
+import { hashOf, Sessions } from "./sessions.ts";
 
-const OWNER = "owner";
+export const OWNER = "owner";
 const VARIABLE = "HEARTH_TOKEN";
 const KEY = "tokens";
 const MOST_TOKENS = 1000;
@@ -21,8 +21,6 @@ interface Named extends Caller {
 }
 
 const newToken = (): string => `hearth_${randomBytes(32).toString("base64url")}`;
-/** A fast hash is enough for 256 random bits, and makes all lengths equal for the comparison. */
-const hashOf = (token: string): Buffer => createHash("sha256").update(token).digest();
 
 /** The owner's token, in a file, and the named ones, of which only hashes are kept. */
 export class Tokens {
@@ -61,30 +59,27 @@ export class Tokens {
     return (await this.context.storage.get<Named[]>(KEY)) ?? [];
   }
 
-  async check(token: string): Promise<Caller | undefined> {
-    return (await this.holderOf(hashOf(token))) ?? this.holderOfPass(await this.sessions.behind("session", token));
+  async holders(): Promise<Omit<Named, "created">[]> {
+    return [{ name: OWNER, readOnly: false, hash: hashOf(this.owner()) }, ...(await this.named())];
   }
 
-  /** A session cannot be made from a session, which would then never end. */
-  async signIn(secret: string): Promise<Session | undefined> {
-    const by = (await this.sessions.take("code", secret)) ?? hashOf(secret).toString("hex");
-    const caller = await this.holderOfPass(by);
-    return caller && { ...caller, token: await this.sessions.make("session", by), seconds: SESSION_SECONDS };
-  }
-
-  /** A code that signs one browser in as the owner. */
-  invite(): Promise<string> {
-    return this.sessions.make("code", hashOf(this.owner()).toString("hex"));
-  }
-
-  private async holderOfPass(by?: string): Promise<Caller | undefined> {
-    return by ? this.holderOf(Buffer.from(by, "hex")) : undefined;
-  }
-
-  private async holderOf(given: Buffer): Promise<Caller | undefined> {
-    if (timingSafeEqual(given, hashOf(this.owner()))) return { name: OWNER, readOnly: false };
-    const [found] = (await this.named()).filter(({ hash }) => timingSafeEqual(given, Buffer.from(hash, "hex")));
+  async holderOf(given: string): Promise<Caller | undefined> {
+    const bytes = Buffer.from(given);
+    const [found] = (await this.holders()).filter(({ hash }) => timingSafeEqual(bytes, Buffer.from(hash)));
     return found && { name: found.name, readOnly: found.readOnly };
+  }
+
+  async check(token: string): Promise<Caller | undefined> {
+    const holder = await this.holderOf(hashOf(token));
+    const pass = holder ? undefined : await this.sessions.find("session", token);
+    const behind = pass && (await this.holderOf(pass.by));
+    return behind ? { ...behind, session: pass.id } : holder;
+  }
+
+  /** Or they would hold again if an earlier HEARTH_TOKEN came back. */
+  async dropOrphans(): Promise<void> {
+    const holders = await this.holders();
+    await this.sessions.end(({ by }) => holders.every(({ hash }) => hash !== by));
   }
 
   async list(): Promise<SubcommandOutcome> {
@@ -106,13 +101,20 @@ export class Tokens {
       if (name === OWNER || all.some((other) => other.name === name))
         throw new HearthError("exists", `There is a token named ${name}. Revoke it, or choose another name.`);
       if (all.length >= MOST_TOKENS) throw new HearthError("too_many", `There are ${MOST_TOKENS} tokens. Revoke one.`);
-      return [...all, { name, readOnly, hash: hashOf(token).toString("hex"), created: Date.now() }];
+      return [...all, { name, readOnly, hash: hashOf(token), created: Date.now() }];
     });
     return { data: { name, readOnly, token }, text: token };
   }
 
   async revoke(given: string): Promise<SubcommandOutcome> {
     const name = given.toLowerCase();
+    const { hash } = (await this.holders()).find((each) => each.name === name) ?? {};
+    const outcome = await this.remove(name);
+    await this.sessions.end(({ by }) => by === hash);
+    return outcome;
+  }
+
+  private async remove(name: string): Promise<SubcommandOutcome> {
     if (name === OWNER) {
       if (this.source === VARIABLE)
         throw new HearthError("usage", `The owner's token is ${VARIABLE}. Change that, and start the server again.`);

@@ -2,6 +2,7 @@ import { auth } from "@modelcontextprotocol/client";
 import type { Dialog } from "../../agent/dialog.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { openInBrowser } from "../../sdk/browser.ts";
 import type { Env } from "../../store/paths.ts";
 import { within } from "../../workspace/processes.ts";
 import { authFor, codeFlow, FLOW_OPTIONS, joinScopes, machineGrant } from "./oauth.ts";
@@ -17,9 +18,7 @@ async function show(name: string, url: URL, dialog: Dialog, env: Env): Promise<v
   const chosen = await dialog.choose({ title: "Log in", text, options: [OPEN, "I have opened it myself"] });
   if (!chosen) throw new Error("it was cancelled");
   if (chosen !== OPEN) return;
-  const opener = Bun.which(env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open"), { PATH: env.PATH });
-  if (!opener) return dialog.warn(`No browser was found. ${text}`);
-  Bun.spawn([opener, url.href], { env, stdio: ["ignore", "ignore", "ignore"], detached: true }).unref();
+  if (!openInBrowser(url.href, env)) dialog.warn(`No browser was found. ${text}`);
 }
 
 async function throughBrowser({ name, definition, login, scope: { env } }: Server, dialog: Dialog): Promise<void> {

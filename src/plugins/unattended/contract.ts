@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { method } from "../../protocol/methods.ts";
+import { TOLD_KINDS } from "../../sdk/notices/notice.ts";
 
 /** What one member did, or with an empty `member`, what happened to none. */
 export interface DigestItem {
@@ -44,7 +45,6 @@ export interface Keeping {
 }
 
 export const FORM_NAMES = ["json", "slack", "discord", "ntfy"] as const;
-export const TOLD_KINDS = ["blocked", "finished", "failed", "limited", "exited"] as const;
 
 /** All but its URL, which is a secret. */
 export interface Webhook {

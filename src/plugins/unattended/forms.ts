@@ -1,23 +1,6 @@
 import { cleanText, oneLine } from "../../protocol/text.ts";
+import { happened, type Message } from "../../sdk/notices/notice.ts";
 import type { Webhook } from "./contract.ts";
-
-/** Something that happened to a member, `count` times. `time` and `text` are of the last. */
-export interface Notice {
-  member: string;
-  name: string;
-  kind: Webhook["on"][number] | "test";
-  count: number;
-  time: number;
-  text?: string;
-  /** Of a thread that nobody has named: its first words. */
-  title?: string;
-}
-
-/** `id` stays the same when a message is tried again. */
-export interface Message {
-  id: string;
-  notices: Notice[];
-}
 
 interface Form {
   /** Hosts for which it is the default. */
@@ -25,14 +8,6 @@ interface Form {
   request(message: Message): { headers: Record<string, string>; body: string };
 }
 
-const WORDS: Record<Notice["kind"], string> = {
-  blocked: "needs you",
-  finished: "has finished",
-  failed: "has failed",
-  limited: "has run into a usage limit",
-  exited: "has exited",
-  test: "can reach you here",
-};
 /** Discord takes 2,000 characters, and ntfy 4,096 bytes. */
 const MOST_BYTES = 1900;
 
@@ -43,10 +18,8 @@ const inert = (text: string): string =>
     .replace(/@|:(?=\/\/)/g, "$&\u200b");
 
 function lines({ notices }: Message, escaped = (text: string): string => text): string {
-  const all = notices.map(({ name, title, kind, count, text }) =>
-    escaped(
-      `${inert(title ?? name)} ${WORDS[kind]}${count > 1 ? ` (${count} times)` : ""}${text ? `: ${inert(text)}` : ""}`,
-    ),
+  const all = notices.map((notice) =>
+    escaped(`${inert(notice.title ?? notice.name)} ${happened(notice)}${notice.text ? `: ${inert(notice.text)}` : ""}`),
   );
   let bytes = 0;
   const fitting = all.filter((line, at) => {

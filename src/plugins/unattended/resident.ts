@@ -24,7 +24,7 @@ export async function start(
     ));
   const hooks = (): Promise<Webhooks> =>
     (loadedHooks ??= import("./webhooks.ts").then(
-      async ({ Webhooks }) => new Webhooks(context, clock, ending, !!options.localOnly, await storage.get(HOOKS)),
+      async ({ Webhooks }) => new Webhooks(context, clock, ending, options, await storage.get(HOOKS)),
     ));
   if (await storage.get(KEEPS)) await keeps();
   if (await storage.get(HOOKS)) await hooks();

@@ -2,9 +2,10 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, localTime, oneLine } from "../../protocol/text.ts";
 import { secondsOf } from "../../sdk/given.ts";
+import { TOLD_KINDS } from "../../sdk/notices/notice.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/settings-table.ts";
-import { type DigestItem, FORM_NAMES, type Keeping, TOLD_KINDS } from "./contract.ts";
+import { type DigestItem, FORM_NAMES, type Keeping } from "./contract.ts";
 
 type Caller = SubcommandContext & { host: Host; as?: string };
 type Outcome = Promise<SubcommandOutcome>;

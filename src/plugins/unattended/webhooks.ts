@@ -2,15 +2,17 @@ import { isLoopback } from "../../models/http.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
-import { followSignals, newestSignal } from "../../sdk/fleet-following.ts";
+import { newestSignal } from "../../sdk/fleet-following.ts";
+import { TOLD_KINDS, testMessage } from "../../sdk/notices/notice.ts";
+import { Notifier, type Recipient } from "../../sdk/notices/notifier.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { userSettings } from "../../sdk/user-settings.ts";
-import { FORM_NAMES, HOOKS, TOLD_KINDS, type Webhook } from "./contract.ts";
+import { FORM_NAMES, HOOKS, type Webhook } from "./contract.ts";
 import { FORMS } from "./forms.ts";
-import { type Hook, Notifier } from "./notifier.ts";
 import { post } from "./posting.ts";
 
 const MOST_HOOKS = 20;
+
+type Hook = Webhook & Recipient & { url: string };
 
 // No error repeats a word that was given, since the URL may have been typed in its place.
 const refuse = (message: string): HearthError => new HearthError("usage", message);
@@ -26,13 +28,13 @@ function urlOf(given: string, insecure?: boolean): URL {
 
 /** The webhooks. They are in the store and in no settings file, so no project, backup or listing has their URLs. */
 export class Webhooks {
-  private readonly notifiers = new Map<string, Notifier>();
+  private readonly notifiers = new Map<string, Notifier<Hook>>();
 
   constructor(
     private readonly context: PluginContext,
     private readonly clock: Clock,
     private readonly ending: AbortSignal,
-    private readonly serverIsLocalOnly: boolean,
+    private readonly options: Record<string, unknown>,
     stored: Hook[] = [],
   ) {
     for (const hook of stored) this.run(hook);
@@ -40,38 +42,28 @@ export class Webhooks {
 
   private async save(): Promise<void> {
     this.ending.throwIfAborted();
-    const hooks = [...this.notifiers.values()].map(({ hook }) => hook);
+    const hooks = [...this.notifiers.values()].map(({ recipient }) => recipient);
     await this.context.storage.update(HOOKS, () => (hooks.length > 0 ? hooks : undefined));
   }
 
-  /** Settings that cannot be read allow no text. */
-  private async mayQuote(): Promise<boolean> {
-    const { localOnly } = await userSettings(this.context).catch(() => ({ localOnly: true }));
-    return !localOnly && !this.serverIsLocalOnly;
-  }
-
   private run(hook: Hook): void {
-    const notifier = new Notifier(
-      hook,
-      this.context,
-      this.clock,
-      this.ending,
-      () => this.save(),
-      () => this.mayQuote(),
-    );
+    const { context, clock, ending, options } = this;
+    const notifier = new Notifier(hook, {
+      ...{ context, clock, ending, options, title: `Webhook ${hook.name}` },
+      save: () => this.save(),
+      send: (message, signal) => post(hook, message, signal),
+    });
     this.notifiers.set(hook.name.toLowerCase(), notifier);
-    const signal = AbortSignal.any([this.ending, notifier.ended.signal]);
-    void followSignals(this.context.host, signal, () => void notifier.stepper.poke());
   }
 
-  private named(name: string): Notifier {
+  private named(name: string): Notifier<Hook> {
     const notifier = this.notifiers.get(name.toLowerCase());
     if (!notifier) throw refuse("There is no webhook of that name. See them with: hearth webhooks list");
     return notifier;
   }
 
   list(): Webhook[] {
-    return [...this.notifiers.values()].map(({ hook }) => shown(hook));
+    return [...this.notifiers.values()].map(({ recipient }) => shown(recipient));
   }
 
   async add({
@@ -93,15 +85,14 @@ export class Webhooks {
   }
 
   async remove(name: string): Promise<void> {
-    this.named(name).ended.abort();
+    this.named(name).end();
     this.notifiers.delete(name.toLowerCase());
     await this.save();
   }
 
   async test(name: string): Promise<void> {
-    const { hook } = this.named(name);
-    const notice = { member: "", name: "Hearth", kind: "test", count: 1, time: this.clock.now() } as const;
-    const refusal = await post(hook, { id: crypto.randomUUID(), notices: [notice] }, this.ending);
+    const hook = this.named(name).recipient;
+    const refusal = await post(hook, testMessage(this.clock.now()), this.ending);
     if (refusal) throw new HearthError("webhook", `Webhook ${hook.name} did not take it: ${refusal.problem}.`);
   }
 }

@@ -1,7 +1,7 @@
 import type { ToolContext } from "../../agent/tool.ts";
 import { type Destination, zoneOf } from "../../policy/network.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
-import { addressesOf, admittedAddresses, bare, bracketed, upstreamFor } from "../../sdk/route.ts";
+import { addressesOf, admittedAddresses, bracketed, fetchAt, upstreamFor } from "../../sdk/route.ts";
 import { type Address, addressOf, HOP_TOOL } from "./address.ts";
 
 /** Counted after decompression. */
@@ -91,7 +91,6 @@ class Journey implements Disposable {
     });
   }
 
-  /** Connects to the very addresses that were checked, so that a second look-up cannot give others. */
   async request(address: Address, form?: URLSearchParams): Promise<Response> {
     const { url, destination } = address;
     const at = (ip: string): URL => Object.assign(new URL(url), { hostname: bracketed(ip) });
@@ -104,18 +103,7 @@ class Journey implements Disposable {
     const { signal } = this;
     const init = { method: form ? "POST" : "GET", body: form, redirect: "manual", timeout: false, signal } as const;
     if (proxy) return fetch(url, { ...init, headers: HEADERS, proxy: { url: proxy.href, respectNoProxy: false } });
-    const tls = bare(url.hostname) === found[0] ? undefined : { serverName: url.hostname.replace(/\.$/, "") };
-    const direct = { ...init, headers: { ...HEADERS, host: url.host }, tls, proxy: false, keepalive: false } as const;
-    let fault: unknown = new Error("it has no usable address");
-    // IPv4 first: where IPv6 is broken, it tends to stay silent rather than refuse.
-    for (const ip of admitted.toSorted((a, b) => Number(a.includes(":")) - Number(b.includes(":")))) {
-      try {
-        return await fetch(at(ip), direct);
-      } catch (error) {
-        if (ip === admitted[0] || !ip.includes(":")) fault = error;
-      }
-    }
-    throw fault;
+    return fetchAt(url, admitted, { ...init, headers: HEADERS });
   }
 
   [Symbol.dispose](): void {
