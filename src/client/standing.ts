@@ -66,3 +66,11 @@ export const spentText = ({ spent, place }: Pick<View, "spent" | "place">): stri
 
 export const speedText = (tokensPerSecond: number): string =>
   `${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tok/s`;
+
+/** For a member of the fleet. */
+export function stateWord(member: { state: string; restorable?: boolean; limited?: object }): string {
+  const { state, restorable, limited } = member;
+  if (state === "blocked") return "needs you";
+  if (restorable) return "rebooted";
+  return limited && state !== "exited" ? "at limit" : state;
+}

@@ -94,6 +94,10 @@ export const terminalMethods = {
     "Give a terminal these bytes. With a `client`, a `seq` at or below its `mark` is not typed again, also after a restart.",
     { terminal, base64: z.string(), client: z.optional(z.string()), seq: z.optional(z.int()) },
   ),
+  "terminal.point": method<{ taken: boolean }>()(
+    "Give a terminal mouse reports, unless it has not asked for them or a shell is in the foreground.",
+    { terminal, base64: z.string() },
+  ),
   "terminal.paste": method()(
     "Paste text, in brackets if the program asks for them, and then press the keys, named as in tmux. Escape sequences and control characters are not passed on. The same `key` takes effect once, also after a restart.",
     { terminal, key: z.string(), text: z.string(), press: z.optional(z.array(z.string())) },

@@ -19,6 +19,9 @@ const KEY =
   /^([CMS]-)*(Enter|Escape|Tab|BTab|BSpace|Space|Up|Down|Left|Right|Home|End|PageUp|PageDown|PPage|NPage|IC|DC|F[1-9]|F1[0-2]|[!-~])$/;
 /** A paste into a dead pane would crash tmux 3.3. */
 const DEAF = `#{||:#{pane_dead},#{||:#{pane_input_off},#{!=:#{${EXIT_CODE}},}}}`;
+/** A program that is killed leaves the mouse on for the shell that started it. */
+const AT_SHELL = "#{m/r:^-?(ba|z|da|k|fi|a|c|tc)?sh$,#{pane_current_command}}";
+const WANTS_MOUSE = `#{?#{||:${DEAF},${AT_SHELL}},0,#{mouse_any_flag}}`;
 
 export const hasExited = (): HearthError =>
   new HearthError("exited", "The terminal's program has exited, so the input was not delivered.");
@@ -45,18 +48,36 @@ async function once({ control, pane }: Target, input: Command[], option?: string
   return Number(mark);
 }
 
-export function typed(base64: string, client?: string, seq?: number): (target: Target) => Promise<number> {
+function keysOf(base64: string): (pane: string) => Command[] {
   const bytes = Buffer.from(base64, "base64");
   if (bytes.length > MOST_TYPED_BYTES) throw tooLarge("What is typed at once", MOST_TYPED_BYTES);
   if (!/^[\w+/-]*={0,2}$/.test(base64)) throw new HearthError("usage", "What is typed must be in base64.");
-  if (client !== undefined && !(Number(seq) > 0)) throw new HearthError("usage", "A client needs a seq above 0.");
-  return (target) => {
+  return (pane) => {
     const commands: Command[] = [];
     for (let start = 0; start < bytes.length; start += KEYS_A_COMMAND) {
       const keys = bytes.toString("hex", start, start + KEYS_A_COMMAND).match(/../g) ?? [];
-      commands.push(["send-keys", "-H", "-t", target.pane, ...keys]);
+      commands.push(["send-keys", "-H", "-t", pane, ...keys]);
     }
-    return once(target, commands, client === undefined ? undefined : `@hearth-client-${digest(client)}`, seq);
+    return commands;
+  };
+}
+
+export function typed(base64: string, client?: string, seq?: number): (target: Target) => Promise<number> {
+  const keys = keysOf(base64);
+  if (client !== undefined && !(Number(seq) > 0)) throw new HearthError("usage", "A client needs a seq above 0.");
+  const option = client === undefined ? undefined : `@hearth-client-${digest(client)}`;
+  return (target) => once(target, keys(target.pane), option, seq);
+}
+
+/** Decided as they are given, since the program may have ended while they were on their way. */
+export function pointed(base64: string): (target: Target) => Promise<boolean> {
+  const keys = keysOf(base64);
+  return async ({ control, pane }) => {
+    const replies = await control.ask(
+      ["if-shell", "-F", "-t", pane, WANTS_MOUSE, keys(pane)],
+      ["display-message", "-p", "-t", pane, WANTS_MOUSE],
+    );
+    return replies.at(-1)?.[0] === "1";
   };
 }
 

@@ -2,7 +2,7 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Running } from "../../sdk/resident.ts";
 import type { terminalMethods } from "./contract.ts";
-import { pasted, typed } from "./input.ts";
+import { pasted, pointed, typed } from "./input.ts";
 import { enter, refuseNul } from "./launch.ts";
 import { quoted } from "./places.ts";
 import { Terminals } from "./terminals.ts";
@@ -39,6 +39,9 @@ export async function startTerminals(
       "terminal.resize": async ({ terminal, columns, rows }) => terminals.get(terminal).resize(columns, rows),
       "terminal.type": async ({ terminal, base64, client, seq }) => ({
         mark: await terminals.get(terminal).give(typed(base64, client, seq), false),
+      }),
+      "terminal.point": async ({ terminal, base64 }) => ({
+        taken: await terminals.get(terminal).give(pointed(base64), false),
       }),
       async "terminal.paste"({ terminal, key, text, press = [] }) {
         const kept = terminals.get(terminal);

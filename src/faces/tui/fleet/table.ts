@@ -1,3 +1,4 @@
+import { stateWord } from "../../../client/standing.ts";
 import type { Member } from "../../../plugins/fleet/contract.ts";
 import { percent } from "../../../protocol/amounts.ts";
 import { folder } from "../text/format.ts";
@@ -10,14 +11,14 @@ const GUTTER = 2;
 const SHORTEST_FOLDER = 12;
 
 /** Each state has a mark and a word, so that no meaning rests on colour. */
-export function stateOf({ state, restorable, limited }: Member): { mark: string; word: string; paint: Style } {
-  if (state === "blocked") return { mark: "◆", word: "needs you", paint: style.warning };
-  if (restorable) return { mark: "↺", word: "rebooted", paint: style.warning };
-  if (state === "exited") return { mark: "✗", word: "exited", paint: style.faint };
-  if (limited) return { mark: "‖", word: "at limit", paint: style.keyword };
-  return state === "working"
-    ? { mark: "●", word: state, paint: style.good }
-    : { mark: "○", word: state, paint: unstyled };
+export function stateOf(member: Member): { mark: string; word: string; paint: Style } {
+  const { state, restorable, limited } = member;
+  const word = stateWord(member);
+  if (state === "blocked") return { mark: "◆", word, paint: style.warning };
+  if (restorable) return { mark: "↺", word, paint: style.warning };
+  if (state === "exited") return { mark: "✗", word, paint: style.faint };
+  if (limited) return { mark: "‖", word, paint: style.keyword };
+  return state === "working" ? { mark: "●", word, paint: style.good } : { mark: "○", word, paint: unstyled };
 }
 
 /** In whole minutes at the finest, so that the screen rests in between. */
