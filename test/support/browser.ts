@@ -7,6 +7,7 @@ import { connect } from "../../src/client/http.ts";
 import { project } from "./program.ts";
 import { scratch } from "./scratch.ts";
 import { portOf, serveProgram } from "./served.ts";
+import { endTerminals } from "./terminals.ts";
 
 export const SIZES = {
   desk: { viewport: { width: 1280, height: 800 } },
@@ -67,6 +68,7 @@ export async function site(files: Parameters<typeof project>[0] = {}, engines: s
       for (const page of pages) await page.context().close();
       await host.close();
       await server.end("SIGTERM");
+      endTerminals(place.home);
       expect(faults).toEqual([]);
     },
   };

@@ -15,7 +15,8 @@ export async function relay(port: number, tls?: TlsOptions) {
       from.setNoDelay();
       from.on("data", (bytes: Buffer) => {
         const passes = self.passes(bytes, from === client);
-        if (passes >= bytes.length) to.write(bytes);
+        if (passes >= bytes.length && self.delayMs) setTimeout(() => to.write(bytes), self.delayMs);
+        else if (passes >= bytes.length) to.write(bytes);
         else if (passes >= 0) to.write(bytes.subarray(0, passes), () => cut(pair));
         if (passes < bytes.length) from.removeAllListeners("data").resume();
       });
@@ -30,6 +31,8 @@ export async function relay(port: number, tls?: TlsOptions) {
     url: `${tls ? "https://localhost" : "http://127.0.0.1"}:${(server.address() as { port: number }).port}`,
     /** How many of the bytes go on before the connection is cut. Below 0, that direction falls silent instead. */
     passes: (bytes: Buffer, _toServer: boolean) => bytes.length,
+    /** In each direction. */
+    delayMs: 0,
     cutAll: () => pairs.forEach(cut),
     /** Takes nothing more from the server, so that it piles up there. */
     stopReading() {

@@ -53,8 +53,9 @@ export async function pasteInto(screen: Screen): Promise<void> {
 /** The keys that a phone's keyboard lacks. */
 export function KeyBar({ screen }: { screen: Screen }): JSX.Element {
   const draw = ([face, name, sends, cursor]: Key): JSX.Element => (
-    <button key={name} type="button" aria-label={name} onClick={() => screen.press(sends, cursor)}>
-      {face}
+    <button key={name} type="button" title={name} onClick={() => screen.press(sends, cursor)}>
+      <span aria-hidden="true">{face}</span>
+      <span class="unseen">{name}</span>
     </button>
   );
   const toggleControl = (): void => {

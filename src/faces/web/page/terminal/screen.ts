@@ -81,10 +81,7 @@ export class Screen {
         emulator.options.theme = themeOf(paletteOf(dark.value));
         emulator.options.screenReaderMode = screenReader.value;
       }),
-      effect(() => {
-        this.size.measure();
-        this.size.claimSoon();
-      }),
+      effect(() => this.size.claimSoon()),
     ];
     stop.addEventListener("abort", () => effects.map((end) => end()));
   }
@@ -144,7 +141,7 @@ export class Screen {
     this.echo.typed(key, performance.now());
     this.input.type(bytesOf(key));
     this.drawEcho();
-    void this.size.claim();
+    this.size.claim();
   }
 
   /** Where nothing wants the mouse, it goes back to selecting and scrolling. */

@@ -8,6 +8,10 @@ const REST_MS = 120;
 
 const bounded = (cells: number): number => Math.max(2, Math.min(1000, cells));
 
+type Cells = { columns: number; rows: number };
+
+const same = (a: Cells, b?: Cells): boolean => a.columns === b?.columns && a.rows === b.rows;
+
 /**
  * A terminal has one size and any number of views. A view sets it only in answer to its own user, never to a size that
  * another has set, so two cannot fight. Any other view shrinks its font to show the whole.
@@ -15,9 +19,9 @@ const bounded = (cells: number): number => Math.max(2, Math.min(1000, cells));
 export class Size {
   private readonly fit = new FitAddon();
   /** What this view has room for. */
-  private room = "";
-  private wanted = { columns: 0, rows: 0 };
-  private asking = false;
+  private room?: Cells;
+  /** Until a new size comes with the output. */
+  private asked?: Cells;
   private timer?: ReturnType<typeof setTimeout>;
 
   constructor(
@@ -28,13 +32,12 @@ export class Size {
     stop: AbortSignal,
   ) {
     emulator.loadAddon(this.fit);
-    emulator.onResize(() => this.measure());
-    const changed = (): void => {
-      const ours = this.fits || this.asking || this.timer !== undefined;
+    emulator.onResize(() => {
+      this.asked = undefined;
       this.measure();
-      if (ours) this.claimSoon();
-    };
-    const boxes = new ResizeObserver(changed);
+    });
+    // The box also changes when a question is shown, and then in every view at once.
+    const boxes = new ResizeObserver(() => (this.isOurs || this.timer ? this.claimSoon() : this.measure()));
     boxes.observe(box);
     for (const event of ["focus", "resize"]) addEventListener(event, () => this.claimSoon(), { signal: stop });
     stop.addEventListener("abort", () => {
@@ -43,39 +46,42 @@ export class Size {
     });
   }
 
-  private get fits(): boolean {
-    return this.room === `${this.emulator.cols} ${this.emulator.rows}`;
+  private get isOurs(): boolean {
+    return same(this.asked ?? { columns: this.emulator.cols, rows: this.emulator.rows }, this.room);
   }
 
-  measure(): void {
+  private get mayClaim(): boolean {
+    return this.view.mayResize() && document.hasFocus();
+  }
+
+  private measure(): void {
     const { emulator } = this;
     const font = this.view.font();
     emulator.options.fontSize = font;
     const room = this.fit.proposeDimensions();
-    if (!room?.rows || !emulator.element?.clientWidth) return;
-    this.wanted = { columns: bounded(room.cols), rows: bounded(room.rows) };
-    this.room = `${this.wanted.columns} ${this.wanted.rows}`;
-    if (this.asking || this.timer !== undefined) return;
+    if (!room?.rows) return;
+    this.room = { columns: bounded(room.cols), rows: bounded(room.rows) };
+    if (this.asked || this.timer) return;
     const scale = Math.min(1, room.cols / emulator.cols, room.rows / emulator.rows);
     emulator.options.fontSize = Math.max(SMALLEST_FONT, Math.floor(font * scale * 2) / 2);
   }
 
   claimSoon(): void {
-    if (!this.view.mayResize() || !document.hasFocus()) return;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
+    const rested = (): void => {
       this.timer = undefined;
+      this.claim();
       this.measure();
-      void this.claim();
-    }, REST_MS);
+    };
+    clearTimeout(this.timer);
+    this.timer = this.mayClaim ? setTimeout(rested, REST_MS) : undefined;
     this.measure();
   }
 
-  async claim(): Promise<void> {
-    if (this.fits || this.asking || !this.room || !this.view.mayResize() || !document.hasFocus()) return;
-    this.asking = true;
-    this.emulator.options.fontSize = this.view.font();
-    await host.call("terminal.resize", { terminal: this.terminal, ...this.wanted }).catch(() => {});
-    this.asking = false;
+  claim(): void {
+    if (!this.room || this.isOurs || !this.mayClaim) return;
+    this.asked = this.room;
+    host.call("terminal.resize", { terminal: this.terminal, ...this.room }).catch(() => {
+      this.asked = undefined;
+    });
   }
 }

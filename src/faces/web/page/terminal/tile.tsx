@@ -17,7 +17,9 @@ function Miniature({ terminal }: { terminal: string }): JSX.Element {
     const stop = new AbortController();
     setProblem("");
     import("./miniature.ts")
-      .then(({ miniature }) => (stop.signal.aborted || !box.current ? undefined : miniature(terminal, box.current, stop.signal)))
+      .then(({ miniature }) =>
+        stop.signal.aborted || !box.current ? undefined : miniature(terminal, box.current, stop.signal),
+      )
       .catch((error: unknown) => stop.signal.aborted || setProblem(toFailure(error).message));
     return () => stop.abort();
   }, [terminal, life]);
