@@ -88,7 +88,7 @@ test("keys reach the program, each way to paste pastes once and in order, and a 
   await page.evaluate("navigator.clipboard.writeText('one\\ntwo')");
   await command(page, "Paste into");
   expect(await hearth.got("two\x1b[201~")).toBe(`${sofar}c\x1b[200~one\rtwo\x1b[201~`);
-  expect(await page.evaluate("document.activeElement.textContent")).toBe("Answer");
+  expect(await page.evaluate("document.activeElement.textContent")).toBe("Last answer");
 });
 
 test("phone: the key bar, the Paste button, scrolling by touch, and a composed message", async () => {
@@ -138,7 +138,7 @@ test.each(BOTH)("%s: an agent's ask, its last answer, an interrupt, a reboot, an
   await shows(page, "(busy)");
   await press("Interrupt");
   await page.getByRole("main").getByText("idle", { exact: true }).waitFor();
-  await press("Answer");
+  await press("Last answer");
   await send("say it is **done**");
   await page.locator("strong", { hasText: "DONE" }).waitFor();
   await inspect(page, "terminal-answer");
@@ -146,7 +146,7 @@ test.each(BOTH)("%s: an agent's ask, its last answer, an interrupt, a reboot, an
   await press("Copy as Markdown");
   await page.getByRole("button", { name: "Copied" }).waitFor();
   expect(await page.evaluate("navigator.clipboard.readText()")).toBe("IT IS **DONE**");
-  await press("Answer");
+  await press("Last answer");
 
   await hearth.kill();
   endTerminals(hearth.home);

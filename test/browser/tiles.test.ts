@@ -53,6 +53,6 @@ test("a read-only session watches a terminal, and neither types nor sizes it", a
   await page.keyboard.type("no");
   await hearth.terminals.type(id, "yes");
   await shows(page, "say> yes");
-  expect(await page.getByRole("main").getByRole("button").allTextContents()).toEqual(["Answer"]);
+  expect(await page.getByRole("main").getByRole("button").allTextContents()).toEqual(["Last answer"]);
   expect(await hearth.columns(id)).toBe(120);
 });

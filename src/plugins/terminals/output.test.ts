@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { Terminal as Emulator } from "@xterm/headless";
 import * as fc from "fast-check";
+import { until } from "../../../test/support/program.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { keeper, viewer } from "../../../test/support/terminals.ts";
 import { Filter } from "./filter.ts";
@@ -161,4 +162,20 @@ test("a reader that falls behind, a new size and a new server each bring a reset
   expect(await reading).toMatchObject({ reset: { columns: 50, rows: 10 } });
   await t.restart();
   expect(await view.read()).toMatchObject({ reset: { columns: 50, rows: 10 } });
+});
+
+test("mouse reports reach only a program that has asked for them, and never a shell", async () => {
+  await using hearth = await keeper();
+  const { call, start, shows, type } = hearth;
+  const report = btoa("\x1b[<0;3;1M");
+  const point = async (terminal: string) => (await call("terminal.point", { terminal, base64: report })).taken;
+  const terminal = await start(String.raw`printf '\033[?1000h\033[?1006hon'; read line; echo "[$line]"; exec cat`);
+  await shows(terminal, "on");
+  expect(await point(terminal)).toBe(false);
+  await type(terminal, "x\n");
+  await shows(terminal, "[x]");
+  await until(() => point(terminal));
+  await shows(terminal, "[<0;3;1M");
+  await type(terminal, "\n\x1b[?1000loff\n");
+  await until(async () => !(await point(terminal)));
 });

@@ -6,7 +6,7 @@ import { percent } from "../../../../protocol/amounts.ts";
 import { count } from "../../../../protocol/text.ts";
 import { Composer } from "../composer/composer.tsx";
 import { confirmed } from "../parts/dialog.tsx";
-import { IconButton } from "../parts/icon.tsx";
+import { Icon, IconButton } from "../parts/icon.tsx";
 import { Empty, Failed, Loading, useFetched } from "../parts/states.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { useActions } from "../shell/actions.ts";
@@ -82,6 +82,12 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
         <span class="term-way-out faint small">
           <kbd>Ctrl \</kbd> leaves
         </span>
+        {mayChange && busy && (
+          <button type="button" class="button quiet term-interrupt" onClick={() => interrupt(member)}>
+            <Icon name="stop" />
+            <span>Interrupt</span>
+          </button>
+        )}
         <button
           ref={switcher}
           type="button"
@@ -89,9 +95,8 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
           aria-pressed={reading}
           onClick={() => setReading(!reading)}
         >
-          Answer
+          Last answer
         </button>
-        {mayChange && <IconButton icon="stop" label="Interrupt" disabled={!busy} onClick={() => interrupt(member)} />}
         {mayChange && <IconButton icon="trash" label="Stop" onClick={end} />}
       </header>
       {note && (
