@@ -1,6 +1,15 @@
 // The real Claude Code, Codex and opencode as backends of the compiled program, on a scripted mock.
 import { describe, expect, test } from "bun:test";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { rowNamed } from "../../src/plugins/vendors/rows.ts";
 import { livingProcesses } from "../../src/workspace/processes-tree.ts";
@@ -180,6 +189,21 @@ await offlineTests(import.meta.path, () => {
       expect(readdirSync(place.cwd).sort()).toEqual(before);
     });
 
+    test("plan mode and a deny rule hold under --yes, and an edit that does not fit is no deed", async () => {
+      using place = await setUp(name, { "b.txt": "three\n" });
+      const { at } = place;
+      const steps = [edit(at("b.txt")), read(at("a.txt")), edit(at("a.txt")), run("rm a.txt")];
+      for (const limit of [
+        ["--mode", "plan"],
+        ["--deny", "edit(*.txt)", "--deny", "bash(rm *)"],
+      ]) {
+        place.mock.script.splice(0, 9, ...steps.map((call) => ({ calls: [call] })), { text: "I could not." });
+        const { stdout, stderr } = await place.run(["--backend", name, "--yes", ...limit, "-p", "Change it"]);
+        expect([stdout, times(stderr, "Refused:"), times(stderr, "did not ask")]).toEqual(["I could not.\n", 2, 0]);
+        expect(readFileSync(at("a.txt"), "utf8")).toBe("one\ntwo\n");
+      }
+    });
+
     test("it hands a task to a local model, is interrupted, and leaves nothing behind when Hearth is killed", async () => {
       using local = modelServer(["The answer is 42."]);
       using place = await setUp(name, {}, [local.url]);
@@ -224,6 +248,46 @@ await offlineTests(import.meta.path, () => {
     const { code, stderr } = await place.run(["--backend", name, "-p", "Hello"]);
     expect(stderr).toContain(`Run \`${rowNamed(name, {}).login}\``);
     expect(code).toBe(1);
+  });
+
+  test.each(["claude", "codex"] as const)(
+    "%s shows why it tries again, and a refused request fails the turn",
+    async (name) => {
+      using place = await setUp(name);
+      if (name === "codex") appendFileSync(join(place.env.HOME, ".codex/config.toml"), "request_max_retries = 0\n");
+      const refusal = (status: number) => Response.json({ error: { message: "Not for you" } }, { status });
+      place.script(refusal(500), { text: "Hello." });
+      await using seat = await place.open();
+      await seat.exchange("Hello");
+      expect(JSON.stringify(seat.events)).toContain("tries again: ");
+      for (const text of ["Once", "Twice"]) {
+        place.script(...Array(9).fill(() => refusal(400)));
+        await seat.exchange(text);
+      }
+      place.mock.script.splice(0, 99, { text: "Back." });
+      await seat.exchange("continue");
+      const failed = {
+        status: "failed",
+        error: { code: "agent_failed", message: expect.stringContaining("Not for you") },
+      };
+      expect(seat.ends()).toMatchObject([{ text: "Hello." }, failed, failed, { status: "done", text: "Back." }]);
+    },
+  );
+
+  test("the settings in the manual keep a file from codex", async () => {
+    using place = await setUp("codex", { "sub/.env": "KEPT=from it" });
+    const manual = readFileSync(join(import.meta.dir, "../../docs/vendors.md"), "utf8");
+    const [first, table] =
+      manual
+        .split(/```(?:toml)?/)
+        .find((part) => part.includes("default_permissions"))
+        ?.split("\n\n") ?? [];
+    const config = join(place.env.HOME, ".codex/config.toml");
+    writeFileSync(config, [first, readFileSync(config, "utf8"), table.replace("~/project", place.cwd)].join("\n"));
+    place.script({ calls: [CALLS.codex.read("a.txt sub/.env")] });
+    await place.run(["--backend", "codex", "-p", "Look"]);
+    expect(place.mock.requests.at(-1)).toContain("sub/.env: Permission denied");
+    expect(place.mock.requests.at(-1)).not.toContain("KEPT");
   });
 
   test("a command that one of codex's newer models runs from a script is asked about too", async () => {

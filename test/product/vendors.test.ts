@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createHost } from "../../src/host/host.ts";
 import { checkPlugin } from "../../src/plugins/check/index.ts";
@@ -393,11 +393,15 @@ describe("setting up", () => {
     const place = project();
     place.env.PATH = `${bin}:/usr/bin:/bin`;
 
-    const [headless, listed, doctor] = await Promise.all([
+    const [bare, local, headless, listed, doctor] = await Promise.all([
+      place.run(["-p", "Hi"]),
+      place.run(["--local-only", "-p", "Hi"]),
       place.run(["--backend", "codex", "-p", "Hi"]),
       place.run(["vendors", "list", "--json"]),
       place.run(["doctor", "--backend", "codex"]),
     ]);
+    expect(bare.stderr).toMatch(/No engine found.*Codex with `hearth --backend codex`/);
+    expect(local.stderr).toMatch(/No engine found(?!.*codex)/);
     expect(headless).toMatchObject({ code: 1, stderr: expect.stringContaining("hearth vendors install codex") });
     expect(JSON.parse(listed.stdout)).toContainEqual(
       expect.objectContaining({ name: "codex", state: "needs its adapter" }),
@@ -414,6 +418,40 @@ describe("setting up", () => {
     );
     expect(readFileSync(join(place.env.HOME, "drives"), "utf8")).toBe(join(bin, "codex"));
     expect(agent.got("session/set_mode")).toMatchObject([{ modeId: "read-only" }]);
+  });
+
+  test.each(["2.14.1", "1.8.0", "3.0.0", undefined])(
+    "an adapter on the PATH runs, with no Node, only in the tested version: %s",
+    async (version) => {
+      const agent = scriptedAgent([["Hello."]]);
+      const [, script, folder] = agent.command.map((word) => JSON.stringify(word));
+      const bin = scratch({
+        codex: "#!/bin/sh",
+        "adapter/package.json": version ? JSON.stringify({ name: "@agentclientprotocol/codex-acp", version }) : "",
+        "adapter/dist/index.js": `#!/usr/bin/env no-node\nprocess.argv[2] = ${folder}; await import(${script});`,
+      });
+      for (const name of ["codex", "adapter/dist/index.js"]) chmodSync(join(bin, name), 0o755);
+      symlinkSync("adapter/dist/index.js", join(bin, "codex-acp"));
+      const env = { PATH: `${bin}:/usr/bin:/bin` };
+      const { stdout, stderr } = await project().run(["--backend", "codex", "-p", "Hi"], { env });
+      if (version === "2.14.1") return expect(stdout).toBe("Hello.\n");
+      expect(stderr).toMatch(/needs version 2.14.1.*hearth vendors install codex/);
+      expect(agent.journal()).toEqual([]);
+    },
+  );
+
+  test("an agent gets no model's key but its own, and not Hearth's token", async () => {
+    const command = ["sh", "-c", "env >seen"];
+    const place = project();
+    const names = ["HEARTH_TOKEN", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "NAMED", "PLAIN"];
+    const env = {
+      ...Object.fromEntries(names.map((name) => [name, "dummy"])),
+      HEARTH_API_KEY_ENV: "NAMED",
+      HEARTH_VENDORS: JSON.stringify({ mine: { command, keys: ["OPENAI_API_KEY", "UNSET"] } }),
+    };
+    await place.run(["--backend", "acp:mine", "-p", "Hi"], { env });
+    const seen = readFileSync(join(place.cwd, "seen"), "utf8").match(/^(\w+=dummy|UNSET.*)$/gm);
+    expect(seen?.sort()).toEqual(["OPENAI_API_KEY=dummy", "PLAIN=dummy"]);
   });
 
   test.each([

@@ -6,7 +6,7 @@ import { resultBudget } from "../../agent/budget.ts";
 import type { Tool, ToolOutput } from "../../agent/tool.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { judge } from "../../policy/judge.ts";
-import type { Call, Draft, Todo } from "../../protocol/entries.ts";
+import type { Call, Todo } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import type { Deed } from "./deeds.ts";
@@ -45,21 +45,23 @@ export function standIn(
   };
 }
 
-function ranAlready(
+/** Stores a call that is over, and has not passed the gate. */
+export async function recordDone(
   { thread, model }: Turn,
   { id, name, args }: Call,
   title: string,
   changes: boolean,
   output: ToolOutput,
-): Draft[] {
+): Promise<void> {
   const call = { id, tool: name, title: oneLine(title, 200) };
   const { data, images, failed } = output;
   const budget = resultBudget(thread.entries, model.info.window, 1);
   const text = bound(cleanText(output.text) || "Done, with no output.", budget, thread.artifacts);
-  return [
-    { kind: "intent", data: { call, args, changes } },
-    { kind: "result", data: { call, status: failed ? "error" : "ok", ...text, data, images, ms: 0 } },
-  ];
+  await thread.append({ kind: "intent", data: { call, args, changes } });
+  await thread.append({
+    kind: "result",
+    data: { call, status: failed ? "error" : "ok", ...text, data, images, ms: 0 },
+  });
 }
 
 /** Stores a call that the agent made without asking. Gives the reason to stop it, if the policy would have denied it. */
@@ -78,8 +80,7 @@ export async function recordUnasked(
   const mode = situation.mode === "plan" && !writes ? "build" : situation.mode;
   const verdict = await judge(deed.name, effects, { ...situation, mode, sandboxed: false });
   const data = { ...output.data, diff: output.failed ? undefined : await diffOf(deed), summary: "not asked" };
-  for (const draft of ranAlready(turn, call, deed.title, !verdict.readOnly, { ...output, data }))
-    await thread.append(draft);
+  await recordDone(turn, call, deed.title, !verdict.readOnly, { ...output, data });
   const what = `${title} did not ask before ${deed.name} ${oneLine(deed.title)}.`;
   if (verdict.decision === "deny") return new Stop("unasked", `${what} ${verdict.reason} The turn was stopped.`);
   const warning = writes ? "/undo does not cover it." : verdict.guarded && verdict.reason;
@@ -90,12 +91,12 @@ export async function recordUnasked(
 const STATES = { pending: ["open", " "], in_progress: ["doing", ">"], completed: ["done", "x"] } as const;
 
 /** An agent's plan as a call of `todo`. */
-export function planAsCall(turn: Turn, id: string, entries: PlanEntry[]): { call: Call; drafts: Draft[] } {
+export function planAsCall(id: string, entries: PlanEntry[]): { call: Call; output: ToolOutput } {
   const steps = entries.map(
     ({ content, status }) => [oneLine(String(content), 500), ...(STATES[status] ?? STATES.pending)] as const,
   );
   const todos = steps.map(([text, state]): Todo => ({ text, state }));
   const call = { id, name: "todo", args: { items: steps.map(([text, , mark]) => `[${mark}] ${text}`) } };
   const summary = `${todos.filter(({ state }) => state === "done").length} of ${todos.length} done`;
-  return { call, drafts: ranAlready(turn, call, "", false, { text: `${summary}.`, data: { todos, summary } }) };
+  return { call, output: { text: `${summary}.`, data: { todos, summary } } };
 }

@@ -3,15 +3,17 @@ import { runCalls, runWith } from "../../agent/gate.ts";
 import type { CallResult, ToolOutput } from "../../agent/tool.ts";
 import type { Turn } from "../../agent/turn.ts";
 import type { Args, Call } from "../../protocol/entries.ts";
+import type { Activity } from "../../protocol/events.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { shortId } from "../../store/ids.ts";
 import { within } from "../../workspace/processes.ts";
-import { planAsCall, recordUnasked, standIn } from "./calls.ts";
+import { planAsCall, recordDone, recordUnasked, standIn } from "./calls.ts";
 import { type Deed, deedsOf, isLent, nameOf } from "./deeds.ts";
 import type { Borrower } from "./lending.ts";
 import type { Link, Listener } from "./link.ts";
 import { Reply } from "./reply.ts";
 import { Tracked } from "./tracked.ts";
+import { isBreakdown } from "./trouble.ts";
 
 /** Less than the minute after which agents give up on an MCP call. */
 const BORROW_MS = 45_000;
@@ -35,6 +37,8 @@ export class Exchange implements Listener {
   readonly cancelled = Promise.withResolvers<void>();
   /** What ends the turn once the prompt is over. */
   failure?: unknown;
+  /** What it has said since it broke down, if it has. */
+  breakdown?: string;
   private queue: Promise<unknown> = Promise.resolve();
   private readonly tracked = new Map<string, Tracked>();
   private readonly open = new Set<Promise<unknown>>();
@@ -86,6 +90,10 @@ export class Exchange implements Listener {
         const { content, messageId } = update;
         const piece = content.type === "text" ? String(content.text ?? "") : `[${content.type}]`;
         const type = update.sessionUpdate === "agent_message_chunk" ? "text" : "reasoning";
+        if (this.breakdown !== undefined) {
+          this.breakdown += piece;
+          return;
+        }
         return void this.inOrder(() => {
           if (type === "text") this.refusals = [];
           this.reply.add(type, piece, messageId);
@@ -96,8 +104,13 @@ export class Exchange implements Listener {
         const tracked = this.track(update);
         if (tracked.ended) return void this.inOrder(() => this.unasked(tracked));
         const label = oneLine(tracked.call.title ?? "Calling a tool");
-        return void (tracked.taken || thread.emit({ type: "activity", activity: { phase: "working", label } }));
+        const activity: Activity =
+          tracked.call.status === "in_progress" ? { phase: "working", label } : { phase: "calling" };
+        return void (tracked.taken || thread.emit({ type: "activity", activity }));
       }
+      case "session_info_update":
+        if (isBreakdown(update)) this.breakdown ??= "";
+        return;
       case "plan":
         return void this.inOrder(() => this.plan(update.entries));
       case "notice": {
@@ -118,9 +131,8 @@ export class Exchange implements Listener {
   }
 
   private async plan(entries: acp.PlanEntry[]): Promise<void> {
-    const { call, drafts } = planAsCall(this.turn, shortId(9), entries);
-    await this.announce(call);
-    for (const draft of drafts) await this.turn.thread.append(draft);
+    const { call, output } = planAsCall(shortId(9), entries);
+    await recordDone(this.turn, await this.announce(call), "", false, output);
   }
 
   /** A lent tool passes the gate when it is called, and a harmless one has nothing to be judged. */
@@ -137,9 +149,14 @@ export class Exchange implements Listener {
     if (quiet && Array.isArray(todos)) return this.plan(todos);
     if (tracked.taken || quiet) return;
     tracked.taken = true;
+    const { title, asksToRead } = this.link.row;
+    // An agent that asks for everything checks a call first, and turns down an edit that does not fit, for one.
+    const turnedDown = asksToRead && tracked.call.status === "failed";
     for (const deed of deedsOf(tracked.call, this.turn.thread.cwd)) {
       const call = await this.announce({ id: shortId(9), name: deed.name, args: deed.args });
-      const stop = await recordUnasked(this.turn, call, deed, output, this.link.row.title);
+      const stop = turnedDown
+        ? await recordDone(this.turn, call, deed.title, false, output)
+        : await recordUnasked(this.turn, call, deed, output, title);
       if (stop) this.fail(stop);
     }
     this.cutIfDue();

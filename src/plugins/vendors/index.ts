@@ -1,4 +1,5 @@
 import type { Turn } from "../../agent/turn.ts";
+import { HearthError } from "../../protocol/errors.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { isAgentBackend } from "../../store/settings-table.ts";
 import { settings } from "./settings.ts";
@@ -15,8 +16,12 @@ function setup(context: PluginContext): Contribution {
   const manage = (): Promise<typeof import("./manage.ts")> => import("./manage.ts");
   return {
     async connect(search, next) {
-      if (![search.settings.backend, search.known.own?.backend].some(isAgentBackend)) return next(search);
-      return (await import("./connect.ts")).connect(context, search, next);
+      if ([search.settings.backend, search.known.own?.backend].some(isAgentBackend))
+        return (await import("./connect.ts")).connect(context, search, next);
+      return next(search).catch(async (error: unknown) => {
+        const noEngine = error instanceof HearthError && error.code === "no_engine" && !search.settings.localOnly;
+        throw noEngine ? (await manage()).withAgents(error, context, search.settings) : error;
+      });
     },
     turn: (turn, next) => (isAgent(turn) ? vendors().then((all) => all.turn(turn, next)) : next(turn)),
     step: (turn, next) => (isAgent(turn) ? vendors().then((all) => all.step(turn)) : next(turn)),

@@ -10,6 +10,7 @@ import type { Borrower, Lending } from "./lending.ts";
 import type { Start } from "./locate.ts";
 import { Program } from "./program.ts";
 import type { Row } from "./rows.ts";
+import { retryIn } from "./trouble.ts";
 
 /** Whoever has sent the prompt that runs. */
 export interface Listener extends Borrower {
@@ -55,7 +56,12 @@ export class Link {
     const client = acp.client({ name: "hearth" }).onRequest("session/request_permission", async ({ params }) => ({
       outcome: (await this.listener?.permit(params)) ?? { outcome: "cancelled" },
     }));
-    this.program = new Program(row, start, { cwd: thread.cwd, env }, client, (method, params) => {
+    const keys = Object.fromEntries((row.keys ?? []).map((key) => [key, env[key]]));
+    const place = { cwd: thread.cwd, env: { ...thread.env, ...keys } };
+    this.program = new Program(row, start, place, client, (method, params) => {
+      const retry = this.listener && retryIn(method, params);
+      const label = retry && `${row.title} tries again: ${oneLine(retry, 200)}`;
+      if (label) thread.emit({ type: "activity", activity: { phase: "working", label } });
       if (method === "session/update") this.updated(params as acp.SessionNotification);
       if (method === "quota/status_update") this.meter((params as acp.QuotaStatusUpdateNotification).pools);
     });
@@ -194,6 +200,12 @@ export class Link {
     this.mode = mode;
   }
 
+  failed(reason: string): HearthError {
+    const why = oneLine(reason, 400).replace(/\.$/, "") || "it gave no reason";
+    const next = 'Say "continue" to try again, or switch with /vendor or /backend.';
+    return new HearthError("agent_failed", `${this.row.title} failed: ${why}. ${next}`);
+  }
+
   /** An agent's error as the user is to see it: the cause, and the next step. */
   explain(error: unknown): unknown {
     if (!(error instanceof acp.RequestError))
@@ -211,7 +223,7 @@ export class Link {
       const next = `${login ? `Run \`${login}\`` : "Log in with its own program"}, then say "continue".`;
       return new HearthError("unauthorized", `${title} is not logged in (${reason}). ${next}`);
     }
-    return new HearthError("agent_failed", `${title} failed: ${reason}. Say "continue" to try again.`);
+    return this.failed(reason);
   }
 
   async end(): Promise<void> {

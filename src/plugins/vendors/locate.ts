@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Dialog } from "../../agent/dialog.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
+import { attempt } from "../../workspace/disk.ts";
 import { supervise, waitFor } from "../../workspace/processes.ts";
 import type { Adapter, Row } from "./rows.ts";
 
@@ -25,15 +26,25 @@ export const programOf = ({ command: [program = ""] }: Row, site: Site): string 
 
 const folderOf = ({ command, version }: Adapter, site: Site): string => join(site.folder, `${command}-${version}`);
 
+function installed(adapter: Adapter, site: Site): string | undefined {
+  const script = join(folderOf(adapter, site), "node_modules/.bin", adapter.command);
+  return existsSync(script) ? script : undefined;
+}
+
+/** Only in the version that a row is written for: in codex-acp 1.8 the mode "read-only" lets Codex edit unasked. */
+function onPath(adapter: Adapter, site: Site): string | undefined {
+  const found = which(adapter.command, site);
+  const script = found && realpathSync(found);
+  const manifest = script && attempt(() => JSON.parse(readFileSync(join(script, "../../package.json"), "utf8")));
+  return manifest?.name === adapter.package && manifest.version === adapter.version ? script : undefined;
+}
+
 /** On Hearth's own runtime, since the user's Node may be too old for it. */
-function installed(adapter: Adapter, site: Site): Start | undefined {
-  const cwd = folderOf(adapter, site);
-  const script = join(cwd, "node_modules/.bin", adapter.command);
-  if (!existsSync(script)) return undefined;
+function startScript(script: string, env: Start["env"]): Start {
   // The agent may be a compiled Bun program too, and would then take itself for Bun.
   const run = `delete process.env.BUN_BE_BUN; await import(${JSON.stringify(script)})`;
   const argv = [process.execPath, "--no-env-file", "--config=/dev/null", "--no-install", "-e", run];
-  return { argv, env: { BUN_BE_BUN: "1" }, cwd };
+  return { argv, env: { ...env, BUN_BE_BUN: "1" }, cwd: dirname(script) };
 }
 
 export function notInstalled({ title, command, install }: Row): HearthError {
@@ -47,9 +58,8 @@ export function startOf(row: Row, site: Site): Start | undefined {
   if (!program) throw notInstalled(row);
   const { adapter } = row;
   if (!adapter) return { argv: [program, ...row.command.slice(1)], env: {} };
-  const onPath = which(adapter.command, site);
-  const start = onPath ? { argv: [onPath], env: {} } : installed(adapter, site);
-  return start && { ...start, env: { ...start.env, [adapter.programEnv]: program } };
+  const script = installed(adapter, site) ?? onPath(adapter, site);
+  return script ? startScript(script, { [adapter.programEnv]: program }) : undefined;
 }
 
 /** Leaves out the optional packages, which are the vendor's own program once more. */
@@ -89,9 +99,11 @@ export async function installAdapter(adapter: Adapter, site: Site, dialog: Dialo
 export async function findStart(name: string, row: Row, site: Site, dialog: Dialog): Promise<Start> {
   const { title, adapter, command } = row;
   let start = startOf(row, site);
+  const other = !start && adapter && which(adapter.command, site);
+  const unfit = other ? ` Hearth needs version ${adapter.version}, and cannot tell that ${other} is that.` : "";
   if (!start && adapter) {
     const text =
-      `Hearth drives your own ${command[0]}, with its own login, through an adapter.\n\n` +
+      `Hearth drives your own ${command[0]}, with its own login, through an adapter.${unfit}\n\n` +
       `npm downloads ${adapter.package} ${adapter.version} into ${site.folder}.`;
     const answer = await dialog.choose?.({
       title: `Install the adapter for ${title}?`,
@@ -102,5 +114,8 @@ export async function findStart(name: string, row: Row, site: Site, dialog: Dial
     start = startOf(row, site);
   }
   if (start) return start;
-  throw new HearthError("agent_absent", `${title} needs an adapter. Install it with: hearth vendors install ${name}`);
+  throw new HearthError(
+    "agent_absent",
+    `${title} needs an adapter.${unfit} Install it with: hearth vendors install ${name}`,
+  );
 }

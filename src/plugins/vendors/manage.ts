@@ -27,6 +27,13 @@ function survey(site: Site, settings: Settings): Found[] {
   });
 }
 
+/** For someone who has no engine, but has a vendor's program. */
+export function withAgents(error: HearthError, site: Site, settings: Settings): HearthError {
+  const agents = survey(site, settings).filter(({ program }) => program);
+  const ways = agents.map(({ name, title }) => `${title} with \`hearth --backend ${name}\``).join(", ");
+  return ways ? new HearthError(error.code, `${error.message} Or use your ${ways}.`) : error;
+}
+
 export function list(site: Site, settings: Settings): SubcommandOutcome {
   const data = survey(site, settings);
   const rows = data.map(({ name, title, state, program = "", fix = program, tried }) => [

@@ -5,7 +5,7 @@ import type { AGENT_BACKENDS, Settings } from "../../store/settings-table.ts";
 export interface Adapter {
   package: string;
   version: string;
-  /** Its name on the PATH. */
+  /** The name of its program. */
   command: string;
   /** The variable that tells it which program to drive. */
   programEnv: string;
@@ -19,6 +19,8 @@ export interface Row {
   adapter?: Adapter;
   /** Who gets the conversation. */
   away: string;
+  /** The variables that it gets although they hold a model's key. */
+  keys?: string[];
   /** A value that is not text is given as JSON. `{cwd}` stands for the workspace. */
   env?: Record<string, unknown>;
   /** The `_meta` of a session. */
@@ -52,10 +54,13 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
       programEnv: "CLAUDE_CODE_EXECUTABLE",
     },
     away: "Anthropic",
+    keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
     // A command is judged as if it started in the workspace.
     env: { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1", CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" },
     meta: {
       claudeCode: {
+        // Else it says nothing for minutes while it tries a refused key or an overloaded server again.
+        emitRawSDKMessages: [{ type: "system", subtype: "api_retry" }],
         options: {
           // Without a terminal it would run a cloned project's hooks and servers, and ask nobody for trust.
           settingSources: ["user"],
@@ -87,6 +92,7 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
       programEnv: "CODEX_PATH",
     },
     away: "OpenAI",
+    keys: ["OPENAI_API_KEY", "CODEX_API_KEY"],
     // The adapter trusts every folder of which nothing else is said.
     env: { INITIAL_AGENT_MODE: "read-only", CODEX_CONFIG: { projects: { "{cwd}": { trust_level: "untrusted" } } } },
     mode: "read-only",
@@ -99,6 +105,7 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
     title: "opencode",
     command: ["opencode", "acp"],
     away: "opencode's provider",
+    keys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
     // An agent's own permissions outrank the user's general ones, but do not bind its subagents.
     env: {
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
@@ -117,6 +124,7 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
     title: "Gemini CLI",
     command: ["gemini", "--acp", "--approval-mode", "default"],
     away: "Google",
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     asksToRead: false,
     install: "npm install -g @google/gemini-cli",
     login: "gemini",
@@ -125,6 +133,7 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
     title: "Qwen Code",
     command: ["qwen", "--acp", "--approval-mode", "default"],
     away: "Qwen Code's provider",
+    keys: ["OPENAI_API_KEY"],
     asksToRead: false,
     install: "npm install -g @qwen-code/qwen-code",
     login: "qwen",

@@ -9,6 +9,7 @@ const FIELDS = {
   command: [isTexts, "a list of a program and its arguments"],
   title: [isText, "text"],
   away: [isText, "text"],
+  keys: [isTexts, "a list of variables' names"],
   env: [isObject, "an object"],
   meta: [isObject, "an object"],
   mode: [isText, "text"],

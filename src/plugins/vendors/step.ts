@@ -99,7 +99,7 @@ export async function prompt(
   });
   await exchange.close(UNFINISHED[exchange.cut ? "cut" : response ? "done" : "died"]);
 
-  const { reply, refusals, failure, cut } = exchange;
+  const { reply, refusals, failure, breakdown, cut } = exchange;
   const total = exchange.usage?.cost?.currency === "USD" ? exchange.usage.cost.amount : undefined;
   const usage = usageOf(response?.usage, total, before);
   const reason = response?.stopReason;
@@ -114,6 +114,7 @@ export async function prompt(
   link.mark = (await thread.append({ kind: "vendor", data: settled })).id;
   signal.throwIfAborted();
   if (failure) throw failure;
+  if (breakdown !== undefined) throw link.failed(breakdown);
 
   const outcome = { reply: stored, results: [], more: true };
   if (cut && reason === "cancelled") return outcome;
