@@ -259,7 +259,7 @@ await offlineTests(import.meta.path, () => {
       place.script(refusal(500), { text: "Hello." });
       await using seat = await place.open();
       await seat.exchange("Hello");
-      expect(JSON.stringify(seat.events)).toContain("tries again: ");
+      expect(JSON.stringify(seat.events)).toMatch(/tries again: .*"waiting".*"type":"text"/);
       for (const text of ["Once", "Twice"]) {
         place.script(...Array(9).fill(() => refusal(400)));
         await seat.exchange(text);

@@ -43,6 +43,7 @@ export class Exchange implements Listener {
   private readonly tracked = new Map<string, Tracked>();
   private readonly open = new Set<Promise<unknown>>();
   private over = false;
+  private phase?: Activity["phase"];
 
   constructor(
     private readonly turn: Turn,
@@ -82,6 +83,11 @@ export class Exchange implements Listener {
     return tracked;
   }
 
+  show(activity: Activity): void {
+    this.phase = activity.phase;
+    this.turn.thread.emit({ type: "activity", activity });
+  }
+
   update(update: acp.SessionUpdate): void {
     const { thread, model } = this.turn;
     switch (update.sessionUpdate) {
@@ -95,6 +101,7 @@ export class Exchange implements Listener {
           return;
         }
         return void this.inOrder(() => {
+          if (this.phase !== "waiting") this.show({ phase: "waiting" });
           if (type === "text") this.refusals = [];
           this.reply.add(type, piece, messageId);
         });
@@ -106,7 +113,7 @@ export class Exchange implements Listener {
         const label = oneLine(tracked.call.title ?? "Calling a tool");
         const activity: Activity =
           tracked.call.status === "in_progress" ? { phase: "working", label } : { phase: "calling" };
-        return void (tracked.taken || thread.emit({ type: "activity", activity }));
+        return void (tracked.taken || this.show(activity));
       }
       case "session_info_update":
         if (isBreakdown(update)) this.breakdown ??= "";
@@ -126,7 +133,7 @@ export class Exchange implements Listener {
 
   private async announce(call: Call): Promise<Call> {
     await this.reply.store([call], this.open.size > 0 ? { alongside: true } : {});
-    this.turn.thread.emit({ type: "activity", activity: { phase: "waiting" } });
+    this.show({ phase: "waiting" });
     return call;
   }
 

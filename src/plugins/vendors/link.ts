@@ -2,6 +2,7 @@ import * as acp from "@agentclientprotocol/sdk/unstable";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { HearthError, UsageLimit } from "../../protocol/errors.ts";
+import type { Activity } from "../../protocol/events.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
 import { within } from "../../workspace/processes.ts";
@@ -15,6 +16,7 @@ import { retryIn } from "./trouble.ts";
 /** Whoever has sent the prompt that runs. */
 export interface Listener extends Borrower {
   update(update: acp.SessionUpdate): void;
+  show(activity: Activity): void;
   permit(request: acp.RequestPermissionRequest): Promise<acp.RequestPermissionOutcome>;
 }
 
@@ -59,9 +61,8 @@ export class Link {
     const keys = Object.fromEntries((row.keys ?? []).map((key) => [key, env[key]]));
     const place = { cwd: thread.cwd, env: { ...thread.env, ...keys } };
     this.program = new Program(row, start, place, client, (method, params) => {
-      const retry = this.listener && retryIn(method, params);
-      const label = retry && `${row.title} tries again: ${oneLine(retry, 200)}`;
-      if (label) thread.emit({ type: "activity", activity: { phase: "working", label } });
+      const retry = retryIn(method, params);
+      if (retry) this.listener?.show({ phase: "working", label: `${row.title} tries again: ${oneLine(retry, 200)}` });
       if (method === "session/update") this.updated(params as acp.SessionNotification);
       if (method === "quota/status_update") this.meter((params as acp.QuotaStatusUpdateNotification).pools);
     });

@@ -92,8 +92,8 @@ export async function prompt(
   const mark: Mark = { backend: link.name, session: link.session ?? "", thread: thread.id, cost: before };
   await thread.append({ kind: "vendor", data: mark }, { sync: true });
   const from = thread.entries.length;
-  thread.emit({ type: "activity", activity: { phase: "waiting" } });
   const exchange = new Exchange(turn, link);
+  exchange.show({ phase: "waiting" });
   const response = await answerTo(blocks, turn, link, exchange, host).catch((error: unknown) => {
     exchange.failure ??= link.explain(error);
   });

@@ -13,7 +13,7 @@ export const isBreakdown = (update: SessionUpdate): boolean => codexState(update
 
 /** Why the agent tries a request again, if the notification says that it does. */
 export function retryIn(method: string, params: unknown): string | undefined {
-  const { update, message } = params as { update?: SessionUpdate; message?: Record<string, unknown> };
+  const { update, message } = (params ?? {}) as { update?: SessionUpdate; message?: Record<string, unknown> };
   if (method === "_claude/sdkMessage" && message?.subtype === "api_retry") {
     const cause = message.error_status ? `${message.error_status} ${message.error}` : "no connection";
     return `${cause} (attempt ${message.attempt} of ${message.max_retries})`;
