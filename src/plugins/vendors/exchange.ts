@@ -17,6 +17,7 @@ import { isBreakdown } from "./trouble.ts";
 
 /** Less than the minute after which agents give up on an MCP call. */
 const BORROW_MS = 45_000;
+const CATCH_UP_MS = 500;
 const GOES_ON = "It is still running. Do other work or end your reply: its result will be sent as the next message.";
 const NOT_RUN: ToolOutput = {
   failed: true,
@@ -109,6 +110,7 @@ export class Exchange implements Listener {
       case "tool_call":
       case "tool_call_update": {
         const tracked = this.track(update);
+        if (update.sessionUpdate === "tool_call_update") tracked.updated.resolve();
         if (tracked.ended) return void this.inOrder(() => this.unasked(tracked));
         const label = oneLine(tracked.call.title ?? "Calling a tool");
         const activity: Activity =
@@ -170,6 +172,8 @@ export class Exchange implements Listener {
   }
 
   async permit({ toolCall, options }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionOutcome> {
+    if (this.link.row.asksEarly)
+      await within(this.track({ toolCallId: toolCall.toolCallId }).updated.promise, CATCH_UP_MS);
     const tracked = this.track({ ...toolCall, status: "pending" });
     const [yes, no] = ["allow_once", "reject_once"].map((kind) => options.find((option) => option.kind === kind));
     const allowed = await this.inOrder(() => this.decide(tracked, !!yes));

@@ -31,6 +31,8 @@ export interface Row {
   harmless?: string[];
   /** False when it reads files without asking. */
   asksToRead?: boolean;
+  /** Its request for permission can overtake the words before the call. An update of the call follows those. */
+  asksEarly?: boolean;
   install?: string;
   login?: string;
   /** It has been run against the real program. */
@@ -78,6 +80,7 @@ const BUILT_IN: Record<(typeof AGENT_BACKENDS)[number], Row> = {
     mode: "default",
     harmless: ["ToolSearch", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"],
     asksToRead: true,
+    asksEarly: true,
     install: "npm install -g @anthropic-ai/claude-code",
     login: "claude auth login",
     tried: true,

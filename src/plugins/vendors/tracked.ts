@@ -23,6 +23,7 @@ export class Tracked {
   quiet = false;
   /** Set while the call is allowed and runs. */
   running?: { output(text: string): void; end(output?: ToolOutput): void };
+  readonly updated = Promise.withResolvers<void>();
   private printed = "";
   private exitCode?: number;
 
