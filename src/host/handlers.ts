@@ -95,6 +95,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "thread.list": async ({ cwd, parent, limit }) =>
       store.listThreads({ cwd: cwd && realFolder(cwd), parent: parent && (await store.findThread(parent)).id, limit }),
     "thread.search": ({ text, limit = USUAL_HITS }) => store.searchThreads(text, limit),
+    "thread.audit": (filter) => store.audit(filter),
     "thread.fork": async ({ thread }) => {
       const { id, cwd, title } = await store.findThread(thread);
       const fork = { ...newThread(cwd), title, forkedFrom: id };
@@ -127,6 +128,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "subcommand.list": async () => subcommands.list(),
     "subcommand.run": (params) => subcommands.run(params),
     "subcommand.answer": async ({ id, option }) => subcommands.answer(id, option),
+    "subcommand.watch": ({ after }, gone) => subcommands.watched.since(after, gone),
     "subcommand.interrupt": async ({ id }) => subcommands.interrupt(id),
     "inspector.tabs": async () => [...registry.tabs.keys()],
     "inspector.read": async ({ thread, tab }) =>
@@ -137,6 +139,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
     "settings.list": async ({ cwd, options, bounded }) =>
       (await settings.load(realFolder(cwd), options, bounded)).values,
+    "settings.files": async ({ cwd }) => settings.files(realFolder(cwd)),
     "settings.set": ({ cwd, key, value, project }) => settings.set(realFolder(cwd), key, value, project),
     "project.trust": async ({ cwd, shown }) => ({ files: await settings.trust(realFolder(cwd), shown) }),
     "host.doctor": async ({ cwd, options }) =>

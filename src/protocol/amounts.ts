@@ -26,3 +26,11 @@ export function age(ms: number): string {
   if (minutes < 60) return `${minutes}m ago`;
   return minutes < 1440 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
 }
+
+const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000 });
+
+/** In the largest unit that it is a whole number of: "2d", "90m". */
+export function interval(ms: number): string {
+  const [unit, each] = UNITS.find(([, each]) => ms % each === 0) ?? ["s", 1000];
+  return `${ms / each}${unit}`;
+}

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { AUDIT_OUTCOMES, type AuditPage } from "./audit.ts";
 import {
   DECISIONS,
   type Entry,
@@ -23,6 +24,7 @@ import type {
   SubcommandOutcome,
   SubcommandRow,
   Table,
+  WatchedRun,
   WindowItem,
 } from "./results.ts";
 
@@ -188,6 +190,16 @@ export const coreMethods = {
     { text, limit },
     "read",
   ),
+  "thread.audit": method<AuditPage>()(
+    "What was run, refused and approved in all threads, newest first. While a page has a `next`, go on with that as `before`.",
+    {
+      outcomes: z.optional(z.array(z.enum(AUDIT_OUTCOMES))),
+      text: z.optional(text),
+      before: limit,
+      limit,
+    },
+    "read",
+  ),
   "thread.fork": method<ThreadInfo>()("Copy a thread, to go on with it separately.", { thread }),
   "thread.delete": method<ThreadInfo>()("Remove a thread, its children, and all that they left.", { thread }),
   "model.find": method<ModelChoice & { agent?: boolean }>()(
@@ -208,9 +220,10 @@ export const coreMethods = {
   "command.run": method<CommandOutcome>()("Run a plugin's slash command.", { thread, name: z.string(), text }),
   "subcommand.list": method<SubcommandRow[]>()("What plugins add to the command line.", {}, "read"),
   "subcommand.run": method<SubcommandOutcome>()(
-    "Run one of those. Its progress, warnings and choices are events whose `thread` is `id`.",
+    "Run one of those. Its progress, warnings and choices are events whose `thread` is `id`. With a `title`, `subcommand.watch` lists it.",
     {
       id: z.string(),
+      title: z.optional(text),
       group: z.string(),
       verb: z.optional(z.string()),
       words: z.array(text),
@@ -225,7 +238,11 @@ export const coreMethods = {
     id: z.string(),
     option: z.optional(text),
   }),
-  "subcommand.interrupt": method()("Stop a subcommand.", { id: z.string() }),
+  "subcommand.watch": method<{ version: string; runs: WatchedRun[] }>()(
+    "How the runs that have a title stand, and how the last few ended. It waits a while for a change since the version `after`.",
+    { after: z.optional(text) },
+  ),
+  "subcommand.interrupt": method()("Stop a subcommand, or forget one that has ended.", { id: z.string() }),
   "inspector.tabs": method<string[]>()("The names of the inspector's tabs.", {}, "read"),
   "inspector.read": method<Table>()("One tab, as it is now.", { thread, tab: z.string() }),
   "permissions.list": method<Permission[]>()("The rules in force for a thread, and where each comes from.", { thread }),
@@ -235,6 +252,9 @@ export const coreMethods = {
     cwd: z.string(),
     options,
     bounded: z.optional(z.boolean()),
+  }),
+  "settings.files": method<{ user: string; project: string }>()("The files that `settings.set` saves in.", {
+    cwd: z.string(),
   }),
   "settings.set": method<{ file: string; before?: unknown }>()(
     "Save one setting, or remove it when `value` is left out.",

@@ -1,5 +1,7 @@
 // What the host's methods give back, as plain data that every face can show.
-import type { Mode, ThreadInfo } from "./entries.ts";
+import type { Choice, Mode, ThreadInfo } from "./entries.ts";
+import type { Failure } from "./errors.ts";
+import type { Progress } from "./events.ts";
 import type { Form } from "./form.ts";
 import type { UnknownCall } from "./unresolved.ts";
 
@@ -24,7 +26,13 @@ export interface SettingRow {
   flag?: string;
   /** The placeholder of its value in help. */
   hint?: string;
+  /** Completes "must be ...". */
+  expects: string;
+  choices?: readonly string[];
+  /** Absent for one that is only a flag. */
   variable?: string;
+  /** The values of all sources are joined. */
+  addsUp?: boolean;
   default?: unknown;
   /** It belongs to the thread, which keeps it when it is resumed. */
   sticky?: boolean;
@@ -103,10 +111,24 @@ export interface SubcommandOutcome {
   text?: string;
   /** For standard error, where `text` is meant for a pipe. */
   remark?: string;
+  /** The first of the warnings that were sent as events, for a caller that did not listen. */
+  warnings?: string[];
   /** The exit code is 1. */
   failed?: boolean;
   /** It stopped early, as a wait that timed out does, and the exit code is 3. */
   stopped?: boolean;
+}
+
+/** A subcommand that goes on whether or not its caller stays. */
+export interface WatchedRun {
+  id: string;
+  title: string;
+  progress?: Progress;
+  /** The last few. */
+  warnings: string[];
+  /** It waits for `subcommand.answer`. */
+  choice?: Choice;
+  ended?: Pick<SubcommandOutcome, "text" | "failed"> & { error?: Failure };
 }
 
 /** An inspector tab's content. `empty` is said when there are no rows. */

@@ -76,6 +76,8 @@ export interface SubcommandContext extends CommandContext {
   /** The environment for commands, as a thread's. */
   env: Env;
   settings: Settings;
+  /** Reads them again, as after a change. */
+  settingsNow(): Promise<Settings>;
   /** The settings that were given as flags. */
   options: Values;
   /** The subcommand's own, by name. */

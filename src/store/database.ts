@@ -71,6 +71,10 @@ export const MIGRATIONS: readonly Migration[] = [
   `,
     indexAll,
   ],
+  `
+  CREATE INDEX entries_by_outcome ON entries (coalesce(data ->> 'status', data ->> 'decision'))
+    WHERE kind IN ('result', 'answer');
+  `,
 ];
 
 function versionOf(database: Database): number {

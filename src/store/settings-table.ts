@@ -11,6 +11,8 @@ export interface Setting<Value = unknown> {
   form: "value" | "switch" | "list";
   /** The placeholder in help. */
   hint?: string;
+  /** The words that it takes. */
+  choices?: readonly string[];
   default?: Value;
   /** Also a flag, named as the key in kebab case. */
   flag?: boolean;
@@ -36,7 +38,7 @@ export interface Setting<Value = unknown> {
   problem?(value: Value): string | undefined;
 }
 
-type Kind<Value> = Pick<Setting<Value>, "parse" | "expects" | "form" | "hint">;
+type Kind<Value> = Pick<Setting<Value>, "parse" | "expects" | "form" | "hint" | "choices">;
 
 const word = (value: unknown): string => (typeof value === "object" ? "" : String(value).trim().toLowerCase());
 
@@ -89,6 +91,7 @@ export const kinds = {
     expects: `one of ${words.join(", ")}`,
     form: "value",
     hint,
+    choices: words,
   }),
   switch: (): Kind<boolean> => ({
     parse: (value) => SWITCH_WORDS.get(word(value)),

@@ -98,7 +98,7 @@ export class SettingsSources {
 
   describe(): SettingRow[] {
     return Object.entries(this.table).map(
-      ([key, { summary, form, hint, flag, flagOnly, sticky, firm, default: usual }]) => ({
+      ([key, { summary, form, hint, expects, choices, addsUp, flag, flagOnly, sticky, firm, default: usual }]) => ({
         default: usual,
         sticky,
         firm,
@@ -106,10 +106,17 @@ export class SettingsSources {
         summary,
         form,
         hint,
+        expects,
+        choices,
+        addsUp,
         flag: flag || flagOnly ? flagOf(key) : undefined,
         variable: flagOnly ? undefined : variableOf(key),
       }),
     );
+  }
+
+  files(cwd: string): { user: string; project: string } {
+    return { user: this.userFile, project: projectFile(cwd) };
   }
 
   private find(name: string, asFlag: boolean): [string, Setting] {

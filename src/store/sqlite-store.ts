@@ -1,4 +1,5 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
+import type { AuditFilter, AuditPage } from "../protocol/audit.ts";
 import type { Entry, ThreadInfo } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
@@ -214,6 +215,10 @@ export class SqliteStore implements Store {
   async landmarks(thread: string): Promise<Entry[]> {
     const ofNote = "kind IN ('mode', 'options') OR (kind = 'result' AND data ->> 'status' = 'unknown')";
     return this.select(`INDEXED BY entries_of_note WHERE thread = ? AND (${ofNote}) ORDER BY seq`, thread);
+  }
+
+  async audit(filter: AuditFilter): Promise<AuditPage> {
+    return (await import("./audit.ts")).readAudit(this.database, filter);
   }
 
   async append(thread: string, entry: Entry, { sync, delivers, earlier = [] }: AppendOptions = {}): Promise<void> {

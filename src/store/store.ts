@@ -1,3 +1,4 @@
+import type { AuditFilter, AuditPage } from "../protocol/audit.ts";
 import type { Entry, ThreadInfo } from "../protocol/entries.ts";
 import type { Input } from "../protocol/events.ts";
 import type { SearchHit } from "../protocol/methods.ts";
@@ -45,6 +46,8 @@ export interface Store {
   branchEnd(thread: string, count: number, before?: number): Promise<Entry[]>;
   /** All that opening a thread needs from before its end: the changes of mode and options, and the results left unknown. */
   landmarks(thread: string): Promise<Entry[]>;
+  /** The calls of all threads and the answers about them, newest first. */
+  audit(filter: AuditFilter): Promise<AuditPage>;
   /** Throws unless this store holds the thread's lease. */
   append(thread: string, entry: Entry, options?: AppendOptions): Promise<void>;
 

@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
+import { type AuditPage } from "./audit.ts";
 import { type Entry, type JsonSchema, type ModelChoice, type ThreadInfo } from "./entries.ts";
 import type { Event, Input, WindowUse } from "./events.ts";
 import type { Position } from "./following.ts";
-import type { Check, CommandOutcome, Opened, Permission, Presence, Rights, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, WindowItem } from "./results.ts";
+import type { Check, CommandOutcome, Opened, Permission, Presence, Rights, SearchHit, SettingRow, SettingValue, SubcommandOutcome, SubcommandRow, Table, WatchedRun, WindowItem } from "./results.ts";
 export type * from "./results.ts";
 /** A row of the method table. `result` exists only as a type. */
 export interface Method<Params = unknown, Result = unknown> {
@@ -160,6 +161,12 @@ export declare const coreMethods: {
         text: string;
         limit?: number | undefined;
     }, SearchHit[]>;
+    "thread.audit": Method<{
+        outcomes?: ("approved" | "cancelled" | "declined" | "expired" | "failed" | "ran" | "refused" | "unknown")[] | undefined;
+        text?: string | undefined;
+        before?: number | undefined;
+        limit?: number | undefined;
+    }, AuditPage>;
     "thread.fork": Method<{
         thread: string;
     }, ThreadInfo>;
@@ -195,6 +202,7 @@ export declare const coreMethods: {
     "subcommand.list": Method<Record<string, never>, SubcommandRow[]>;
     "subcommand.run": Method<{
         id: string;
+        title?: string | undefined;
         group: string;
         verb?: string | undefined;
         words: string[];
@@ -208,6 +216,12 @@ export declare const coreMethods: {
         id: string;
         option?: string | undefined;
     }, void>;
+    "subcommand.watch": Method<{
+        after?: string | undefined;
+    }, {
+        version: string;
+        runs: WatchedRun[];
+    }>;
     "subcommand.interrupt": Method<{
         id: string;
     }, void>;
@@ -229,6 +243,12 @@ export declare const coreMethods: {
         options?: Record<string, unknown> | undefined;
         bounded?: boolean | undefined;
     }, SettingValue[]>;
+    "settings.files": Method<{
+        cwd: string;
+    }, {
+        user: string;
+        project: string;
+    }>;
     "settings.set": Method<{
         cwd: string;
         key: string | string[];

@@ -38,10 +38,13 @@ export function capacityOf(hardware: Hardware): number {
   return ramRoom(hardware) + gpuRoom({ ...hardware, gpus: hardware.gpus.filter((gpu) => !gpu.shared) });
 }
 
+/** The bytes that a model may take and still run at full speed. */
+export const roomOf = (hardware: Hardware): number => gpuRoom(hardware) || capacityOf(hardware);
+
 function judge(model: SizedModel, hardware: Hardware, load: Load): Fit {
   const need = needOf(model, load);
   const [onGpu, capacity] = [gpuRoom(hardware), capacityOf(hardware)];
-  const room = onGpu || capacity;
+  const room = roomOf(hardware);
   const fit = (verdict: Fit["verdict"], where: Fit["where"], rest: string): Fit => {
     const reason = `It needs about ${size(need.total)} with a window of ${load.window.toLocaleString("en-US")}${rest}.`;
     return { verdict, window: load.window, need, where, reason };

@@ -21,6 +21,11 @@ export interface SignedIn {
   own: boolean;
 }
 
+/** A row of `tokens list`. The owner's has no time. */
+export interface ListedToken extends Caller {
+  created?: number;
+}
+
 export interface Session extends Caller {
   /** Two halves, with a dot between them. */
   token: string;

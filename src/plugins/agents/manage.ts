@@ -6,6 +6,7 @@ import { oneLine, printable } from "../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { disk } from "../../workspace/disk.ts";
+import type { ListedAgent, ShownAgent } from "./contract.ts";
 import { SETTING_FIELDS } from "./definition.ts";
 import { homeOf } from "./home.ts";
 import { fileIn } from "./memory.ts";
@@ -36,7 +37,7 @@ const EXAMPLES = {
 };
 
 const list: Verb = async (context, _, { cwd, settings }) => {
-  const data = (await allSources(context, cwd)).map((source) => {
+  const data = (await allSources(context, cwd)).map((source): ListedAgent => {
     const { name, origin, file, home } = source;
     return { name, origin, file, home, ...summaryOf(source, settings) };
   });
@@ -70,7 +71,7 @@ const show: Verb = async (context, [name = ""], { cwd, settings }) => {
     text ? `${heading}:\n${text}` : [],
   );
   return {
-    data: { ...defined, chosen, memory },
+    data: { ...defined, chosen, memory } satisfies ShownAgent,
     rows: rows.filter(([, value]) => value),
     text: printable(texts.join("\n\n")),
   };

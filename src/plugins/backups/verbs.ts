@@ -9,6 +9,7 @@ import { isUsable } from "../../store/settings-file.ts";
 import { type Copy, SettingsHistory } from "../../store/settings-history.ts";
 import { unifiedDiff } from "../../workspace/diff.ts";
 import { attempt } from "../../workspace/disk.ts";
+import type { Backup, BackupDiff } from "./contract.ts";
 import { withoutSecrets } from "./secrets.ts";
 
 const idOf = ({ hash }: Copy): string => hash.slice(0, 8);
@@ -31,7 +32,7 @@ function find(history: SettingsHistory, id: string): Copy & { bytes: Uint8Array 
 export function list(paths: Paths, dialog: Dialog): SubcommandOutcome {
   const history = historyOf(paths);
   for (const { message } of history.notice()) dialog.warn(message);
-  const data = USER_FILES.flatMap((file) => {
+  const data: Backup[] = USER_FILES.flatMap((file) => {
     const present = attempt(() => history.present(file));
     return history.copies(file).map((copy) => ({
       id: idOf(copy),
@@ -65,7 +66,7 @@ export async function diff(paths: Paths, fromId: string, toId?: string): Promise
   const changes = added + removed > 0 ? text.trimEnd() : "";
   const alike = later && Buffer.compare(later, from.bytes) === 0;
   const otherwise = alike ? "They are the same." : "They differ only in line ends, encoding or hidden text.";
-  return { data: { file: from.file, diff: changes }, text: changes || otherwise };
+  return { data: { file: from.file, diff: changes } satisfies BackupDiff, text: changes || otherwise };
 }
 
 export function restore(paths: Paths, id: string): SubcommandOutcome {

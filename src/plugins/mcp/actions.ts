@@ -4,11 +4,12 @@ import type { Thread } from "../../agent/thread.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome, SubcommandOutcome } from "../../protocol/methods.ts";
 import { cleanText, count, oneLine } from "../../protocol/text.ts";
+import type { Servers, Status } from "./contract.ts";
 import type { Pool } from "./pool.ts";
 import { hintOf, runPrompt } from "./prompts.ts";
 import type { Server } from "./server.ts";
 import { type Scope, untrustedFiles } from "./sources.ts";
-import { type Status, survey } from "./status.ts";
+import { survey } from "./status.ts";
 import { toolsOf } from "./tools.ts";
 
 const NONE = "No MCP servers are configured. Add one with: hearth mcp add NAME -- COMMAND ARGS";
@@ -58,11 +59,12 @@ export const ACTIONS = {
   },
 } satisfies Record<string, (server: Server, dialog: Dialog) => Promise<SubcommandOutcome>>;
 
-export async function list(pool: Pool, scope: Scope): Promise<SubcommandOutcome & { data: Status[] }> {
+export async function list(pool: Pool, scope: Scope): Promise<SubcommandOutcome & { data: Servers }> {
   const { servers, problems } = await survey(pool, scope);
-  const remarks = [...servers.flatMap(({ problem }) => problem ?? []), ...problems, ...untrustedFiles(scope)];
+  const unused = [...problems, ...untrustedFiles(scope)];
+  const remarks = [...servers.flatMap(({ problem }) => problem ?? []), ...unused];
   return {
-    data: servers,
+    data: { servers, unused },
     rows: servers.map((server) => [server.name, server.state, toolCount(server), server.source]),
     text: remarks.join("\n") || (servers.length > 0 ? undefined : NONE),
   };
@@ -98,7 +100,7 @@ export async function slash(pool: Pool, thread: Thread, line: string, dialog: Di
   const [, verb = "", name = "", prompt = "", typed = ""] = /^\s*(\S*)\s*(\S*)\s*(\S*)\s*(.*)$/s.exec(line) ?? [];
   if (!verb || verb === "list") {
     const { data, text = "MCP servers" } = await list(pool, thread);
-    const choices = data.map((server) => ({
+    const choices = data.servers.map((server) => ({
       label: server.name,
       detail: [server.state, toolCount(server)].filter(Boolean).join(", "),
       command: `/mcp ${server.name}`,

@@ -1,19 +1,13 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { toFailure } from "../../protocol/errors.ts";
 import type { Check } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
+import { attempt } from "../../workspace/disk.ts";
+import type { Status } from "./contract.ts";
 import type { Pool } from "./pool.ts";
 import type { Server } from "./server.ts";
-import type { Scope } from "./sources.ts";
-
-export interface Status {
-  name: string;
-  source: string;
-  state: "running" | "not started" | "needs login" | "failed" | "disabled";
-  /** As of its last run. */
-  tools?: number;
-  problem?: string;
-}
+import { type Scope, userFile } from "./sources.ts";
 
 /** What can be told without starting it. */
 function stateOf(server: Server): Pick<Status, "state" | "problem"> {
@@ -33,11 +27,23 @@ function stateOf(server: Server): Pick<Status, "state" | "problem"> {
 
 export async function survey(pool: Pool, scope: Scope): Promise<{ servers: Status[]; problems: string[] }> {
   const { servers, disabled, problems } = await pool.roster(scope);
+  const savedFor = (source: string): Status["savedFor"] =>
+    source === userFile(pool.context) ? "user" : source === join(scope.cwd, ".mcp.json") ? "project" : undefined;
   const enabled = servers.map((server): Status => {
     const { name, source } = server.declared;
-    return { name, source, tools: server.catalogue?.tools.length, ...stateOf(server) };
+    const login = attempt(() => (server.definition.type === "stdio" ? undefined : !!server.login.read().tokens));
+    return {
+      name,
+      source,
+      savedFor: savedFor(source),
+      tools: server.catalogue?.tools.length,
+      login,
+      ...stateOf(server),
+    };
   });
-  const off = disabled.map(({ name, source }): Status => ({ name, source, state: "disabled" }));
+  const off = disabled.map(
+    ({ name, source }): Status => ({ name, source, savedFor: savedFor(source), state: "disabled" }),
+  );
   return { servers: [...enabled, ...off], problems };
 }
 

@@ -10,6 +10,7 @@ import { type Source as Content, Reader } from "../../sdk/readable/reader.ts";
 import { disk } from "../../workspace/disk.ts";
 import { listFiles } from "../../workspace/ripgrep.ts";
 import { isWithin } from "../../workspace/within.ts";
+import type { ListedDocument } from "./contract.ts";
 import { Embedder } from "./embeddings.ts";
 import { digestOf, type Library, type Passage } from "./library.ts";
 import { passagesOf } from "./passages.ts";
@@ -156,7 +157,7 @@ export async function add(library: Library, words: string[], context: Subcommand
 }
 
 export function list(library: Library): SubcommandOutcome {
-  const data = library
+  const data: ListedDocument[] = library
     .documents()
     .map(({ name, shelf, passages, time }) => ({ path: name ?? "", general: isGeneral(shelf), passages, time }));
   if (data.length === 0) return { data, text: "No documents. Add some with: hearth corpus add PATH" };

@@ -4,6 +4,7 @@ import { cleanText, oneLine } from "../../protocol/text.ts";
 import { openDatabase } from "../../store/database.ts";
 import { attempt, disk } from "../../workspace/disk.ts";
 import { repositoryOf } from "../../workspace/repository.ts";
+import type { Memory } from "./contract.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { GENERAL, idsOf, isGeneral, type Kind, shelfOf } from "./shelves.ts";
 import { termsOf } from "./terms.ts";
@@ -14,13 +15,6 @@ const LONGEST_MEMORY = 4000;
 export interface Passage {
   /** Such as "line 12" or "page 3". */
   place?: string;
-  text: string;
-}
-
-export interface Memory {
-  id: number;
-  general: boolean;
-  time: number;
   text: string;
 }
 

@@ -3,7 +3,8 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome, SubcommandOutcome } from "../../protocol/methods.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
-import type { Library, Memory } from "./library.ts";
+import type { Memory } from "./contract.ts";
+import type { Library } from "./library.ts";
 import { headingOf, search } from "./search.ts";
 import type { Kind } from "./shelves.ts";
 

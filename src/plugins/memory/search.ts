@@ -5,6 +5,7 @@ import { count } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
 import { isWithin } from "../../workspace/within.ts";
 import { findByText } from "./by-text.ts";
+import type { Match } from "./contract.ts";
 import { Embedder } from "./embeddings.ts";
 import type { Library } from "./library.ts";
 import { isGeneral, type Kind } from "./shelves.ts";
@@ -22,13 +23,8 @@ const CATCH_UP_MS = 2000;
 
 type Channel = "text" | "vector";
 
-export interface Hit {
-  /** Such as "memory 3" or "docs/guide.pdf, page 2". */
-  source: string;
+export interface Hit extends Match {
   channels: Channel[];
-  text: string;
-  /** The number of a memory. */
-  memory?: number;
 }
 
 export interface Found {

@@ -36,8 +36,13 @@ const ROWS: Row[] = [
     verb: "edit",
     takes: "ID TEXT...",
     summary: "replace a memory's text",
-    run: async (library, [id = "", ...words], { settings }) =>
-      (await memories()).edit(library, id, words.join(" "), settings.general || undefined),
+    run: async (library, [id = "", ...words], { settings, options }) =>
+      (await memories()).edit(
+        library,
+        id,
+        words.join(" "),
+        options.general === false ? false : settings.general || undefined,
+      ),
   },
   {
     group: "memory",

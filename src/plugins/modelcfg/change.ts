@@ -17,9 +17,9 @@ export function refuse(reason: string | undefined): void {
 }
 
 /** Saves one key in the user's settings, and has the thread read them again. */
-export async function store({ host, thread }: Desk, key: string[], value: unknown): Promise<void> {
+export async function store({ host, thread, refresh }: Desk, key: string[], value: unknown): Promise<void> {
   await host.call("settings.set", { cwd: thread.cwd, key, value });
-  await host.call("thread.configure", { thread: thread.id, options: {} });
+  await refresh();
 }
 
 /** Undefined unsets. Returns a warning where another source of settings has the last word. */
@@ -66,12 +66,12 @@ export async function setControl(desk: Desk, name: string, text: string): Promis
 }
 
 export async function applyLoad(desk: Desk): Promise<string> {
-  const { host, thread, target, info } = desk;
+  const { target, info } = desk;
   refuse(whyNoReload(desk));
   if (target === "managed")
     refuse(conflictIn(configAt(desk)) ?? (await faultIn(desk, valuesOn("Load", configAt(desk)))));
   try {
-    const { text } = await host.call("command.run", { thread: thread.id, name: "load", text: "" });
+    const { text } = await desk.load();
     return text ?? `${info.id} is loaded with these settings.`;
   } catch (error) {
     const { code, message } = toFailure(error);

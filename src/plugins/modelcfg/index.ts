@@ -27,6 +27,11 @@ const placeOf = ({ baseUrl, id }: ModelChoice): string => `${baseUrl} ${id}`;
 function setup(context: PluginContext): Contribution {
   /** A command that does not wait for the turn is handed no model, and the host only names it. */
   const connected = new Map<string, Model>();
+  const modelAt = (choice: ModelChoice): Model => {
+    const model = connected.get(placeOf(choice));
+    if (!model) throw new HearthError("usage", "This model has no settings.");
+    return model;
+  };
   return {
     async connect(search, next) {
       const model = await next(search);
@@ -44,14 +49,25 @@ function setup(context: PluginContext): Contribution {
       const requests: typeof import("./requests.ts") = require("./requests.ts");
       return requests.configuredRequest(sending, config, next);
     },
+    subcommands: [
+      {
+        group: "modelcfg",
+        takes: "MODEL [KEY] [VALUE]...",
+        summary: "see how a model loads and samples, or set a value as /modelcfg does",
+        async run(words, given) {
+          const options = { ...given.options, model: words[0] };
+          const model = modelAt(await context.host.call("model.find", { cwd: given.cwd, options }));
+          return (await import("./command.ts")).withoutThread(context, model, words, given);
+        },
+      },
+    ],
     commands: [
       {
         name: "modelcfg",
         hint: "[KEY [VALUE]]",
         summary: "See the model, and set how it loads and samples",
         async run(thread, text) {
-          const model = connected.get(placeOf(await context.host.call("thread.connect", { thread: thread.id })));
-          if (!model) throw new HearthError("usage", "This model has no settings.");
+          const model = modelAt(await context.host.call("thread.connect", { thread: thread.id }));
           return (await import("./command.ts")).modelcfg(context, thread, model, text);
         },
       },

@@ -17,9 +17,13 @@ export interface Subject {
 
 /** All that `/modelcfg` works with. */
 export interface Desk extends Subject {
-  thread: Thread;
+  /** A thread, or what a subcommand has in its place. */
+  thread: Pick<Thread, "cwd" | "settings">;
   host: Host;
   depot: Depot;
+  /** Has `thread` read its settings again. */
+  refresh(): Promise<unknown>;
+  load(): Promise<{ text?: string }>;
 }
 
 function targetOf(choice?: Connection): Target {

@@ -1,20 +1,24 @@
 import type { Choice } from "../../engines/backend.ts";
 import { inspector } from "../../engines/choose.ts";
-import { rankModels } from "../../engines/fit/fit.ts";
+import { ROWS } from "../../engines/find.ts";
+import { rankModels, roomOf } from "../../engines/fit/fit.ts";
 import { describeHardware } from "../../engines/fit/hardware.ts";
 import { hostedAddress } from "../../engines/hosted/wanted.ts";
 import type { LocalModel } from "../../engines/library/model.ts";
 import { listLibrary } from "../../engines/library/scan.ts";
 import { offerOf } from "../../engines/managed/engine.ts";
 import { fitFor } from "../../engines/managed/plan.ts";
+import { serverProgram } from "../../engines/managed/server.ts";
 import { hardwareOf } from "../../engines/planning.ts";
 import { choicesOf } from "../../engines/prefer.ts";
 import { allEngines } from "../../engines/search.ts";
+import { installedEngines } from "../../engines/start.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { missingRoots } from "./checks.ts";
+import type { Fits, ListedModel } from "./contract.ts";
 import { abilitiesOf, hasWords, narrowed, noneWith, tokens } from "./lookup.ts";
 import type { Yard } from "./yard.ts";
 
@@ -26,12 +30,12 @@ const SOURCES: Record<LocalModel["source"], string> = {
 };
 const VERDICTS = { good: "fits", tight: "tight", spills: "spills", no: "no" };
 
-function rowOf(offer: Choice["offer"], backend: string, baseUrl: string, place: string) {
+function rowOf(offer: Choice["offer"], backend: string, baseUrl: string, place: string, loadable: boolean) {
   const { id, bytes, trainedWindow, tools, vision, thinks, local, facts, loaded = false } = offer;
   const about = { quantization: facts?.quantization, trainedWindow, tools, vision, thinks };
   const files = local && { files: local.files, projector: local.projector, source: local.source };
   return {
-    data: { id, backend, baseUrl, bytes, loaded, ...about, ...files },
+    data: { id, backend, baseUrl, place, bytes, loaded, loadable, ...about, ...files } satisfies ListedModel,
     cells: [
       id,
       bytes ? size(bytes) : "",
@@ -68,8 +72,10 @@ export async function list({ depot }: Yard, words: string[], context: Subcommand
   const rows = [
     ...served
       .filter(({ offer }) => !offer.embedding)
-      .map(({ offer, engine: { row, site } }) => rowOf(offer, row.name, site.url, row.title)),
-    ...files.map((offer) => rowOf(offer, "llamacpp", MANAGED, SOURCES[offer.local?.source ?? "custom"])),
+      .map(({ offer, engine: { row, site } }) =>
+        rowOf(offer, row.name, site.url, row.title, !!row.unload && !offer.remote),
+      ),
+    ...files.map((offer) => rowOf(offer, "llamacpp", MANAGED, SOURCES[offer.local?.source ?? "custom"], !!own)),
   ].filter(({ data }) => hasWords(data.id, words));
   for (const text of missingRoots(depot, settings)) dialog.warn(text);
   for (const { path, reason } of library.broken) dialog.warn(`Left out ${path}. ${reason}`);
@@ -114,16 +120,22 @@ export async function fit({ depot }: Yard, names: string[], context: SubcommandC
     return `${model.id}: ${reason}${names.length > 0 ? parts : ""}`;
   });
   const note = `This machine: ${describeHardware(hardware)}.\nNEEDS is an estimate: weights + cache for the window + overhead.`;
+  const { partialDownloads } = await import("../../engines/stock/pull.ts");
   return {
     data: {
       hardware,
+      machine: describeHardware(hardware),
+      room: roomOf(hardware),
+      runnable: !!serverProgram(depot, settings),
+      startable: installedEngines(depot).map((backend) => ({ backend, title: ROWS[backend].title })),
+      unfinished: partialDownloads(depot),
       models: ranked.map(({ model: { facts, ...model }, fit }) => ({
         ...model,
         tools: facts.tools,
         estimate: true,
         ...fit,
       })),
-    },
+    } satisfies Fits & { hardware: unknown },
     rows: [["MODEL", "FIT", "NEEDS", "WINDOW", "FILES"], ...rows],
     text: [reasons.join("\n"), note].filter(Boolean).join("\n\n"),
   };

@@ -1,3 +1,4 @@
+import { interval } from "../../protocol/amounts.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -10,13 +11,10 @@ import { timeIn, zoneOf } from "./when.ts";
 type Caller = SubcommandContext & { host: Host; as?: string };
 type Outcome = Promise<SubcommandOutcome>;
 
-const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000 });
-
 function whenWords({ when }: Schedule): string {
   if ("at" in when) return "once";
   if ("cron" in when) return when.cron;
-  const [unit, ms] = UNITS.find(([, ms]) => when.every % ms === 0) ?? ["s", 1000];
-  return `every ${when.every / ms}${unit}`;
+  return `every ${interval(when.every)}`;
 }
 
 const nextWords = ({ next, zone, paused }: Schedule): string =>

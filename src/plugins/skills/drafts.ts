@@ -11,6 +11,7 @@ import { unifiedDiff } from "../../workspace/diff.ts";
 import { disk } from "../../workspace/disk.ts";
 import { frontMatter } from "../../workspace/documents.ts";
 import { isWithin } from "../../workspace/within.ts";
+import type { Review } from "./contract.ts";
 import { Library, SKILL_FILE } from "./library.ts";
 import { saveVersion, textOf } from "./versions.ts";
 
@@ -98,6 +99,12 @@ async function diffOf(file: string, { text }: SkillDraft): Promise<string> {
   return (await unifiedDiff([before ? file : undefined, file], before, text)).text;
 }
 
+const digestOf = (file: string, { text }: SkillDraft): string =>
+  Bun.SHA256.hash(JSON.stringify([textOf(file), text]), "hex").slice(0, 32);
+
+const changed = ({ name }: SkillDraft): HearthError =>
+  new HearthError("usage", `The draft of ${name} has changed since you saw it. Review it again.`);
+
 /** Leaves a newer draft of the same name waiting. */
 const discard = (plugin: PluginContext, cwd: string, { text }: SkillDraft): Promise<void> =>
   change(plugin, cwd, (all) => all.filter((other) => other.text !== text));
@@ -110,19 +117,25 @@ async function adopt(plugin: PluginContext, cwd: string, draft: SkillDraft, file
 
 export async function approve(
   plugin: PluginContext,
-  [name = ""]: string[],
+  [name = "", digest]: string[],
   context: VerbContext,
 ): Promise<VerbOutcome> {
   const draft = await named(plugin, context.cwd, name);
-  if (draft.shown && draft.shown !== draft.text)
-    throw new HearthError("usage", `The draft of ${draft.name} has changed since you saw it. Review it again.`);
   const file = await fileFor(plugin, draft.name, context);
+  // Another client may have been shown a later draft, so `shown` alone does not say what this one saw.
+  if (digest ? digest !== digestOf(file, draft) : draft.shown && draft.shown !== draft.text) throw changed(draft);
   const diff = draft.shown ? undefined : await diffOf(file, draft);
   return { data: { name: draft.name, file }, diff, text: await adopt(plugin, context.cwd, draft, file) };
 }
 
-export async function reject(plugin: PluginContext, [name = ""]: string[], { cwd }: VerbContext): Promise<VerbOutcome> {
+export async function reject(
+  plugin: PluginContext,
+  [name = "", digest]: string[],
+  context: VerbContext,
+): Promise<VerbOutcome> {
+  const { cwd } = context;
   const draft = await named(plugin, cwd, name);
+  if (digest && digest !== digestOf(await fileFor(plugin, draft.name, context), draft)) throw changed(draft);
   await discard(plugin, cwd, draft);
   return { data: { name: draft.name }, text: `Rejected the draft of ${draft.name}.` };
 }
@@ -130,13 +143,14 @@ export async function reject(plugin: PluginContext, [name = ""]: string[], { cwd
 /** Asks about each draft where a person is there, and otherwise only shows them. */
 export async function review(plugin: PluginContext, [only]: string[], context: VerbContext): Promise<VerbOutcome> {
   const { cwd, dialog } = context;
-  const data: { name: string; file: string; diff: string }[] = [];
+  const data: Review[] = [];
   const lines: string[] = [];
   for (const draft of only ? [await named(plugin, cwd, only)] : await draftsIn(plugin, cwd)) {
     const { name, text } = draft;
     const file = await fileFor(plugin, name, context);
+    const about = { name, file, isNew: !textOf(file), digest: digestOf(file, draft) };
     const diff = await diffOf(file, draft);
-    data.push({ name, file, diff });
+    data.push({ ...about, diff });
     await change(plugin, cwd, (all) => all.map((each) => (each.name === name ? { ...each, shown: text } : each)));
     // Indented, or a removed line would be drawn as an item of a list.
     const shown = printable(diff.trimEnd()).replace(/^/gm, " ");

@@ -11,8 +11,12 @@ const VERBS = [
   { verb: "list", summary: "the skills of this folder, with drafts and those that cannot be read" },
   { verb: "show", takes: "NAME [VERSION]", summary: "print a skill, or an earlier version of it" },
   { verb: "review", takes: "[NAME]", summary: "see what the agent's drafts would change, and decide" },
-  { verb: "approve", takes: "NAME", summary: "put a draft to use; with --project, a new skill is the project's" },
-  { verb: "reject", takes: "NAME", summary: "throw a draft away" },
+  {
+    verb: "approve",
+    takes: "NAME [DIGEST]",
+    summary: "put a draft to use; with --project, a new skill is the project's",
+  },
+  { verb: "reject", takes: "NAME [DIGEST]", summary: "throw a draft away" },
   { verb: "versions", takes: "NAME", summary: "the versions that were kept of a skill" },
   { verb: "restore", takes: "NAME VERSION", summary: "go back to one of them" },
 ] as const;

@@ -6,40 +6,32 @@ import type { PluginContext } from "../../sdk/plugin.ts";
 import { commandName } from "../../sdk/template.ts";
 import type { VerbContext, VerbOutcome } from "../../sdk/verbs.ts";
 import { disk } from "../../workspace/disk.ts";
+import type { ListedSkill, ListedVersion, Version } from "./contract.ts";
 import { draftsIn, fileFor } from "./drafts.ts";
 import { Library, readSkill, type Skill } from "./library.ts";
 import { pinnedIn } from "./notes.ts";
-import { saveVersion, textOf, type Version, versionsOf } from "./versions.ts";
+import { saveVersion, textOf, versionsOf } from "./versions.ts";
 
 export { approve, reject, review } from "./drafts.ts";
 
-interface Row {
-  name: string;
-  source: Skill["source"] | "agent";
-  state: "ready" | "user only" | "model only" | "unreadable" | "hidden" | "draft";
-  description: string;
-  file?: string;
-  error?: string;
-}
-
-function rowOf({ name, source, description, file, error, forModel, forUser }: Skill): Row {
+function rowOf({ name, source, description, file, error, forModel, forUser }: Skill): ListedSkill {
   const state = error ? "unreadable" : !forModel ? "user only" : !forUser ? "model only" : "ready";
   return { name, source, state, description, file, error };
 }
 
 /** Drafts, then the skills in use, then those that another of the same name hides. */
-async function allRows(plugin: PluginContext, cwd: string): Promise<Row[]> {
+async function allRows(plugin: PluginContext, cwd: string): Promise<ListedSkill[]> {
   const library = await Library.open(plugin, cwd);
   const used = library.skills();
   const folders = new Set(used.map(({ folder }) => folder));
-  const hidden = library.candidates.flatMap((candidate): Row[] => {
+  const hidden = library.candidates.flatMap((candidate): ListedSkill[] => {
     const skill = folders.has(candidate.folder) ? undefined : readSkill(candidate, cwd);
     const winner = skill && used.find(({ name }) => name === skill.name);
     if (!skill || !winner || disk.realPath(winner.file) === disk.realPath(skill.file)) return [];
     return [{ ...rowOf(skill), state: "hidden", error: `${winner.file} has the same name and is used instead.` }];
   });
   const drafts = (await draftsIn(plugin, cwd)).map(
-    ({ name, description }): Row => ({ name, source: "agent", state: "draft", description }),
+    ({ name, description }): ListedSkill => ({ name, source: "agent", state: "draft", description }),
   );
   return [...drafts, ...used.map(rowOf), ...hidden];
 }
@@ -48,7 +40,7 @@ const nothingIn = ({ paths }: PluginContext): string =>
   `There are no skills. A skill is a folder with a SKILL.md, in ${paths.config}/skills, .agents/skills or .claude/skills.`;
 
 function choiceOf(
-  { name, state, description, error }: Row,
+  { name, state, description, error }: ListedSkill,
   command: string,
 ): NonNullable<CommandOutcome["choices"]>[0] {
   const detail = `${state === "ready" ? "" : `(${state}) `}${error?.replace(/^.* cannot be used: /, "") ?? description}`;
@@ -99,7 +91,7 @@ export async function versions(
   }
   const now = textOf(file);
   const current = all.findLastIndex(({ text }) => text === now);
-  const data = all.map((version, at) => ({ version: at + 1, ...version, current: at === current }));
+  const data = all.map((version, at): ListedVersion => ({ version: at + 1, ...version, current: at === current }));
   const rows = data.map((row) => [`${row.version}`, localTime(row.time), row.origin, row.current ? "in use" : ""]);
   return { data, rows };
 }

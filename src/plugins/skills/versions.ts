@@ -3,12 +3,7 @@ import { dirname } from "node:path";
 import type { Storage } from "../../sdk/plugin.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { disk } from "../../workspace/disk.ts";
-
-export interface Version {
-  time: number;
-  text: string;
-  origin: "written by hand" | "approved draft" | "restored";
-}
+import type { Version } from "./contract.ts";
 
 const keyOf = (file: string): string => `versions:${disk.realPath(file)}`;
 
