@@ -34,9 +34,14 @@ export function browser() {
 }
 
 /** The compiled program as a server in a project, with a client, and pages that are closed with it. */
-export async function site(files: Parameters<typeof project>[0] = {}, engines: string[] = [], args: string[] = []) {
+export async function site(
+  files: Parameters<typeof project>[0] = {},
+  engines: string[] = [],
+  args: string[] = [],
+  env: Record<string, string> = {},
+) {
   const place = project(files, engines);
-  place.env.HEARTH_TOKEN = TOKEN;
+  Object.assign(place.env, env, { HEARTH_TOKEN: TOKEN });
   let server = await serveProgram(place, args);
   const { url } = server;
   const host = connect({ url, token: TOKEN });
