@@ -43,12 +43,15 @@ test("on a bare machine, one yes sets up an engine and a model, and nothing is f
     .waitFor();
   await press("Set up a local model");
   await dialog.waitFor();
+  await page.goto(`${hearth.url}/#/manage`);
   await page.reload();
+  await dialog.waitFor();
   const [, model] = /Model: (\S+)\. /.exec(await dialog.innerText());
   await look("setup");
   await page.keyboard.press("Enter");
   expect(hub.requests.length + releases.requests.length).toBe(0);
   await dialog.getByRole("button", { name: /^Yes, download/ }).click();
+  await visit("Models");
   await item(model).getByText("Loaded").waitFor();
 
   await press(`Delete ${model}`);
@@ -86,6 +89,7 @@ test("a download outlasts the section and a reload, and can be cancelled and res
   await visit("Models");
   await sees("Catalogue");
   await look("models");
+  expect(await page.getByText("Unfinished downloads").count()).toBe(0);
   await press("Cancel: Download of me/tiny-GGUF");
   await page.getByRole("progressbar").waitFor({ state: "detached" });
   const file = join(hearth.home, "models/me/tiny-GGUF/tiny-Q4_K_M.gguf");

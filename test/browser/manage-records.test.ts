@@ -54,6 +54,7 @@ test("phone: a schedule is made in a time zone, run, paused and removed, and a w
   await sees("chat took the message");
   expect(posts).toEqual(["/hidden-path"]);
   expect(await page.evaluate("document.body.innerHTML + JSON.stringify(localStorage)")).not.toContain("hidden-path");
+  await look("webhooks");
   await press("Remove chat");
   await press("Remove");
   await sees("No webhooks yet");
@@ -94,6 +95,7 @@ test("a read-only token sees usage, with unknown costs as unknown, and the audit
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
   const { press, sees, visit, look } = managing(page);
+  await visit("Usage");
   await sees("$2.25 + unknown");
   expect(await page.getByRole("navigation", { name: "Manage" }).getByRole("link").count()).toBe(2);
   const cells = (name: RegExp) => page.getByRole("row", { name }).getByRole("cell").allInnerTexts();
@@ -195,6 +197,7 @@ test("settings are changed and reset, a bad value stays at its field, and a back
   await press("Create");
   await sees("shown only this once");
   await press("Close");
+  await look("tokens");
   await press("Revoke tablet");
   await press("Revoke");
   await sees("Revoked tablet");

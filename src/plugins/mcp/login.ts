@@ -13,7 +13,7 @@ const OPEN = "Open it in my browser";
 
 async function show(name: string, url: URL, dialog: Dialog, env: Env): Promise<void> {
   if (!/^https?:$/.test(url.protocol)) throw new Error("its login page is no web address");
-  const text = `To log in to ${name}, open this page on this machine:\n\n${url.href}`;
+  const text = `To log in to ${name}, open this page on the machine that runs Hearth:\n\n${url.href}`;
   if (!dialog.choose) return dialog.warn(text);
   const chosen = await dialog.choose({ title: "Log in", text, options: [OPEN, "I have opened it myself"] });
   if (!chosen) throw new Error("it was cancelled");

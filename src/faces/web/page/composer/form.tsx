@@ -42,8 +42,8 @@ function Control({ row, id, run }: { row: FormRow; id: string; run(line: string)
     );
   if (!choices)
     return (
-      <button {...common} type="button" class="button" aria-label={label} onClick={() => run(command)}>
-        {value || placeholder || "Do it"}
+      <button {...common} type="button" class="button" onClick={() => run(command)}>
+        {value || placeholder || label}
       </button>
     );
   return (

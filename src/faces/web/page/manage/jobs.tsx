@@ -16,7 +16,7 @@ const linked = (text: string): ComponentChildren =>
     .map((part, at) =>
       at % 2 ? (
         <a key={at} href={part} target="_blank" rel="noreferrer noopener">
-          {part}
+          {part.replace(/\?.*/, "")}
         </a>
       ) : (
         part
@@ -42,7 +42,7 @@ function Asking({ id, choice }: { id: string; choice: Choice }): JSX.Element {
   );
 }
 
-function Job({ job: { id, title, progress, warnings, choice, ended } }: { job: WatchedRun }): JSX.Element {
+function Job({ job: { id, title, progress, warnings, ended } }: { job: WatchedRun }): JSX.Element {
   const { label, done = 0, total } = progress ?? {};
   const said = ended ? (ended.error?.message ?? ended.text) : label;
   return (
@@ -67,17 +67,22 @@ function Job({ job: { id, title, progress, warnings, choice, ended } }: { job: W
         {!!total && <span>{`${size(done)} of ${size(total)} · ${percent(done, total)}`}</span>}
       </p>
       {warnings.map((text) => (
-        <p key={text} class="small dialog-text">
+        <p key={text} class="small">
           {linked(text)}
         </p>
       ))}
-      {choice && <Asking key={choice.title + choice.text} id={id} choice={choice} />}
     </li>
   );
 }
 
-export function Jobs(): JSX.Element | null {
+/** Apart from `Jobs`, which a phone may hide: a hidden dialog would still block the page. */
+export function JobChoice(): JSX.Element | null {
   useEffect(() => void watchJobs(), []);
+  const { id, choice } = jobs.value.find((job) => job.choice) ?? {};
+  return id && choice ? <Asking key={id + choice.text} id={id} choice={choice} /> : null;
+}
+
+export function Jobs(): JSX.Element | null {
   if (jobs.value.length === 0) return null;
   return (
     <section class="manage-jobs" aria-label="In progress">

@@ -6,7 +6,7 @@ import { useActions } from "../shell/actions.ts";
 import { session } from "../shell/link.ts";
 import { go, linkTo, type Route } from "../shell/route.ts";
 import { chooseFolder, FolderButton, usualFolder, wantedFolder } from "./folder.tsx";
-import { Jobs } from "./jobs.tsx";
+import { JobChoice, Jobs } from "./jobs.tsx";
 import { SECTIONS, type SectionRow } from "./sections.ts";
 import "./manage.css";
 
@@ -26,7 +26,7 @@ function Section({ row, named }: { row: SectionRow; named: string | null }): JSX
         <h1 class="manage-title">{row.title}</h1>
         {row.byFolder && folder.value && <FolderButton cwd={folder.value} />}
       </header>
-      {!session.value?.readOnly && <Jobs />}
+      <Jobs />
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls by keyboard */}
       <div class="body" tabIndex={0}>
         <div class="column manage-page">
@@ -54,6 +54,7 @@ export default function Manage({ id, query }: Route): JSX.Element {
   useActions(() => offered.map(([name, { title }]) => ({ title, detail: "Manage", run: () => go("manage", name) })));
   return (
     <div class={id ? "manage named" : "manage"}>
+      {!session.value?.readOnly && <JobChoice />}
       <nav class="manage-list" aria-label="Manage">
         <h2 class="bar">Manage</h2>
         <div class="manage-links">

@@ -11,7 +11,7 @@ import { FitBar } from "./fit.tsx";
 import type { InFolder } from "./folder.tsx";
 import { showForm } from "./form.tsx";
 import { Act, Badge, facts, Group, Intro, Item, List, Notes } from "./parts.tsx";
-import { dataOf, isRunning, run, startJob, useCurrent } from "./run.ts";
+import { dataOf, isRunning, jobs, run, startJob, useCurrent } from "./run.ts";
 
 const SETTING_UP = "Setting up a local model";
 const downloading = (name: string): string => `Download of ${name}`;
@@ -125,6 +125,8 @@ export default function Models({ cwd }: InFolder): JSX.Element {
   const all = useCurrent(() =>
     Promise.all([run<ListedModel[]>("models list", [], { cwd }), dataOf<Fits>("models fit", [], { cwd })]),
   );
+  // What is being downloaded is on the disk as an unfinished download.
+  const fetching = isRunning(SETTING_UP) || jobs.value.some(({ title, ended }) => !ended && title.startsWith(downloading("")));
   const byName = (): unknown =>
     showForm({
       title: "Download a model",
@@ -161,12 +163,12 @@ export default function Models({ cwd }: InFolder): JSX.Element {
                   </Group>
                 ),
             )}
-            {fits.unfinished.length > 0 && (
+            {fits.unfinished.length > 0 && !fetching && (
               <Group title="Unfinished downloads">
                 <List of={fits.unfinished}>
                   {({ name, bytes }) => (
                     <Item key={name} title={name} detail={`${size(bytes)} so far`}>
-                      <Act label="Resume" on={name} busy={isRunning(downloading(name))} run={() => pull(cwd, name)} />
+                      <Act label="Resume" on={name} run={() => pull(cwd, name)} />
                       <Act label="Delete" on={name} icon="trash" run={() => remove(cwd, name, bytes)} />
                     </Item>
                   )}

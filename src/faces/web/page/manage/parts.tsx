@@ -36,7 +36,7 @@ export function Act({ label, on, icon, look, busy, run }: ActProps): JSX.Element
   const act = async (): Promise<void> => {
     if (working || busy) return;
     setWorking(true);
-    const said = await attempt(Promise.try(run));
+    const said = await attempt(Promise.resolve().then(run));
     setWorking(false);
     if (typeof said === "string") toast(said);
     changed();
