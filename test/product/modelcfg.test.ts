@@ -291,3 +291,13 @@ test("embedded heads need a llama-server that lists them, which is only asked fo
   expect(stdout).toMatch(/Quantisation +Q4_K_M\n.*Memory +about .* \(estimate\)\n.*Speculation +heads/s);
   expect(newer.runs()).toBe("--help\n--help\n");
 });
+
+test("hearth modelcfg sets, lists and unsets a value with no thread, and asks the model nothing", async () => {
+  using server = modelServer([]);
+  const { run, saved } = desk(server.url);
+  expect((await run(["modelcfg", "scripted", "temperature", "0.2"])).stdout).toBe("Temperature is 0.2.\n");
+  expect(saved()).toEqual(forModel({ temperature: 0.2 }));
+  expect((await run(["modelcfg", "scripted"])).stdout).toMatch(/^temperature +0\.2$/m);
+  await run(["modelcfg", "scripted", "temperature"]);
+  expect([saved(), server.requests]).toEqual([forModel({}), []]);
+});

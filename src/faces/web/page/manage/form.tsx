@@ -106,7 +106,9 @@ function FormDialog({ form, close }: { form: Form<string>; close(said?: string):
     event.preventDefault();
     if (state.sending) return;
     setState({ sending: true });
-    await Promise.resolve(values).then(submit).then(end, (error) => setState({ problem: toFailure(error).message }));
+    await Promise.resolve(values)
+      .then(submit)
+      .then(end, (error) => setState({ problem: toFailure(error).message }));
   };
   return (
     <Dialog title={title} onClose={() => close()}>

@@ -126,7 +126,8 @@ export default function Models({ cwd }: InFolder): JSX.Element {
     Promise.all([run<ListedModel[]>("models list", [], { cwd }), dataOf<Fits>("models fit", [], { cwd })]),
   );
   // What is being downloaded is on the disk as an unfinished download.
-  const fetching = isRunning(SETTING_UP) || jobs.value.some(({ title, ended }) => !ended && title.startsWith(downloading("")));
+  const fetching =
+    isRunning(SETTING_UP) || jobs.value.some(({ title, ended }) => !ended && title.startsWith(downloading("")));
   const byName = (): unknown =>
     showForm({
       title: "Download a model",

@@ -20,5 +20,5 @@ export const VIEWS: Record<string, ViewRow> = {
   tiles: { title: "Tiles", icon: "tiles", load: () => import("../terminal/tiles.tsx") },
   terminal: { title: "Terminal", under: "tiles", load: () => import("../terminal/terminal.tsx") },
   files: { title: "Files", icon: "folder", changes: true, load: () => import("../files/files.tsx") },
-  manage: { title: "Manage", icon: "sliders", changes: true, load: () => import("../manage/manage.tsx") },
+  manage: { title: "Manage", icon: "sliders", load: () => import("../manage/manage.tsx") },
 };
