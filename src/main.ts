@@ -13,6 +13,7 @@ import { collectPlugin } from "./plugins/collect/index.ts";
 import { compactionPlugin } from "./plugins/compaction/index.ts";
 import { composerPlugin } from "./plugins/composer/index.ts";
 import { controlsPlugin } from "./plugins/controls/index.ts";
+import { explorerPlugin } from "./plugins/explorer/index.ts";
 import { filesPlugin } from "./plugins/files/index.ts";
 import { fleetPlugin } from "./plugins/fleet/index.ts";
 import { fleetToolsPlugin } from "./plugins/fleet-tools/index.ts";
@@ -114,6 +115,7 @@ const plugins = [
   pushPlugin,
   schedulePlugin,
   projectsPlugin,
+  explorerPlugin,
   servicePlugin,
   backupsPlugin,
 ];

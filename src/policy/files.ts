@@ -35,14 +35,22 @@ export function pathLimits(access: Access, hearing: Hearing): (Limit & { test(pa
     .map((rule) => ({ ...rule, test: restrictedPaths(rule, hearing.situation) }));
 }
 
-export function isProtectedPlace({ named, real }: Place, { workspace, ownFolders }: Situation): boolean {
-  return [named, real].some((path) => {
-    // A workspace that Hearth keeps inside one of its own folders is still a place to work in.
-    const working = isWithin(path, workspace);
-    const own = ownFolders.filter((folder) => !(working && isWithin(dirname(workspace), folder)));
-    if (own.some((folder) => isWithin(path.toLowerCase(), folder.toLowerCase()))) return true;
-    return isProtected(working ? path.slice(dirname(workspace).length) : path);
-  });
+/** Whether it is among Hearth's own files. A workspace that Hearth keeps there is still a place to work in. */
+export function isOwnPath(
+  path: string,
+  { workspace, ownFolders }: Pick<Situation, "workspace" | "ownFolders">,
+): boolean {
+  const own = ownFolders.filter((folder) => !(isWithin(path, workspace) && isWithin(dirname(workspace), folder)));
+  return own.some((folder) => isWithin(path.toLowerCase(), folder.toLowerCase()));
+}
+
+export function isProtectedPlace({ named, real }: Place, situation: Situation): boolean {
+  const { workspace } = situation;
+  return [named, real].some(
+    (path) =>
+      isOwnPath(path, situation) ||
+      isProtected(isWithin(path, workspace) ? path.slice(dirname(workspace).length) : path),
+  );
 }
 
 export const isScriptPlace = ({ named, real }: Place, { scripts = [] }: Situation): boolean =>

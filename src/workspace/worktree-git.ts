@@ -9,6 +9,12 @@ interface RunOptions {
   index?: string;
 }
 
+/** When git is ended: by the signal, or once it has written so many bytes. */
+interface Bounds {
+  signal?: AbortSignal;
+  maxBuffer?: number;
+}
+
 /** Throws git's own words when it fails. */
 export interface Git {
   bytes(args: string[], options?: RunOptions): Promise<Uint8Array>;
@@ -43,15 +49,19 @@ function turnedOff(key: string): [string, string][] {
   });
 }
 
-function gitWith(program: string, cwd: string, env: Env): Git {
+function gitWith(program: string, cwd: string, env: Env, bounds?: Bounds): Git {
   const bytes: Git["bytes"] = async (args, { input, index } = {}) => {
     const stdin = input === undefined ? "ignore" : Buffer.from(input);
-    const git = Bun.spawn([program, ...args], { cwd, env: { ...env, GIT_INDEX_FILE: index }, stdin, stderr: "pipe" });
+    const options = { ...bounds, cwd, env: { ...env, GIT_INDEX_FILE: index } };
+    const git = Bun.spawn([program, ...args], { ...options, stdin, stderr: "pipe" });
     const [output, complaint, code] = await Promise.all([
       new Response(git.stdout).arrayBuffer(),
       git.stderr.text(),
       git.exited,
     ]);
+    bounds?.signal?.throwIfAborted();
+    if (output.byteLength > (bounds?.maxBuffer ?? Number.POSITIVE_INFINITY))
+      throw new HearthError("too_large", "Git has more to say than can be shown.");
     if (code !== 0) throw new HearthError("git", `git ${args[0]} failed: ${oneLine(complaint, 400)}`);
     return new Uint8Array(output);
   };
@@ -63,12 +73,12 @@ function gitWith(program: string, cwd: string, env: Env): Git {
  * Git for one folder, with no hook, filter, merge driver or network, so that it runs nothing that a repository names.
  * `gitDir` is used whatever the folder's `.git` says by now.
  */
-export async function gitIn(folder: string, given: Env, gitDir?: string): Promise<Git> {
+export async function gitIn(folder: string, given: Env, gitDir?: string, bounds?: Bounds): Promise<Git> {
   const program = trustedProgram("git", given, folder);
-  if (!program) throw new HearthError("usage", "Worktrees need git, which is not on the PATH.");
+  if (!program) throw new HearthError("usage", "This needs git, which is not on the PATH.");
   const kept = Object.entries(given).filter(([name]) => !/^GIT_(?!CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)$)/.test(name));
   const env = { ...Object.fromEntries(kept), GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_ALLOW_PROTOCOL: "none" };
-  const keys = await gitWith(program, folder, env).list(["config", "--list", "-z", "--name-only"]);
+  const keys = await gitWith(program, folder, env, bounds).list(["config", "--list", "-z", "--name-only"]);
   const settings = { ...ALWAYS, ...Object.fromEntries(keys.flatMap(turnedOff)) };
-  return gitWith(program, folder, { ...env, ...gitOverrides(settings, env) });
+  return gitWith(program, folder, { ...env, ...gitOverrides(settings, env) }, bounds);
 }

@@ -1,34 +1,19 @@
 import { basename, dirname } from "node:path";
 import type { Env } from "../../store/paths.ts";
-import { trustedProgram } from "../../workspace/disk-git.ts";
-import { within } from "../../workspace/processes.ts";
+import { findFoldersApart } from "../../workspace/find-apart.ts";
 import type { FolderListing, ListedProject } from "./contract.ts";
 
 const MOST_FOLDERS = 1000;
 
-/** Looks at folders from another process: a call on a dead mount never returns, and would keep one of our threads. */
+/** Looks at folders that may be on a dead mount. */
 export class Looker {
   constructor(
     private readonly env: Env,
     private readonly patienceMs = 2000,
   ) {}
 
-  private async find(path: string, tests: string[]): Promise<{ found: string[]; late: boolean; failed: boolean }> {
-    const argv = [trustedProgram("find", this.env) ?? "/usr/bin/find", "-L", path, ...tests, "-type", "d", "-print0"];
-    const child = Bun.spawn(argv, { cwd: "/", env: {}, stdio: ["ignore", "pipe", "ignore"] });
-    const decoder = new TextDecoder();
-    let parts = [""];
-    const read = async (): Promise<void> => {
-      for await (const chunk of child.stdout) {
-        parts = parts.concat((parts.pop() + decoder.decode(chunk, { stream: true })).split("\0"));
-        if (parts.length > MOST_FOLDERS + 1) return;
-      }
-      await child.exited;
-    };
-    const late = !(await within(read(), this.patienceMs));
-    child.kill("SIGKILL");
-    child.unref();
-    return { found: parts.slice(0, -1), late, failed: child.exitCode !== 0 };
+  private find(path: string, tests: string[]): ReturnType<typeof findFoldersApart> {
+    return findFoldersApart([path, ...tests], { env: this.env, most: MOST_FOLDERS, patienceMs: this.patienceMs });
   }
 
   async state(path: string): Promise<ListedProject["state"]> {
