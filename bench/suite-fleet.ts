@@ -11,7 +11,7 @@ import { range, serve, TOKEN } from "./suite-server.ts";
 
 const [TERMINALS, READ, KEYS, KEY_PAUSE_MS, IDLE_SECONDS] = [50, 6, 600, 25, 20];
 /** Like an agent at work: twenty frames a second, each with five coloured lines, about 12 KB a second in all. */
-export const BUSY = String.raw`$| = 1; while (1) {
+const BUSY = String.raw`$| = 1; while (1) {
   print map { "\e[38;5;" . $_ . "m" . "word " x 20 . ++$n . "\e[m\r\n" } 1 .. 5; select undef, undef, undef, 0.05 }`;
 
 /** A server whose terminals end with it. `local` has the methods that are not served over HTTP. */

@@ -1,8 +1,11 @@
 import { expect, test } from "bun:test";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { inspect } from "../support/browser.ts";
 import { until } from "../support/program.ts";
 import { relay } from "../support/relay.ts";
+import { scratch } from "../support/scratch.ts";
 import { portOf } from "../support/served.ts";
 import { command, enter, shows, terminalSite } from "../support/terminal-page.ts";
 
@@ -55,6 +58,35 @@ test("keys land once through a half-open link, a reload, a restart and a second 
   await page.getByRole("button", { name: "Send now" }).click();
   expect(await hearth.got("m")).toBe("abcdefghklm");
   expect(await page.evaluate("JSON.stringify(sessionStorage)")).not.toContain("hearth:keys");
+});
+
+test("a place that does not answer is told, and its terminal goes on when it is back", async () => {
+  const far = scratch();
+  const docker = `#!/bin/sh
+    [ ! -e ${far}/down ] || { echo "box is not running" >&2; exit 1; }
+    shift 4; TMUX_TMPDIR=${far} exec "$@"`;
+  writeFileSync(join(far, "docker"), docker, { mode: 0o755 });
+  await using ending = new AsyncDisposableStack();
+  ending.defer(() => {
+    for (const socket of readdirSync(far, { recursive: true, withFileTypes: true }).filter((file) => file.isSocket()))
+      Bun.spawnSync(["tmux", "-S", join(socket.parentPath, socket.name), "kill-server"]);
+  });
+  await using hearth = await terminalSite();
+  hearth.env.PATH = `${far}:${hearth.env.PATH}`;
+  await hearth.kill();
+  await hearth.restart();
+  const { id } = await hearth.host.call("fleet.spawn", { cli: "parrot", cwd: hearth.cwd, place: "docker:box" });
+  const page = await hearth.open("desk", `#/terminal/${id}`);
+  await shows(page, "say>");
+  writeFileSync(join(far, "down"), "");
+  await hearth.kill();
+  await hearth.restart();
+  await page.getByText("box is not running").waitFor();
+  await inspect(page, "terminal-unreachable");
+  await page.keyboard.type("later");
+  rmSync(join(far, "down"));
+  await shows(page, "say> later");
+  await page.getByText("box is not running").waitFor({ state: "detached" });
 });
 
 /** Returns the way to take all that local echo has shown since the last time. */

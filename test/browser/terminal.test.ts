@@ -4,7 +4,7 @@ import { until } from "../support/program.ts";
 import { command, enter, placeOf, shows, terminalSite } from "../support/terminal-page.ts";
 import { endTerminals } from "../support/terminals.ts";
 
-const COLOURS = String.raw`for n in 0 1 2 3 4 5 6 7; do printf "\033[3$n""mplain \033[9$n""mbright \033[4$n;39mfill\033[m\n"; done`;
+const COLOURS = String.raw`printf "\033[7minverse\033[m snake_case\n"; for n in 0 1 2 3 4 5 6 7; do printf "\033[3$n""mplain \033[9$n""mbright \033[4$n;39mfill\033[m\n"; done`;
 const CLIPBOARD = ["clipboard-read", "clipboard-write"];
 
 test("scrollback survives a reload, output acts on nothing, the size follows the view in use, and a shell gets no mouse", async () => {
@@ -25,6 +25,11 @@ test("scrollback survives a reload, output acts on nothing, the size follows the
   });
   expect(await page.evaluate("navigator.clipboard.readText()")).toBe("mine");
 
+  await enter(page, "yes flood");
+  await shows(page, /^flood/);
+  await page.keyboard.press("Control+c");
+  await shows(page, /[$#]/);
+
   const link = (address: string, text: string) => String.raw`\033]8;;${address}\007${text}\033]8;;\007\n`;
   await enter(
     page,
@@ -37,6 +42,7 @@ test("scrollback survives a reload, output acts on nothing, the size follows the
   await page.getByRole("button", { name: "Cancel" }).click();
 
   await enter(page, String.raw`clear; printf '\033[?1000h\033[?1006hwants the mouse\n'; stty raw; cat > got`);
+  await until(async () => (await hearth.host.call("terminal.screen", { terminal: id })).command === "cat");
   await page.mouse.click(...(await placeOf(page, /^wants the mouse/)));
   expect(await hearth.got("m")).toBe("\x1b[<0;3;1M\x1b[<0;3;1m");
   const shell = await hearth.spawn("shell", "other");

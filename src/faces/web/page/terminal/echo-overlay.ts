@@ -18,7 +18,7 @@ export function overlay(emulator: Emulator, screen: HTMLElement, echo: Echo, wan
     const [width, height] = [screen.clientWidth / emulator.cols, screen.clientHeight / emulator.rows];
     element.textContent = guess.text;
     Object.assign(element.style, {
-      left: `${guess.column * width}px`,
+      left: `${Math.floor(guess.column * width)}px`,
       top: `${row * height}px`,
       minWidth: `${guess.covers * width}px`,
       fontSize: `${emulator.options.fontSize}px`,

@@ -4,6 +4,7 @@ import { dark } from "../shell/theme.ts";
 import { css, numbered, type Palette, paletteOf, readable } from "./colours.ts";
 import { follow } from "./output.ts";
 import { turn } from "./turns.ts";
+import { widenEmoji } from "./widths.ts";
 
 const [SMALLEST_FONT, LARGEST_FONT] = [10, 13];
 /** In ems. The width is that of the usual fonts, and only decides how much is left out. */
@@ -63,7 +64,8 @@ function rowOf(spans: Span[]): HTMLElement {
 
 /** Shows the end of a terminal's screen in the box until `stop`. Resolves when the program has ended. */
 export function miniature(terminal: string, box: HTMLElement, stop: AbortSignal): Promise<void> {
-  const emulator = new Emulator({ scrollback: 0 });
+  const emulator = new Emulator({ scrollback: 0, allowProposedApi: true });
+  widenEmoji(emulator.unicode);
   const cell = emulator.buffer.active.getNullCell();
   let room = { width: 0, height: 0 };
   let drawn: { key: string; row: HTMLElement }[] = [];

@@ -13,6 +13,7 @@ import { follow } from "./output.ts";
 import { fontSize, localEcho, screenReader } from "./preferences.ts";
 import { Size } from "./size.ts";
 import { scrollByTouch } from "./touch.ts";
+import { widenEmoji } from "./widths.ts";
 
 const CSI = "\x1b[";
 /** As much as a reload brings back. */
@@ -50,12 +51,16 @@ export class Screen {
     const { signal: stop } = this.closed;
     const emulator = new Emulator({
       fontFamily: getComputedStyle(box).getPropertyValue("--mono"),
+      // With no more than the font asks for, some fonts lose their underscores.
+      lineHeight: 1.1,
       scrollback: SCROLLBACK_LINES,
       minimumContrastRatio: LEAST_CONTRAST,
       macOptionClickForcesSelection: true,
       altClickMovesCursor: false,
+      allowProposedApi: true,
       linkHandler: { activate: (_, address) => offerLink(address) },
     });
+    widenEmoji(emulator.unicode);
     this.emulator = emulator;
     this.input = inputOf(terminal);
     this.echo = new Echo(emulator, this.input);
@@ -154,7 +159,8 @@ export class Screen {
     const { ctrlKey, altKey, shiftKey, type, keyCode } = event;
     // The code is that of the Latin letter in any layout.
     const letter = ctrlKey && !altKey && !ON_MAC ? String.fromCharCode(keyCode) : "";
-    const leaves = ctrlKey && (event.key === "\\" || (!altKey && event.code === "Backslash" && keyCode === 220));
+    // With Alt it is AltGr, with which some layouts type a backslash.
+    const leaves = ctrlKey && !altKey && (event.key === "\\" || event.code === "Backslash");
     const copies = letter === "C" && (shiftKey || this.emulator.hasSelection());
     if (type === "keydown" && (leaves || copies)) {
       event.preventDefault();

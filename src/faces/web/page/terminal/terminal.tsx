@@ -35,9 +35,9 @@ async function stop({ id, name, state }: Member, adopted: boolean): Promise<void
     await attempt(host.call("fleet.stop", { member: id }).then(() => go("tiles")));
 }
 
-function factsOf({ cli, model, away, used, window, queued, place, cwd, detail, state }: Member): string {
+function factsOf({ cli, model, away, used, window, queued, place, cwd, detail }: Member, { life }: Terminal): string {
   const facts = [
-    state !== "blocked" && state !== "exited" && detail,
+    life === "alive" && detail,
     queued && `${count(queued, "message")} waiting`,
     cli,
     model && away ? `${model} at ${away}` : model,
@@ -48,7 +48,7 @@ function factsOf({ cli, model, away, used, window, queued, place, cwd, detail, s
 }
 
 function noteOn({ life, exitCode, problem }: Terminal): string | undefined {
-  if (life === "unreachable") return `${problem ?? "Its place does not answer."} Hearth keeps trying.`;
+  if (life === "unreachable") return `Hearth keeps trying to reach this terminal. ${problem ?? ""}`;
   if (life === "lost") return "This terminal was lost, as happens with a reboot.";
   if (life === "exited") return `The program has exited${exitCode === undefined ? "" : ` with code ${exitCode}`}.`;
   return undefined;
@@ -62,7 +62,7 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
   const ask = fleet.value?.asks.find((each) => each.member === member.id);
   const busy = member.state === "working" || member.state === "blocked";
   const end = (): unknown => stop(member, !!terminal.adopted);
-  const note = noteOn(terminal);
+  const [facts, note] = [factsOf(member, terminal), noteOn(terminal)];
   useActions(() => [
     { title: reading ? "Show the terminal" : "Show the last answer", run: () => setReading(!reading) },
     ...(mayChange && busy ? [{ title: `Interrupt ${member.name}`, run: () => interrupt(member) }] : []),
@@ -76,12 +76,14 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
           <bdi>{member.name}</bdi>
         </h1>
         <State member={member} />
-        <span class="grow clip faint small" title={factsOf(member)}>
-          <span class="on-desk">{factsOf(member)}</span>
+        <span class="grow clip faint small" title={facts}>
+          <span class="on-desk">{facts}</span>
         </span>
-        <span class="term-way-out faint small">
-          <kbd>Ctrl \</kbd> leaves
-        </span>
+        {mayChange && !reading && member.state !== "exited" && (
+          <span class="term-way-out faint small">
+            <kbd>Ctrl \</kbd> leaves the terminal
+          </span>
+        )}
         {mayChange && busy && (
           <button type="button" class="button quiet term-interrupt" onClick={() => interrupt(member)}>
             <Icon name="stop" />
