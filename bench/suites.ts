@@ -4,6 +4,7 @@ import { engineSuite } from "./suite-engine.ts";
 import { extensionsSuite } from "./suite-extensions.ts";
 import { fleetSuite } from "./suite-fleet.ts";
 import { harnessSuite } from "./suite-harness.ts";
+import { pageSuite } from "./suite-page.ts";
 import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
 import { storeSuite } from "./suite-store.ts";
@@ -20,6 +21,7 @@ export const SUITES: Record<string, Suite> = {
   extensions: extensionsSuite,
   code: codeSuite,
   server: serverSuite,
+  page: pageSuite,
   wires: wiresSuite,
   fleet: fleetSuite,
   vendors: vendorsSuite,

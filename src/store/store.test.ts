@@ -116,3 +116,20 @@ test("another database is migrated by its own steps alone", () => {
     { name: "b" },
   ]);
 });
+
+test("a branch is read from its end in pages, past what was rewound, and large entries make a page shorter", async () => {
+  const { store } = await storeWith();
+  const parents = [null, "e1", "e2", "e3", "e4", "e2", "e6", "e7"];
+  for (const [at, parent] of parents.entries())
+    await store.append(info.id, { ...entry(at + 1, at === 6 ? "x".repeat(2 ** 20) : "x"), parent });
+  const page = async (count: number, before?: number) =>
+    (await store.branchEnd(info.id, count, before)).map(({ seq }) => seq);
+  expect([await page(1), await page(9), await page(2, 7), await page(9, 6), await page(9, 1)]).toEqual([
+    [8],
+    [7, 8],
+    [2, 6],
+    [1, 2],
+    [],
+  ]);
+  expect(await page(9, 5)).toEqual([1, 2, 3, 4]);
+});

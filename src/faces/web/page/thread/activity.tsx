@@ -20,7 +20,7 @@ function Elapsed({ since }: { since: number }): JSX.Element {
   return <span>{seconds(Math.max(0, Date.now() - since))}</span>;
 }
 
-/** What the thread is waiting for. Its line is always there, so that nothing moves when a turn begins. */
+/** What the thread is waiting for. */
 export function Activity({ live }: { live: Live }): JSX.Element {
   live.frame.value;
   const { view, busy, following } = live;
@@ -32,9 +32,7 @@ export function Activity({ live }: { live: Live }): JSX.Element {
       {what && view.questions.length === 0 && <span class="spinner" />}
       <span class="clip" role="status">
         {what && printable(what)}
-        {stalled && following && (
-          <span class="talk-stalled">This turn has no end, and no Hearth is at work on it.</span>
-        )}
+        {stalled && following && <span class="talk-stalled">This turn was cut off.</span>}
       </span>
       {progress && <progress aria-label={what} value={progress.done} max={progress.total} />}
       {progress && <span>{percent(progress.done, progress.total)}</span>}

@@ -1,6 +1,6 @@
 import { type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import type { VersionMark } from "../../../../plugins/versions/contract.ts";
 import { stored } from "../shell/stored.ts";
 import type { Live } from "./live.ts";
@@ -20,6 +20,9 @@ export class Reading {
   constructor(readonly live: Live) {}
 }
 
+/** The searches whose fold the user has taken over. */
+const shut = new WeakSet<object>();
+
 export const ReadingContext = createContext<Reading>(undefined as never);
 export const useReading = (): Reading => useContext(ReadingContext);
 
@@ -27,6 +30,10 @@ export const useReading = (): Reading => useContext(ReadingContext);
 export function useFold(id: string, hidden: string, usual = false): [open: boolean, toggle: () => void] {
   const { folds, found } = useReading();
   const [, redraw] = useState(0);
+  // A reply gets its id when it is stored.
+  const known = useRef(id);
+  if (known.current !== id && folds.has(known.current)) folds.set(id, !!folds.get(known.current));
+  known.current = id;
   const { item, pattern } = found.value ?? {};
   if (item === id && pattern && hidden.search(pattern) >= 0 && !shut.has(found.value as object)) folds.set(id, true);
   const open = folds.get(id) ?? usual;
@@ -37,6 +44,3 @@ export function useFold(id: string, hidden: string, usual = false): [open: boole
   };
   return [open, toggle];
 }
-
-/** The searches whose fold the user has taken over. */
-const shut = new WeakSet<object>();

@@ -14,7 +14,7 @@ import type { Live } from "./live.ts";
 import { Mounted } from "./mounted.ts";
 import { useReading } from "./reading.ts";
 
-function content({ view: { items }, children, plans, steering }: Live, index: number): JSX.Element | undefined {
+function content({ view: { items, draft }, children, plans, steering }: Live, index: number): JSX.Element | undefined {
   const item = items[index];
   switch (item?.kind) {
     case "user":
@@ -32,11 +32,14 @@ function content({ view: { items }, children, plans, steering }: Live, index: nu
     case "end":
       return <Ending summary={item.data} todos={finalTodos(items, index)} />;
     default:
-      return undefined;
+      return <Reply id={`after ${items.at(-1)?.id}`} text={draft.text} reasoning={draft.reasoning} />;
   }
 }
 
-/** An item that changes is replaced, so a row is drawn again only then. */
+/**
+ * An item that changes is replaced, so a row is drawn again only then. After the last comes the reply that streams.
+ * Rows are known by their place, so that one keeps its elements, and the reader their place, when it is stored.
+ */
 function Row({ live, index }: { live: Live; index: number }): JSX.Element {
   const item = live.view.items[index];
   const child = item?.kind === "card" && live.children.get(item.call.id);
@@ -46,7 +49,7 @@ function Row({ live, index }: { live: Live; index: number }): JSX.Element {
         {content(live, index)}
       </div>
     ),
-    [item, child],
+    [item ?? live.frame.value, child],
   );
 }
 
@@ -104,7 +107,7 @@ export function Transcript(): JSX.Element {
 
   live.frame.value;
   found.value;
-  const { items, draft, running } = live.view;
+  const { items, branch, running } = live.view;
   const [from, to] = mounted.range();
   const atEnd = to === items.length;
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -139,15 +142,10 @@ export function Transcript(): JSX.Element {
             waiting
           )}
           <div ref={mounted.listRef}>
-            {items.slice(from, to).map(({ id }, at) => (
-              <Row key={id} live={live} index={from + at} />
+            {Array.from({ length: to - from + (atEnd ? 1 : 0) }, (_, at) => (
+              <Row key={`${branch} ${from + at - live.added}`} live={live} index={from + at} />
             ))}
           </div>
-          {atEnd && (
-            <div class="talk-row">
-              <Reply id={`after ${items.at(-1)?.id}`} text={draft.text} reasoning={draft.reasoning} />
-            </div>
-          )}
           {atEnd && running && (
             <div class="talk-row">
               <Todos todos={finalTodos(items, to)} />
