@@ -1,6 +1,6 @@
 // The web page in headless Chromium, which draws without a GPU. What runs in the page is given as text.
 import type { Page } from "playwright-core";
-import { site } from "../test/support/browser.ts";
+import { closingBrowser, site } from "../test/support/browser.ts";
 import { fedReply } from "../test/support/fed-reply.ts";
 import { modelServer } from "../test/support/model-server.ts";
 import { FIRST_PAGE_BYTES, firstPageBytes } from "../test/support/page-weight.ts";
@@ -25,6 +25,7 @@ const first = scenario({
     },
   },
   async measure() {
+    await using _ = closingBrowser;
     await using hearth = await site();
     return { bytes: (await firstPageBytes(await hearth.open())) / 1000 };
   },
@@ -66,6 +67,7 @@ const long = scenario({
     elements: { label: "Elements in the page by then" },
   },
   async measure() {
+    await using _ = closingBrowser;
     await using hearth = await site();
     await storeThreads(hearth.home, [{ id: "long", cwd: hearth.cwd, drafts: longTalk(MESSAGES) }]);
     const page = await hearth.open();
@@ -108,6 +110,7 @@ const streaming = (name: string, what: string, tokensOf: () => string[]) =>
     async measure() {
       const [reply, tokens] = [fedReply(), tokensOf()];
       using model = modelServer([reply.response], { window: 131_072 });
+      await using _ = closingBrowser;
       await using hearth = await site({}, [model.url]);
       const { id: thread } = (await hearth.host.call("thread.open", { cwd: hearth.cwd, attended: true })).info;
       const page = await hearth.open("desk", `#/thread/${thread}`);
@@ -115,7 +118,8 @@ const streaming = (name: string, what: string, tokensOf: () => string[]) =>
       await within(10_000, "request", () => model.requests.length);
       const timedAfter = async (from: number, to: number): Promise<number> => {
         reply.say(`${tokens.slice(from, to).join("")} Mark${to} `);
-        await page.waitForFunction(`document.querySelector(".talk")?.textContent.includes("Mark${to}")`);
+        const shown = `document.querySelector(".talk")?.textContent.includes("Mark${to}")`;
+        await within(30_000, "reply", () => page.evaluate(shown));
         return workPerToken(page, tokens.slice(to, to + TIMED_TOKENS), reply.say);
       };
       // By then the screen is full, and scrolls as it does later.

@@ -33,6 +33,14 @@ export function browser() {
   return launched;
 }
 
+/** Outside the test runner, an open browser keeps the process from ending. */
+export const closingBrowser = {
+  async [Symbol.asyncDispose]() {
+    await (await launched)?.close();
+    launched = undefined;
+  },
+};
+
 /** The compiled program as a server in a project, with a client, and pages that are closed with it. */
 export async function site(
   files: Parameters<typeof project>[0] = {},

@@ -79,7 +79,13 @@ export async function serveProgram(place: ReturnType<typeof project>, args: stri
     child.kill(signal);
     return child.exited;
   };
-  return { url: lines[0], lines, pid: child.pid, end, [Symbol.asyncDispose]: async () => void (await end("SIGTERM")) };
+  return {
+    url: lines[0] ?? "",
+    lines,
+    pid: child.pid,
+    end,
+    [Symbol.asyncDispose]: async () => void (await end("SIGTERM")),
+  };
 }
 
 /** The code of the error that it fails with. */
@@ -92,5 +98,5 @@ export const codeOf = (work: Promise<unknown>) =>
 /** The status, and the code of the error if there is one. */
 export async function typed(answer: Promise<Response>) {
   const response = await answer;
-  return [response.status, (await response.json()).error?.code];
+  return [response.status, ((await response.json()) as { error?: { code: string } }).error?.code];
 }
