@@ -32,6 +32,9 @@ test("of 10,000 messages few are mounted, scrolling back never jumps, and a sear
   await talk.getByText("The end.").waitFor();
   await page.locator("header").getByText("chat").waitFor();
 
+  await page.keyboard.press("PageUp");
+  await page.getByRole("button", { name: "Go to the end" }).waitFor();
+
   const { jumps, most, seen } = await talk.evaluate(async (box) => {
     const frame = () => new Promise(requestAnimationFrame);
     const [jumps, seen] = [[] as number[], new Set<string>()];

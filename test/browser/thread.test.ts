@@ -67,6 +67,9 @@ test.each(BOTH)("%s: a stored thread shows all that it holds, and looking opens 
     }),
     ...called("e", "bash", "rm -rf build", { status: "refused", data: { refusal: "You said no." } }),
     ...called("f", "bash", "git push", { status: "unknown" }),
+    ...called("p", "submit_plan", "", { data: { plan: "1. Round *every* price." } }),
+    { kind: "plan", data: { text: "1. Round *the sum* alone.", state: "edited" } },
+    { kind: "notice", data: { level: "info", text: "Your version of the plan is approved." } },
     ...called("g", "todo", "", { data: { todos: TODOS } }),
     {
       kind: "compaction",
@@ -114,6 +117,8 @@ test.each(BOTH)("%s: a stored thread shows all that it holds, and looking opens 
     "42 lines",
     "12 passed",
     "You said no.",
+    "Round every price.",
+    "Round the sum alone.",
     "outcome unknown",
     "1 of 2 done",
     "Compacted from 30k to 4.0k",
@@ -314,4 +319,29 @@ test("what a model writes stays text, and makes the browser contact nobody", asy
   await reply.getByRole("link", { name: "chart" }).click();
   await until(() => heard.length);
   expect(heard[0]).toBe("/image");
+});
+
+test("a read-only session reads and searches a thread, and is offered nothing that changes it", async () => {
+  await using hearth = await site();
+  const drafts = [
+    ranOn(),
+    said("Push it."),
+    replied("At once."),
+    ...called("a", "bash", "git push", { status: "unknown" }),
+  ];
+  await storeThreads(hearth.home, [{ id: "cut", cwd: hearth.cwd, drafts }]);
+  const page = await hearth.visit("phone", "#/thread/cut");
+  await page.getByLabel("Token").fill((await hearth.run(["tokens", "add", "watcher", "--read-only"])).stdout.trim());
+  await page.keyboard.press("Enter");
+  await page.getByText("This turn was cut off.").waitFor();
+  await page.locator("header").getByText("qwen3-8b").waitFor();
+  await inspect(page, "thread-read-only");
+  await button(page, "Thread actions").click();
+  const offered = await page.getByRole("dialog").getByRole("button").allTextContents();
+  expect(offered.filter(Boolean)).toEqual(["Go to the start", "Show thinking", "Copy the thread as Markdown"]);
+  await page.keyboard.press("Escape");
+  expect(await button(page, /Edit|Rewind|effect|Send/).count()).toBe(0);
+  await button(page, "Find").click();
+  await page.keyboard.type("PUSH");
+  await page.getByText("2 of 2").waitFor();
 });

@@ -9,6 +9,9 @@ export async function firstPageBytes(page: Page): Promise<number> {
   const urls = await page.evaluate<string[]>(
     "[location.href, ...performance.getEntriesByType('resource').map(({ name }) => name)]",
   );
-  const sizes = [...new Set(urls)].map(async (url) => (await (await fetch(url, { decompress: false })).bytes()).length);
+  const sizes = [...new Set(urls)].map(
+    async (url) =>
+      (await (await fetch(url, { headers: { "accept-encoding": "gzip" }, decompress: false })).bytes()).length,
+  );
   return (await Promise.all(sizes)).reduce((total, size) => total + size, 0);
 }

@@ -5,6 +5,8 @@ import { Code } from "./code.tsx";
 import { drawProse } from "./prose.tsx";
 import "./content.css";
 
+const GROUP_BLOCKS = 32;
+
 interface MarkdownProps {
   text: string;
   /** The text is still growing. Only what is new is read, and only the open block is parsed again. */
@@ -19,6 +21,8 @@ interface Read {
   blocks: Blocks;
   /** Preact passes over an element that it has seen before. */
   drawn: JSX.Element[];
+  /** Groups that have been laid out whole. The browser knows their size, and can skip them while they are out of sight. */
+  settled: JSX.Element[];
 }
 
 function drawBlock(block: Block, key: number, open: boolean, short: boolean): JSX.Element {
@@ -37,8 +41,9 @@ export function Markdown({ text, streaming = false, last }: MarkdownProps): JSX.
   const kept = useRef<Read | undefined>(undefined);
   const before = kept.current;
   const goesOn = before && (before.ended ? text === before.text : text.startsWith(before.text));
-  const read = goesOn ? before : { text: "", ended: false, blocks: new Blocks(), drawn: [] };
-  const { blocks, drawn } = read;
+  const read = goesOn ? before : { text: "", ended: false, blocks: new Blocks(), drawn: [], settled: [] };
+  const { blocks, drawn, settled } = read;
+  const laidOut = drawn.length;
   blocks.append(text.slice(read.text.length));
   if (!streaming) blocks.end();
   kept.current = { ...read, text, ended: !streaming };
@@ -47,7 +52,17 @@ export function Markdown({ text, streaming = false, last }: MarkdownProps): JSX.
   for (let at = Math.max(first, drawn.length); at < blocks.closed.length; at++)
     drawn[at] = drawBlock(blocks.closed[at] as Block, at, false, !!last);
   const open = blocks.open();
-  return (
-    <div class="md">{drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, !!last) : [])}</div>
-  );
+  const all = drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, !!last) : []);
+  if (last) return <div class="md">{all}</div>;
+  const groups: JSX.Element[] = [];
+  for (let at = 0; at < all.length; at += GROUP_BLOCKS) {
+    const group = (classes: string): JSX.Element => (
+      <div key={at} class={classes}>
+        {all.slice(at, at + GROUP_BLOCKS)}
+      </div>
+    );
+    if (at + GROUP_BLOCKS <= laidOut) settled[at / GROUP_BLOCKS] ??= group("md-group settled");
+    groups.push(settled[at / GROUP_BLOCKS] ?? group("md-group"));
+  }
+  return <div class="md">{groups}</div>;
 }

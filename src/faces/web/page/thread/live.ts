@@ -107,20 +107,17 @@ export class Live {
   async recall(): Promise<void> {
     const { thread, view, stop } = this;
     const kinds = this.whole ? [] : LASTING.filter((kind) => !this.lasting.has(kind));
-    const [spent, ...found] = await persist(
-      () =>
-        Promise.all([
-          host.call("usage.thread", { thread }),
-          ...kinds.map((kind) => host.call("thread.read", { thread, last: 1, kinds: [kind] })),
-        ]),
-      stop.signal,
-    );
+    const read = (kind: string) => host.call("thread.read", { thread, last: 1, kinds: [kind] });
+    const found = await persist(() => Promise.all(kinds.map(read)), stop.signal);
     for (const entry of found.flatMap(({ entries }) => entries)) this.note(entry, false);
     view.mode = this.newest("mode")?.mode ?? view.mode;
     view.model ??= this.newest("model")?.id;
     view.options ??= this.newest("options")?.values;
-    view.spent ??= spent.usage;
     this.recalled = true;
+    this.changed();
+    // Last, since the process that has the thread answers this, and may be suspended.
+    const { usage } = await persist(() => host.call("usage.thread", { thread }), stop.signal);
+    view.spent ??= usage;
     this.changed();
   }
 

@@ -19,6 +19,9 @@ import { Transcript } from "./transcript.tsx";
 import "./thread.css";
 import "./items.css";
 
+/** Of the screen, what PgUp and PgDn scroll by. */
+const PAGE_SHARE = 0.85;
+
 function Dock({ live, info: { id, parent } }: { live: Live; info: ThreadInfo }): JSX.Element {
   live.frame.value;
   return (
@@ -66,11 +69,16 @@ function Conversation({ live, info, sought }: { live: Live; info: ThreadInfo; so
   };
   useEffect(() => attend(reading), [reading]);
   useEffect(() => {
-    // The browser's own search sees only the rows that are mounted.
     const onKey = (event: KeyboardEvent): void => {
-      if (event.key !== "f" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog[open]")) return;
+      const box = document.querySelector(".talk");
+      const pages = { PageUp: -PAGE_SHARE, PageDown: PAGE_SHARE }[event.key];
+      if (!box || document.querySelector("dialog[open]")) return;
+      // The browser's own search sees only the rows that are mounted.
+      if (event.key === "f" && (event.ctrlKey || event.metaKey)) find();
+      else if (pages && !event.ctrlKey && (event.target as Element).matches("body, main, .composer *"))
+        box.scrollBy(0, pages * box.clientHeight);
+      else return;
       event.preventDefault();
-      find();
     };
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
