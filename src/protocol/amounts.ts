@@ -34,3 +34,10 @@ export function interval(ms: number): string {
   const [unit, each] = UNITS.find(([, each]) => ms % each === 0) ?? ["s", 1000];
   return `${ms / each}${unit}`;
 }
+
+/** In whole minutes at the finest, so that a screen rests in between. */
+export function lasted(ms: number): string {
+  const minutes = Math.max(0, Math.floor(ms / 60_000));
+  if (minutes < 60) return minutes ? `${minutes}m` : "<1m";
+  return minutes < 2880 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
+}

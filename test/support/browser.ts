@@ -19,17 +19,20 @@ export const BOTH = Object.keys(SIZES) as Size[];
 const TOKEN = "a-token-for-the-browser-tests";
 let launched: Promise<Browser> | undefined;
 
-/** One for the whole run. It ends with this process, and can look up no name but this machine's. */
+/** Such a browser can look up no name but this machine's. */
+export const launchOptions = () => ({
+  executablePath: Bun.which("chromium") ?? Bun.which("chromium-browser") ?? "chromium",
+  args: [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    "--no-proxy-server",
+    "--disable-quic",
+  ],
+  env: { PATH: process.env.PATH ?? "", HOME: scratch() },
+});
+
+/** One for the whole run. It ends with this process. */
 export function browser() {
-  launched ??= chromium.launch({
-    executablePath: Bun.which("chromium") ?? Bun.which("chromium-browser") ?? "chromium",
-    args: [
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-      "--no-proxy-server",
-      "--disable-quic",
-    ],
-    env: { PATH: process.env.PATH ?? "", HOME: scratch() },
-  });
+  launched ??= chromium.launch(launchOptions());
   return launched;
 }
 
@@ -56,8 +59,9 @@ export async function site(
   const pages: Page[] = [];
   /** Uncaught errors, and breaches of the content security policy. */
   const faults: string[] = [];
+  // A service worker would take requests past `page.route`. It has tests of its own.
   const visit = async (size: Size = "desk", hash = "", address = url) => {
-    const page = await (await (await browser()).newContext(SIZES[size])).newPage();
+    const page = await (await (await browser()).newContext({ ...SIZES[size], serviceWorkers: "block" })).newPage();
     pages.push(page);
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
     page.on("console", (line) => void (/Content.Security.Policy/i.test(line.text()) && faults.push(line.text())));

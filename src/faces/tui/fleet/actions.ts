@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { stopMeans } from "../../../client/members.ts";
 import type { FleetStart } from "../../../client/start.ts";
 import { outcomeOf } from "../../../client/subcommand.ts";
 import type { Ask, Member } from "../../../plugins/fleet/contract.ts";
@@ -49,15 +50,13 @@ interface Action {
 
 const NO: Option = { label: "No", key: "no", choose() {} };
 
-function stop(board: Board, { id, name, thread, worktree }: Member): void {
-  const fate = thread
-    ? "What it runs ends. Its thread stays in the store."
-    : "Its program ends. A tmux session of your own is only let go.";
+function stop(board: Board, member: Member): void {
+  const { id, name } = member;
   const choose = (): Promise<void> =>
     board.host.call("fleet.stop", { member: id }).then(() => board.say(`Stopped ${name}.`));
   board.confirm({
     title: `Stop ${safeLine(name)}?`,
-    preview: [faintly(worktree ? `${fate} Work in its worktree is kept.` : fate)],
+    preview: [faintly(stopMeans(member))],
     options: [NO, { label: "Yes, stop it", key: "yes", choose }],
   });
 }

@@ -1,3 +1,4 @@
+import { byNeed } from "../../../client/members.ts";
 import { ownServer } from "../../../client/own-server.ts";
 import type { Ask, Member } from "../../../plugins/fleet/contract.ts";
 import { toFailure } from "../../../protocol/errors.ts";
@@ -6,13 +7,6 @@ import type { Host, ResultOf } from "../../../protocol/methods.ts";
 export const POLL_SECONDS = 60;
 /** With no server there is nobody to say that one is back. */
 const LOOK_MS = 500;
-
-const NEED: Record<Member["state"], number> = { blocked: 0, working: 1, idle: 1, exited: 2 };
-
-/** Who has waited longest for the user is first. The others keep their places, whatever they are doing. */
-function byNeed(a: Member, b: Member): number {
-  return NEED[a.state] - NEED[b.state] || (a.state === "blocked" && a.since - b.since) || a.created - b.created;
-}
 
 /** The fleet as the server last told it. */
 export class Feed {

@@ -1,6 +1,6 @@
 import { stateWord } from "../../../client/standing.ts";
 import type { Member } from "../../../plugins/fleet/contract.ts";
-import { percent } from "../../../protocol/amounts.ts";
+import { lasted, percent } from "../../../protocol/amounts.ts";
 import { folder } from "../text/format.ts";
 import { fit, pad, safeLine } from "../text/rows.ts";
 import { type Style, style, unstyled } from "../text/style.ts";
@@ -19,13 +19,6 @@ export function stateOf(member: Member): { mark: string; word: string; paint: St
   if (state === "exited") return { mark: "✗", word, paint: style.faint };
   if (limited) return { mark: "‖", word, paint: style.keyword };
   return state === "working" ? { mark: "●", word, paint: style.good } : { mark: "○", word, paint: unstyled };
-}
-
-/** In whole minutes at the finest, so that the screen rests in between. */
-function lasted(ms: number): string {
-  const minutes = Math.max(0, Math.floor(ms / MINUTE));
-  if (minutes < 60) return minutes ? `${minutes}m` : "<1m";
-  return minutes < 2880 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
 
 /** How long it is until one of those times may read differently. */

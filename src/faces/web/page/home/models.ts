@@ -7,3 +7,9 @@ export async function modelNames(cwd: string): Promise<string[]> {
   const { data } = await host.call("subcommand.run", run);
   return [...new Set((data as { id: string }[]).map(({ id }) => id))];
 }
+
+/** A model that the settings name may be one that no engine lists, such as a hosted one. */
+export async function hasModel(): Promise<boolean> {
+  const values = await host.call("settings.list", { cwd: "/" });
+  return values.some(({ key }) => key === "model") || (await modelNames("/")).length > 0;
+}

@@ -62,8 +62,9 @@ function More(): JSX.Element {
           <span>Model</span>
           <input
             list="start-models"
+            disabled={cli === "shell"}
             autocapitalize="off"
-            placeholder={cli === THREAD ? "The usual one" : "Its own"}
+            placeholder={{ [THREAD]: "The usual one", shell: "None" }[cli] ?? "Its own"}
             value={model}
             onInput={({ currentTarget }) => change({ model: currentTarget.value })}
           />

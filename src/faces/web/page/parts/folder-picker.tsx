@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../../../protocol/text.ts";
 import { host } from "../shell/link.ts";
 import { Dialog, showDialog } from "./dialog.tsx";
@@ -75,6 +75,9 @@ function Browse({ from, choose, link }: BrowseProps): JSX.Element {
   const [hidden, setHidden] = useState(false);
   const listing = useFetched(() => host.call("projects.folders", { path: at, hidden }), [at, hidden]);
   const { path, parent } = listing.value ?? {};
+  const field = useRef<HTMLInputElement>(null);
+  // Of a long path, the end says where one is.
+  useEffect(() => void field.current?.scrollTo(field.current.scrollWidth, 0), [path]);
   const enter = (next: string): void => {
     setAt(next);
     setTyped(undefined);
@@ -98,6 +101,7 @@ function Browse({ from, choose, link }: BrowseProps): JSX.Element {
         <IconButton icon="up" label="The folder above" disabled={!parent} onClick={() => enter(parent ?? "/")} />
         <input
           class="grow"
+          ref={field}
           aria-label="Path"
           autocapitalize="off"
           spellcheck={false}

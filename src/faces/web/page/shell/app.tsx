@@ -3,32 +3,23 @@ import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { Outbox } from "../composer/undelivered.tsx";
 import { Dialogs } from "../parts/dialog.tsx";
-import { Empty, Failed, Show, useFetched } from "../parts/states.tsx";
-import { Toasts } from "../parts/toasts.tsx";
+import { OnUse } from "../parts/on-use.tsx";
+import { Empty, Failed } from "../parts/states.tsx";
+import { attempt, Toasts } from "../parts/toasts.tsx";
 import { fleet, watchFleet } from "./fleet.ts";
-import { connection, session } from "./link.ts";
+import { onKey } from "./keys.tsx";
+import { connection, session, signIn } from "./link.ts";
 import { Navigation } from "./navigation.tsx";
-import { openPalette } from "./palette.tsx";
 import { type Route, route } from "./route.ts";
 import { SignIn, takeCode } from "./sign-in.tsx";
+import { outdated, watchUpgrades } from "./upgrade.ts";
 import { VIEWS, type ViewRow } from "./views.ts";
 import "./shell.css";
 
-const NOT_LOADED = { code: "unreachable", message: "This part of the page could not be loaded." };
-
 function View({ row, at }: { row: ViewRow; at: Route }): JSX.Element {
   const [error] = useErrorBoundary();
-  const code = useFetched(row.load, []);
-  // After an upgrade, the files that this page knows are gone.
-  const failure = code.failure ? NOT_LOADED : error && toFailure(error);
-  if (failure) return <Failed failure={failure} retry={() => location.reload()} />;
-  return <Show of={code}>{({ default: Content }) => <Content {...at} />}</Show>;
-}
-
-function onKey(event: KeyboardEvent): void {
-  if (event.key.toLowerCase() !== "k" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
-  event.preventDefault();
-  openPalette();
+  if (error) return <Failed failure={toFailure(error)} retry={() => location.reload()} />;
+  return <OnUse load={row.load}>{({ default: Content }) => <Content {...at} />}</OnUse>;
 }
 
 function Title(): null {
@@ -46,12 +37,21 @@ function Offline(): JSX.Element {
       {connection.value === "unreachable" && (
         <p class="offline">Hearth cannot be reached. What you send is kept until it is back.</p>
       )}
+      {outdated.value && connection.value === "connected" && (
+        <p class="offline row">
+          <span class="grow">Hearth has been upgraded.</span>
+          <button type="button" class="button" onClick={() => location.reload()}>
+            Reload
+          </button>
+        </p>
+      )}
     </div>
   );
 }
 
 function Shell(): JSX.Element {
   const main = useRef<HTMLElement>(null);
+  const hasMoved = useRef(false);
   const at = route.value;
   const row = Object.hasOwn(VIEWS, at.view) ? VIEWS[at.view] : undefined;
   useEffect(() => {
@@ -60,17 +60,25 @@ function Shell(): JSX.Element {
     addEventListener("keydown", onKey, { signal: stop.signal });
     return () => stop.abort();
   }, []);
+  useEffect(watchUpgrades, []);
   useEffect(() => {
-    // Only once the session is known to hold is a link's code not needed.
-    if (connection.value === "connected") takeCode();
+    // Only once the session is known to hold is a link's code not needed, and then only if it has all rights.
+    const code = connection.value === "connected" && takeCode();
+    if (code && session.value?.readOnly) attempt(signIn(code).then(() => location.reload()));
   }, [at, connection.value]);
+  useEffect(() => {
+    // Otherwise the next Tab would go on in the navigation. A view may then take the focus further.
+    const moved = hasMoved.current;
+    hasMoved.current = true;
+    if (moved && !main.current?.contains(document.activeElement)) main.current?.focus();
+  }, [at.view, at.id]);
   return (
     <div class="shell">
       <button type="button" class="button skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
       <Navigation />
-      <main ref={main} tabIndex={-1}>
+      <main ref={main} tabIndex={-1} aria-label={row?.title}>
         <Offline />
         <Outbox />
         {row ? <View key={at.view} row={row} at={at} /> : <Empty icon="search" title="There is no such page" />}

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { byNeed } from "../../../../client/members.ts";
 import type { Ask, Member } from "../../../../plugins/fleet/contract.ts";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import { host, persist } from "./link.ts";
@@ -22,7 +23,7 @@ export async function watchFleet(stop: AbortSignal): Promise<void> {
         () => host.call("fleet.watch", { after, seconds: WATCH_SECONDS }),
         stop,
       );
-      if (version !== after) fleet.value = now;
+      if (version !== after) fleet.value = { ...now, members: now.members.sort(byNeed) };
       after = version;
     }
   } catch (error) {

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
+import { openNotifications, openPhone } from "../device/open.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { useActions } from "./actions.ts";
 import { fleet, memberLink } from "./fleet.ts";
+import { showShortcuts, start } from "./keys.tsx";
 import { session, signOut } from "./link.ts";
 import { openPalette } from "./palette.tsx";
 import { go, linkTo, route } from "./route.ts";
@@ -21,6 +23,15 @@ export function Navigation(): JSX.Element {
       detail: `${member.cli}, ${member.state}`,
       run: () => location.assign(memberLink(member)),
     })),
+    ...(session.value?.readOnly
+      ? []
+      : [
+          { title: "Start a thread", run: () => start("hearth") },
+          { title: "Open a terminal", run: () => start("shell") },
+          { title: "Notifications", run: openNotifications },
+          { title: "Sign in a phone", detail: "and see who is signed in", run: openPhone },
+        ]),
+    { title: "Keyboard shortcuts", run: showShortcuts },
     { title: "Switch between light and dark", run: switchTheme },
     { title: "Sign out", run: signOut },
   ]);

@@ -30,13 +30,16 @@ export function SignIn(): JSX.Element {
         class="card stack"
         onSubmit={(event) => {
           event.preventDefault();
-          enter(String(new FormData(event.currentTarget).get("token")));
+          const given = String(new FormData(event.currentTarget).get("token"));
+          // An iPhone's home screen shares nothing with the browser in which a link opens.
+          const code = /#\/\?code=([\w-]+)/.exec(given)?.[1];
+          enter(code ?? given, code && SPENT);
         }}
       >
         <span class="logo" />
         <h1>Sign in to Hearth</h1>
         <p class="faint">
-          Run <code>hearth web</code> on its machine for a link and a QR code, or paste a token.
+          Run <code>hearth web</code> on its machine for a link and a QR code, or paste a token or a link.
         </p>
         <label class="field">
           <span>Token</span>

@@ -18,4 +18,6 @@ export function switchTheme(): void {
 
 effect(() => {
   document.documentElement.dataset.theme = dark.value ? "dark" : "light";
+  // The colour of the browser's own bar, which is that of --page.
+  document.querySelector("meta[name=theme-color]")?.setAttribute("content", dark.value ? "#171412" : "#faf8f5");
 });

@@ -1,4 +1,5 @@
 import type { ComponentType } from "preact";
+import Home from "../home/home.tsx";
 import type { IconName } from "../parts/icon.tsx";
 import type { Route } from "./route.ts";
 
@@ -14,7 +15,7 @@ export interface ViewRow {
 }
 
 export const VIEWS: Record<string, ViewRow> = {
-  "": { title: "Home", icon: "home", load: () => import("../home/home.tsx") },
+  "": { title: "Home", icon: "home", load: async () => ({ default: Home }) },
   threads: { title: "Threads", icon: "thread", load: () => import("../threads/threads.tsx") },
   thread: { title: "Thread", under: "threads", load: () => import("../thread/thread.tsx") },
   tiles: { title: "Tiles", icon: "tiles", load: () => import("../terminal/tiles.tsx") },

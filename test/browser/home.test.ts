@@ -1,0 +1,196 @@
+import { expect, test } from "bun:test";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { BOTH, inspect, site } from "../support/browser.ts";
+import { standInRow } from "../support/clis.ts";
+import { calling, obedient, verbsOf } from "../support/fleet.ts";
+import { until } from "../support/program.ts";
+import { relay } from "../support/relay.ts";
+import { portOf } from "../support/served.ts";
+import { READY, terminal } from "../support/terminal.ts";
+import { endTerminals } from "../support/terminals.ts";
+
+const FIRST_PAGE_BYTES = 100_000;
+
+async function busySite() {
+  const model = obedient((line) =>
+    line.startsWith("Why") ? "The cache key left out the locale. It is fixed." : undefined,
+  );
+  const hearth = await site({ "shop/README.md": "Shop\n" }, [model.url]);
+  const clis = { agent: standInRow(), wary: standInRow("--distrust") };
+  writeFileSync(join(hearth.home, "settings.json"), JSON.stringify({ clis }));
+  return {
+    ...{ ...hearth, ...verbsOf(hearth.host.call, join(hearth.cwd, "shop")) },
+    async [Symbol.asyncDispose]() {
+      await hearth[Symbol.asyncDispose]();
+      model[Symbol.dispose]();
+    },
+  };
+}
+
+test.each(BOTH)("%s: a new user with no engine makes a project and opens a terminal there, once", async (size) => {
+  await using hearth = await site();
+  using link = await relay(portOf(hearth.url));
+  mkdirSync(join(hearth.env.HOME, "work/<b>'old"), { recursive: true });
+  const page = await hearth.open(size, "#/", link.url);
+  await page.getByRole("heading", { name: "No model was found" }).waitFor();
+  await inspect(page, "welcome");
+  await page.getByRole("button", { name: "Open a terminal" }).click();
+  await page.getByLabel("Folder").click();
+  await page.getByRole("button", { name: "Browse the folders" }).click();
+  await page.getByRole("button", { name: "work", exact: true }).click();
+  await page.getByRole("button", { name: "<b>'old" }).waitFor();
+  await inspect(page, "browse");
+  await page.getByLabel("Path").fill("~/nowhere");
+  await page.getByRole("button", { name: "Choose", exact: true }).click();
+  await page.getByText("There is no folder").waitFor();
+  await page.getByRole("button", { name: "New project" }).click();
+  await page.getByLabel("Project name").fill("notes");
+  await inspect(page, "new-project");
+  await page.keyboard.press("Enter");
+  await page.getByLabel("Folder").getByText("notes").waitFor();
+  await page.getByLabel("First message").fill("echo once >> ran");
+  await page.getByText("Name, model and worktree").click();
+  await inspect(page, "start");
+
+  // The server's answers are lost, so the page cannot know that it has started.
+  link.passes = (bytes, toServer) => (toServer ? bytes.length : -1);
+  await page.getByRole("button", { name: "Start", exact: true }).dblclick({ force: true });
+  const ran = join(hearth.env.HOME, "projects/notes/ran");
+  await until(() => existsSync(ran));
+  link.passes = (bytes) => bytes.length;
+  if (size === "desk") link.cutAll();
+  else {
+    await page.reload();
+    await page.getByRole("button", { name: "New", exact: true }).click();
+    expect(await page.getByLabel("First message").inputValue()).toBe("echo once >> ran");
+    await page.getByRole("button", { name: "Start", exact: true }).click();
+  }
+  await page.waitForURL(/#\/terminal\//);
+  expect(await hearth.host.call("fleet.list", {})).toMatchObject([{ cli: "shell" }]);
+  expect(readFileSync(ran, "utf8")).toBe("once\n");
+});
+
+test.each(BOTH)(
+  "%s: the inbox is answered in place, and the fleet is sent to, interrupted and stopped",
+  async (size) => {
+    await using hearth = await busySite();
+    await hearth.spawn("cache-bug", { prompt: "Why is the price stale?" });
+    await hearth.wait("cache-bug");
+    await hearth.call("fleet.post", { to: ["user"], text: "The <b>migration</b> can be run once you are back." });
+    await hearth.spawn("tests", { prompt: "hang" });
+    await hearth.spawn("changelog", {
+      prompt: calling("write", { path: "CHANGES.md", content: "# 1.2\n\n- Faster\n" }),
+    });
+    await hearth.wait("changelog");
+    await hearth.spawn("reviewer", { cli: "agent", prompt: "ask" });
+    await hearth.wait("reviewer");
+    await hearth.spawn("newcomer", { cli: "wary" });
+    await hearth.wait("newcomer", { for: "blocked" });
+    const page = await hearth.open(size);
+    const [inbox, fleet] = ["Inbox", "Fleet"].map((name) => page.getByRole("region", { name, exact: true }));
+    const [changelog, reviewer, newcomer] = ["changelog", "reviewer", "newcomer"].map((name) =>
+      inbox.getByRole("article", { name }),
+    );
+    await changelog.getByText("Faster").waitFor();
+    expect(await fleet.getByRole("link").allTextContents()).toEqual([
+      "changelog",
+      "reviewer",
+      "newcomer",
+      "cache-bug",
+      "tests",
+    ]);
+    expect(await newcomer.getByRole("button").count()).toBe(0);
+    expect(await newcomer.getByRole("link", { name: "Open the terminal" }).getAttribute("href")).toStartWith(
+      "#/terminal/",
+    );
+    await inspect(page, "inbox");
+
+    await changelog.getByRole("button", { name: "Yes, once" }).click();
+    await changelog.waitFor({ state: "detached" });
+    await until(() => existsSync(join(hearth.cwd, "CHANGES.md")));
+    for (const name of [/Never/, /Sure/]) await reviewer.getByRole("button", { name }).click();
+    await reviewer.waitFor({ state: "detached" });
+    await hearth.wait("reviewer");
+    expect(await hearth.read("reviewer")).toBe("picked 2,1");
+    await inbox.getByText("The <b>migration</b>").waitFor();
+    await page.getByRole("region", { name: "While you were away" }).getByText("left out the locale").waitFor();
+    await page.getByRole("button", { name: "Mark as seen" }).scrollIntoViewIfNeeded();
+    await inspect(page, "away");
+    await page.getByRole("button", { name: "Mark as read" }).click();
+    await inbox.getByText("migration").waitFor({ state: "detached" });
+    await page.getByRole("button", { name: "Mark as seen" }).click();
+    await page.getByText("left out the locale").waitFor({ state: "detached" });
+
+    await page.getByRole("button", { name: "Send to cache-bug" }).click();
+    await fleet.getByRole("textbox").fill("thanks");
+    await fleet.getByRole("button", { name: "Send", exact: true }).click();
+    await until(async () => (await hearth.read("cache-bug")) === "THANKS");
+    await inspect(page, "fleet");
+    await page.getByRole("button", { name: "Interrupt tests" }).click();
+    await until(async () => (await hearth.kinds("tests")).includes("interrupted"));
+    await page.getByRole("button", { name: "Stop tests" }).click();
+    await page.getByRole("button", { name: "Stop it" }).click();
+    await page.getByRole("region", { name: "Recent" }).getByText("tests").waitFor();
+    await hearth.call("fleet.post", { to: ["user"], text: "One more thing" });
+    await inbox.getByText("One more thing").waitFor();
+  },
+);
+
+test("by keyboard alone: a thread is started, and a call of one that runs in a terminal is approved", async () => {
+  await using hearth = await busySite();
+  await using tui = terminal(hearth, [calling("write", { path: "made.txt", content: "x" })]);
+  await tui.sees(READY);
+  const page = await hearth.open("desk", "#/threads");
+  await page.getByRole("link", { name: "Home 1 waiting" }).waitFor();
+  await page.keyboard.press("?");
+  await page.getByRole("dialog", { name: "Keyboard shortcuts" }).waitFor();
+  await inspect(page, "shortcuts");
+  await page.keyboard.press("Escape");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await page.locator("main").press("a");
+  await page.locator("article:focus").waitFor();
+  await page.getByRole("button", { name: "Yes, once", disabled: false }).waitFor();
+  while ((await page.locator(":focus").textContent()) !== "Yes, once") await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await tui.sees("Called.");
+  await page.getByRole("article").waitFor({ state: "detached" });
+  expect(await page.getByText("no longer open").count()).toBe(0);
+
+  await page.getByRole("link", { name: "Tiles" }).press("Enter");
+  await page.locator("main:focus-within").waitFor();
+  await page.locator("main").press("n");
+  await page.getByLabel("Folder").getByText("shop").waitFor();
+  await page.keyboard.type("go ahead?");
+  await page.keyboard.press("Enter");
+  await page.getByText("GO AHEAD?", { exact: true }).waitFor();
+});
+
+test("after a reboot the page offers to restore, but not to a read-only session; the first page is small", async () => {
+  await using hearth = await busySite();
+  await hearth.spawn("reviewer", { cli: "agent", prompt: "say kept" });
+  await hearth.wait("reviewer");
+  await hearth.kill();
+  endTerminals(hearth.home);
+  await hearth.restart();
+  const token = (await hearth.run(["tokens", "add", "wall", "--read-only"])).stdout.trim();
+  const page = await hearth.visit();
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
+  await page.getByText("A reboot ended reviewer").waitFor();
+  await page.getByText("While you were away").waitFor();
+  expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
+  const sizes = await page.evaluate(() => performance.getEntries().map((entry) => entry.encodedBodySize ?? 0));
+  const bytes = sizes.reduce((sum, size) => sum + size);
+  console.log(`The first page is ${bytes} bytes gzipped.`);
+  expect(bytes).toBeWithin(10_000, FIRST_PAGE_BYTES);
+
+  await page.goto(`${hearth.url}/#/?code=${await hearth.call("access.invite", {})}`);
+  await page.getByRole("button", { name: "Restore" }).waitFor();
+  await inspect(page, "restore");
+  await page.getByRole("button", { name: "Restore" }).click();
+  await page.getByText("Restored reviewer.").waitFor();
+  await hearth.send("reviewer", "recall");
+  await hearth.wait("reviewer");
+  expect(await hearth.read("reviewer")).toBe("before: say kept");
+});
