@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { inspect, site } from "../support/browser.ts";
 import { prose } from "../../bench/content.ts";
+import { inspect, site } from "../support/browser.ts";
 import { fedReply } from "../support/fed-reply.ts";
 import { modelServer } from "../support/model-server.ts";
 import { threadOf } from "../support/page-thread.ts";
@@ -133,7 +133,10 @@ test("10,000 threads are listed newest first, by folder, and by what was said in
 
 test("twenty threads stream into their tiles at once, and each keeps only its end", async () => {
   const replies = Array.from({ length: 20 }, fedReply);
-  using model = modelServer(replies.map(({ response }) => response), { slots: 20 });
+  using model = modelServer(
+    replies.map(({ response }) => response),
+    { slots: 20 },
+  );
   await using hearth = await site({}, [model.url]);
   for (const at of replies.keys()) {
     const { thread } = await threadOf(hearth);
@@ -142,9 +145,11 @@ test("twenty threads stream into their tiles at once, and each keeps only its en
   await until(() => model.requests.length === replies.length);
   const page = await hearth.open("desk", "#/tiles");
   await page.setViewportSize({ width: 1920, height: 1200 });
-  const showing = (text: string) => until(async () => (await page.locator(".glance", { hasText: text }).count()) === 20);
+  const showing = (text: string) =>
+    until(async () => (await page.locator(".glance", { hasText: text }).count()) === 20);
   await showing("Report on part");
-  for (const [at, reply] of replies.entries()) reply.say(`The beginning.\n\n${prose(at + 1, 30).replaceAll(". ", ".\n\n")}\n\nNearly **there**`);
+  for (const [at, reply] of replies.entries())
+    reply.say(`The beginning.\n\n${prose(at + 1, 30).replaceAll(". ", ".\n\n")}\n\nNearly **there**`);
   await showing("Nearly there");
   expect(await page.getByText("The beginning.").count()).toBe(0);
   await inspect(page, "glances");

@@ -17,11 +17,16 @@ const LASTING = ["mode", "model", "options", "rewind"] as const;
 const canBegin = ({ parent, kind, data }: Entry): boolean =>
   parent === null || (kind === "assistant" && !data.alongside);
 
+/** Many threads take turns, so that a frame costs the same however many stream. */
+const PAINTS_A_FRAME = 2;
 const due = new Set<Live>();
 
 function paint(): void {
-  for (const live of due) live.frame.value++;
-  due.clear();
+  for (const live of [...due].slice(0, PAINTS_A_FRAME)) {
+    due.delete(live);
+    live.frame.value++;
+  }
+  if (due.size > 0) requestAnimationFrame(paint);
 }
 
 /** Follows a thread from its end, and reads further back when asked to. It only reads, so it opens nothing. */
