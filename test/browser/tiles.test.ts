@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
-import { BOTH, inspect } from "../support/browser.ts";
+import { BOTH, inspect, SIZES } from "../support/browser.ts";
 import { calling, obedient } from "../support/fleet.ts";
 import { shows, terminalSite } from "../support/terminal-page.ts";
 
 const TESTS = String.raw`clear; for n in cart tax order stock; do printf "\033[32m✓\033[m src/$n.test.ts \033[38;5;250m[12 ms]\033[m\n"; done; printf '\033[1;41;97m FAIL \033[m \033[38;2;255;255;0m<b>price</b>\033[m\n'`;
 
-test.each(BOTH)("%s: tiles are live, keep their places as states change, and are chosen for good", async (size) => {
+test.each(BOTH)("%s: tiles are live, rest off the screen, keep their places, and are chosen for good", async (size) => {
   using model = obedient();
   await using hearth = await terminalSite({}, [model.url]);
   const { host, cwd } = hearth;
@@ -30,6 +30,12 @@ test.each(BOTH)("%s: tiles are live, keep their places as states change, and are
   expect(await names()).toEqual(["tests", "reviewer", "agent", "build"]);
   expect(await hearth.columns(shell)).toBe(120);
   await inspect(page, "tiles");
+
+  await page.setViewportSize({ width: 360, height: 400 });
+  await tiles.getByText("exit 2").waitFor({ state: "detached" });
+  await tiles.getByRole("listitem").last().scrollIntoViewIfNeeded();
+  await tiles.getByText("exit 2").waitFor();
+  await page.setViewportSize(SIZES[size].viewport);
 
   await page.getByRole("button", { name: "Choose" }).click();
   await page.getByRole("checkbox", { name: "reviewer" }).uncheck();
