@@ -7,6 +7,7 @@ import { FIRST_PAGE_BYTES, firstPageBytes } from "../test/support/page-weight.ts
 import { longTalk, storeThreads } from "../test/support/stored-threads.ts";
 import { fenceReply, markdownReply, prose } from "./content.ts";
 import { quantile, type Suite, scenario, within } from "./scenario.ts";
+import { tileScenarios } from "./suite-tiles.ts";
 
 const MESSAGES = 10_000;
 const REPLY_TOKENS = 40_000;
@@ -139,5 +140,6 @@ export const pageSuite: Suite = {
     streaming("markdown", "a reply of Markdown", () => markdownReply(LENGTH).tokens),
     streaming("fence", "one code block", () => fenceReply(LENGTH).tokens),
     streaming("line", "one line", () => prose(7, LENGTH / 12).split(/(?= )/)),
+    ...tileScenarios,
   ],
 };
