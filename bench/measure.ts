@@ -45,3 +45,5 @@ for (const [suite, { scenarios }] of Object.entries(SUITES)) {
   }
   if (rows.length > 0) console.log(`\n### ${suite}\n\n${table(rows, harnesses)}`);
 }
+// The browser, once launched, would keep this process.
+process.exit();

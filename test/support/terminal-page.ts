@@ -28,7 +28,7 @@ export async function terminalSite(...given: Parameters<typeof site>) {
     spawn: async (cli: string, name = cli) => (await host.call("fleet.spawn", { name, cli, cwd })).id,
     /** All that the recorder has got, once that ends so. */
     got: (end: string) => until(() => file().endsWith(end)).then(() => file()),
-    columns: async (id: string) => (await terminals.list()).find((terminal) => terminal.id === id).columns,
+    columns: async (id: string) => (await terminals.list()).find((terminal) => terminal.id === id)?.columns,
   };
 }
 
@@ -43,8 +43,9 @@ export async function enter(page: Page, line: string) {
 /** The middle of the first characters of the last row that has the text. */
 export async function placeOf(page: Page, text: string | RegExp) {
   await shows(page, text);
-  const { x, y, height } = await page.locator(".xterm-rows > div").filter({ hasText: text }).last().boundingBox();
-  return [x + 20, y + height / 2] as const;
+  const box = await page.locator(".xterm-rows > div").filter({ hasText: text }).last().boundingBox();
+  if (!box) throw new Error(`${text} is no longer shown`);
+  return [box.x + 20, box.y + box.height / 2] as const;
 }
 
 export async function command(page: Page, title: string) {
