@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { awaitLock } from "../../store/lock.ts";
+import { within } from "../../workspace/processes.ts";
 import type { Services } from "../services.ts";
 import type { Peers } from "./peers.ts";
 import type { Peer } from "./socket.ts";
@@ -14,10 +15,18 @@ const ANY_PORT = ["--host", "127.0.0.1", "--port", "0"];
 
 type Server = { server: Peer; url: string; started?: boolean };
 
+/** One that listens is the server however slow it is, since no other could start beside it. */
 async function running(peers: Peers): Promise<Server | undefined> {
-  for (const { id, url } of peers.list()) {
-    const server = url && (await peers.reach(id));
-    if (server) return { server, url };
+  for (const { id, pid, url } of peers.list()) {
+    const server = url && (await peers.connect(id));
+    if (!server) continue;
+    const answers = server.call("inspector.tabs", {}).then(
+      () => true,
+      () => false,
+    );
+    if (!(await within(answers, START_MS)))
+      throw new HearthError("no_server", `The server (process ${pid}) does not answer. If it is suspended, resume it.`);
+    if (await answers) return { server, url };
   }
   return undefined;
 }
