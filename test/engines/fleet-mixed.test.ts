@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerTo, cliMock, MOCK_WINDOW } from "../support/cli-mock.ts";
 import { type CliName, installClis, usedBefore } from "../support/cli-programs.ts";
@@ -17,6 +17,7 @@ await offlineTests(import.meta.path, () => {
     using mock = cliMock();
     const place = project();
     Object.assign(place.env, await usedBefore(CLIS, mock.url, place.cwd));
+    await place.run(["config", "set", "clis", JSON.stringify({ claude: { args: ["--permission-mode", "manual"] } })]);
     let server = await serveProgram(place);
     await using _ = {
       async [Symbol.asyncDispose]() {
@@ -78,7 +79,21 @@ await offlineTests(import.meta.path, () => {
     expect(await list()).toMatchObject(ALL.map(() => ({ state: "idle", window: MOCK_WINDOW })));
     const { items } = JSON.parse(await fleet("digest", "--json"));
     expect(items).toMatchObject(ALL.map(() => ({ finished: 4, failed: 0 })));
+
+    // pi asks for nothing.
+    for (const name of ["opencode", "claude"]) {
+      await send(name, "tool-5");
+      await fleet("wait", name, "--for", "blocked", "--timeout", "60");
+      const { asks } = JSON.parse(await fleet("inbox", "--json"));
+      expect(asks).toMatchObject([{ text: expect.stringContaining(`touch made-5${name}`) }]);
+      expect(existsSync(join(place.cwd, `made-5${name}`))).toBe(false);
+      await fleet("answer", asks[0].id, "yes");
+      await wait();
+      expect(existsSync(join(place.cwd, `made-5${name}`))).toBe(true);
+      await expect(fleet("answer", asks[0].id, "yes")).rejects.toThrow("has no ask");
+    }
     await fleet("stop", ...ALL);
+    expect(await fleet("read", "claude")).toEndWith(answerTo("5claude"));
     expect(await list()).toEqual([]);
   }, 300_000);
 });

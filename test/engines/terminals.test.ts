@@ -241,10 +241,10 @@ test.each(PLACES)(
     await t.call("terminal.paste", { terminal, key: "k", text: "hello é", press: ["Enter"] });
     await view.shows("hello é\nhello é");
 
-    const argv = ["sh", "-c", 'cat far.txt -; echo "$LOCAL_ONLY" >&2; exit 4'];
-    expect(await t.call("terminal.run", { argv, place, cwd: "work", input: "it's\n" })).toEqual({
+    const argv = ["sh", "-c", 'cat ~/work/far.txt; echo "$LOCAL_ONLY" >&2; exit 4'];
+    expect(await t.call("terminal.run", { argv, place })).toEqual({
       code: 4,
-      stdout: "far away\nit's\n",
+      stdout: "far away\n",
       stderr: "\n",
     });
     mkdirSync(join(t.env.HOME, "local"));

@@ -237,6 +237,7 @@ describe.concurrent("by its screen alone", () => {
     const [cli, shell] = [await t.member("a", agent.cli, agent), await t.member("b", plain.cli, plain)];
     const shown = await Promise.all([cli.exchange("say hello"), shell.exchange("sleep 0.2; echo $((6 * 7))")]);
     expect(shown).toEqual([expect.stringContaining("HELLO"), expect.stringContaining("\n42\n")]);
+    await expect(shell.send(`: ${"é".repeat(2047)}`)).rejects.toThrow("no line of over 4095 bytes");
     await shell.send("read word; echo got-$word");
     expect(await statesOver(shell)).toEqual(["working"]);
     await shell.type("it\r");
@@ -249,6 +250,21 @@ describe.concurrent("by its screen alone", () => {
 });
 
 describe.concurrent("a shell", () => {
+  test("that shows a message otherwise has it erased, and later ones flow", async () => {
+    const row = {
+      programs: ["sh"],
+      // The terminal shows every letter as a capital.
+      args: ["-c", 'stty olcuc; trap : INT; while :; do printf "\\n> "; read line && echo "got $line"; done'],
+      literal: true,
+      screen: { ready: "\\n>$", draft: "\\n> (.+)$" },
+      erase: ["C-c"],
+    };
+    await using t = await driven({ clis: { row }, times: { ...QUICK, showing: 1000 } });
+    const cli = await t.spawn("row");
+    await expect(cli.send("small")).rejects.toThrow("did not show");
+    expect((await cli.exchange("LARGE")).match(/GOT.*/g)).toEqual(["GOT LARGE"]);
+  });
+
   for (const SHELL of ["bash", "zsh"].flatMap((name) => Bun.which(name) ?? [])) {
     test(`${SHELL} is at work for just as long as a command runs, whatever its prompt`, async () => {
       const HOME = scratch({ ".bashrc": "PS1='at home → '; mine=yes", ".zshrc": "PS1='at home → '; mine=yes" });
@@ -318,7 +334,7 @@ describe.concurrent("a spawn", () => {
     const refusal = (cli: string, launch = {}) => t.spawn(cli, launch).then(String, (error) => error.message);
     expect(await refusal("nobody")).toContain('no CLI named "nobody"');
     expect(await refusal("claude")).toContain(`${bin}/claude is another program`);
-    expect(await refusal("absent")).toContain("no-such-cli is not on the server's PATH");
+    expect(await refusal("absent")).toContain("no-such-cli is not on the PATH");
     expect(await refusal("plain", { options: { model: "m" } })).toContain("cannot be pointed at a model");
     expect(await refusal("plain", { options: { localOnly: true } })).toContain("With --local-only");
     expect(await refusal("plain", { options: { mode: "plan" } })).toContain("cannot hold plain to the setting mode");

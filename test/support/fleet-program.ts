@@ -26,6 +26,7 @@ export async function fleetProgram(flags: string[] = [], model = obedient()) {
       };
       return { client, use, [Symbol.asyncDispose]: () => client.close() };
     },
+    pid: () => server.pid,
     endServer: (signal: NodeJS.Signals) => server.end(signal),
     async startServer() {
       server = await serveProgram(place, flags);

@@ -3,6 +3,11 @@ import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Ask, Fleet } from "./fleet.ts";
 
+const PLAIN = new Map([
+  ["yes", /^(?:yes|allow once)\b/i],
+  ["no", /^(?:no|reject)\b/i],
+]);
+
 /** Only by its id: a member's name could by now mean an ask that the caller has not read. */
 export async function findAsk(fleet: Fleet, id: string): Promise<Ask> {
   const ask = (await fleet.persist("fleet.inbox", {})).asks.find((each) => each.id === id);
@@ -18,7 +23,7 @@ export function answerTo({ id, options, question }: Ask, typed: string): ParamsO
   const form = question?.kind === "question" && question.data.form;
   const numbered = /^\d+$/.test(word) && !(form && form.type === "text") && options[Number(word) - 1];
   // Of several that say yes, the first allows least.
-  const plain = /^(?:yes|no)$/.test(word) && options.find((option) => new RegExp(`^${word}\\b`, "i").test(option));
+  const plain = options.find((option) => PLAIN.get(word)?.test(option));
   const option = numbered || plain;
   if (option) return { ask: id, option };
   if (form && word) return { ask: id, decision: "once", note: typed };

@@ -10,12 +10,19 @@ import { inboxText, listRemark, memberRows, waitedLine } from "./words.ts";
 
 interface Run extends SubcommandContext, Pick<PluginContext, "host" | "paths"> {
   fleet: Fleet;
+  /** The caller's own, with their keys. Hearth's go as options. */
+  variables: Record<string, string>;
 }
 
 const STATES = ["idle", "blocked", "exit"] as const;
 
-/** Elsewhere these codes are an API's failures. Here they have the exit codes of a refusal and of an unknown name. */
-const RECODED: Record<string, string> = { forbidden: "refused", not_found: "usage" };
+/** Elsewhere these codes are an API's failures. Here they have the exit codes of a refusal and of bad usage. */
+const RECODED: Record<string, string> = {
+  forbidden: "refused",
+  not_found: "usage",
+  no_folder: "usage",
+  too_large: "usage",
+};
 
 const given = ({ flags }: Run, name: string): string | undefined => flags[name]?.toString();
 const keyOf = (run: Run): string => given(run, "key") ?? crypto.randomUUID();
@@ -32,16 +39,19 @@ function textOf(words: string[]): string {
   return text;
 }
 
+/** A member that has exited instead will never get there, so unlike a timeout that is a failure. */
+function endingOf(waited: Waited[]): Pick<SubcommandOutcome, "failed" | "stopped"> {
+  return {
+    failed: waited.some(({ met, state, failed }) => (met ? failed : state === "exited")),
+    stopped: waited.some(({ met }) => !met),
+  };
+}
+
 /** What `--wait` adds to a send or a spawn. */
 async function answered({ fleet }: Run, member: string, data: object, seconds?: number): Promise<SubcommandOutcome> {
   const [waited] = await fleet.wait({ members: [member], for: "idle", seconds });
-  if (!waited?.met || waited.failed)
-    return {
-      data: { ...data, ...waited },
-      remark: waited && waitedLine(waited),
-      failed: waited?.failed,
-      stopped: true,
-    };
+  if (waited && (!waited.met || waited.failed))
+    return { data: { ...data, ...waited }, remark: waitedLine(waited), ...endingOf([waited]) };
   const read = await fleet.persist("fleet.read", { member });
   return { data: { ...data, ...waited, ...read }, text: read.text };
 }
@@ -79,6 +89,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
       worktree: !!run.flags.worktree,
       prompt,
       options: await optionsOf(run.host, run),
+      env: run.variables,
       key: keyOf(run),
     });
     if (run.flags.wait) return answered(run, member.id, member, seconds);
@@ -101,9 +112,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
     const waited = await run.fleet.wait({ members, for: state, text, seconds: secondsOf(run, "timeout") });
     const line = (each: Waited): string =>
       each.met && text !== undefined ? `${each.name} has said it.` : waitedLine(each);
-    const stopped = waited.some(({ met }) => !met);
-    const failed = !stopped && waited.some((each) => each.failed);
-    return { data: waited, text: waited.map(line).join("\n"), stopped, failed };
+    return { data: waited, text: waited.map(line).join("\n"), ...endingOf(waited) };
   },
 
   async read([member = ""], { fleet, flags }) {
@@ -171,8 +180,8 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
     return { data: members, text: members.length > 0 ? text : "There is nothing to restore." };
   },
 
-  async clis(_, { fleet }) {
-    const clis = await fleet.persist("fleet.clis", {});
+  async clis(_, { fleet, variables }) {
+    const clis = await fleet.persist("fleet.installed", { env: variables });
     const rows = clis.map(({ name, title, path, tried }) => [
       name,
       title,
@@ -189,10 +198,12 @@ export function runVerb(
   verb: VerbName,
   words: string[],
   context: SubcommandContext,
-  { host, paths }: PluginContext,
+  { host, paths, env }: PluginContext,
 ): Promise<SubcommandOutcome> {
   const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
-  return VERBS[verb](words, { ...context, host, paths, fleet }).catch((error: unknown) => {
+  const own = Object.entries(env).filter(([name, value]) => value !== undefined && !name.startsWith("HEARTH_"));
+  const variables = Object.fromEntries(own) as Run["variables"];
+  return VERBS[verb](words, { ...context, host, paths, fleet, variables }).catch((error: unknown) => {
     const { code, message } = toFailure(error);
     throw RECODED[code] ? new HearthError(RECODED[code], message) : error;
   });

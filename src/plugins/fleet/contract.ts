@@ -127,6 +127,8 @@ const as = z.optional(text);
  * spawns a terminal nor sends to or wakes one, so its tool gives such a call the effect `unconfined`.
  */
 const byPerson = flag;
+/** The variables of the command that calls. */
+const env = z.record(z.string(), z.string());
 const seconds = z.optional(z.number().check(z.gte(0)));
 
 export const fleetMethods = {
@@ -147,8 +149,9 @@ export const fleetMethods = {
     "local",
   ),
   "fleet.clis": method<CliRow[]>()("The programs that can be spawned.", {}, "read"),
+  "fleet.installed": method<CliRow[]>()("The same, as a spawn with this `env` finds them.", { env }, "local"),
   "fleet.spawn": method<Member>()(
-    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model.",
+    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model. A terminal on this machine gets `env` over the server's variables.",
     {
       name: z.optional(text),
       cli: z.optional(text),
@@ -157,6 +160,7 @@ export const fleetMethods = {
       worktree: flag,
       prompt: z.optional(text),
       options: z.optional(z.record(z.string(), z.unknown())),
+      env: z.optional(env),
       key,
       as,
       byPerson,

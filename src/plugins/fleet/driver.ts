@@ -11,6 +11,8 @@ export interface Launch extends Pick<Member, "id" | "name" | "cli" | "cwd" | "pl
   options: Record<string, unknown>;
   /** For the member's environment, as HEARTH_MEMBER. */
   pass: string;
+  /** Of a terminal: the variables of the command that spawns it. They are not stored. */
+  env?: Record<string, string>;
   /** Of a thread: as `thread.open` takes them. */
   settingsFrom?: string;
   spawners?: string[];
@@ -37,6 +39,8 @@ export interface Link {
   read(screen: boolean): Promise<{ text: string; from: "answer" | "screen" }>;
   /** Resolves once the member itself has said the text since the last message: an echo of that does not count. */
   says(text: string, signal: AbortSignal): Promise<void>;
+  /** The same, as of now. It holds also once the member has exited. */
+  hasSaid?(text: string): Promise<boolean>;
   answer(answer: Omit<ParamsOf<"fleet.answer">, "as"> & { by?: string }): Promise<void>;
   interrupt(): Promise<void>;
   trim(how: "compact" | "clear"): Promise<void>;

@@ -280,6 +280,17 @@ describe("terminals", () => {
     expect(await f.wait("sh", { text: "a2b" })).toMatchObject({ met: true });
   });
 
+  test("one that has ended has said its output and never the echo, and can be read after its stop", async () => {
+    await using f = await fleet();
+    await f.spawn("sh", { cli: "shell", prompt: "echo a$((1+1))b; exit 4 # unsaid" });
+    await f.wait("sh", { for: "exit" });
+    const met = async (text: string) => (await f.wait("sh", { text })).met;
+    expect([await met("a2b"), await met("unsaid")]).toEqual([true, false]);
+    await f.call("fleet.stop", { member: "sh" });
+    await f.restart();
+    expect([await f.read("sh"), await met("unsaid")]).toEqual([expect.stringContaining("\na2b\n"), false]);
+  });
+
   test("a session of the user's is adopted once, and outlives its stop", async () => {
     const env = { PATH: process.env.PATH, TMUX_TMPDIR: scratch() };
     const tmux = (...args: string[]) => Bun.spawnSync(["tmux", ...args], { env }).success;

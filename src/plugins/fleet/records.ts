@@ -1,6 +1,6 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
 import { existsSync } from "node:fs";
-import type { ParamsOf, Rights } from "../../protocol/methods.ts";
+import type { ParamsOf, ResultOf, Rights } from "../../protocol/methods.ts";
 import { cleanText } from "../../protocol/text.ts";
 import { openDatabase } from "../../store/database.ts";
 import type { Member, MemberState, Signal } from "./contract.ts";
@@ -33,6 +33,8 @@ export interface Row extends Pick<Member, Fixed | "created"> {
   hops?: number;
   /** Why the last message could not be delivered. */
   refusal?: string;
+  /** Of a terminal that was stopped: what `read` gave last. */
+  parting?: ResultOf<"fleet.read">;
   seen: Seen;
 }
 

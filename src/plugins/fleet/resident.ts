@@ -5,7 +5,7 @@ import type { Running } from "../../sdk/resident.ts";
 import { shortId } from "../../store/ids.ts";
 import { Asks } from "./asks.ts";
 import type { terminalDriver } from "./clis/index.ts";
-import type { fleetMethods, Member, MemberState } from "./contract.ts";
+import type { CliRow, fleetMethods, Member, MemberState } from "./contract.ts";
 import { THREAD_CLI } from "./driver.ts";
 import { Guests } from "./guests.ts";
 import { LIMITS } from "./limits.ts";
@@ -38,7 +38,7 @@ export async function startFleet(
   const threads = threadDriver(host);
   let loading: Promise<ReturnType<typeof terminalDriver>> | undefined;
   const terminals = (): NonNullable<typeof loading> => {
-    loading ??= import("./clis/index.ts").then((clis) => clis.terminalDriver(context));
+    loading ??= import("./clis/index.ts").then(({ terminalDriver }) => terminalDriver(context));
     return loading;
   };
   const roster = new Roster(records, async (cli) => (cli === THREAD_CLI ? threads : terminals()));
@@ -47,11 +47,16 @@ export async function startFleet(
   const asks = new Asks(roster, host);
   const spawner = new Spawner(context, roster, outbox, passes);
   const guests = new Guests(roster, host, ending);
-  const waits = new Waits(roster, ending, async (seat) => (await read(seat, false)).text);
+  const waits = new Waits(roster, ending, (thread) => lastAnswer(host, thread));
 
   async function read(seat: Seat, screen: boolean): Promise<{ text: string; from: "answer" | "screen" }> {
-    const { thread } = seat.row;
-    return thread ? { text: await lastAnswer(host, thread), from: "answer" } : (await seat.reach()).read(screen);
+    const { thread, parting } = seat.row;
+    if (thread) return { text: await lastAnswer(host, thread), from: "answer" };
+    return parting ?? (await seat.reach()).read(screen);
+  }
+
+  async function clis({ env }: Partial<ParamsOf<"fleet.installed">>): Promise<CliRow[]> {
+    return [{ name: THREAD_CLI, title: "Hearth", path: process.execPath }, ...(await (await terminals()).clis(env))];
   }
 
   async function callerOf({ as }: { as?: string }): Promise<Caller> {
@@ -145,10 +150,8 @@ export async function startFleet(
           failed ? "failed" : "noted",
           text,
         ),
-      "fleet.clis": async () => [
-        { name: THREAD_CLI, title: "Hearth", path: process.execPath },
-        ...(await (await terminals()).clis()),
-      ],
+      "fleet.clis": () => clis({}),
+      "fleet.installed": clis,
       "fleet.spawn": async (params) => (await spawner.spawn(params, await callerOf(params))).member(),
       async "fleet.adopt"({ session, name, as }) {
         await requireUser({ as });

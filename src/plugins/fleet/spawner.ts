@@ -4,9 +4,11 @@ import type { ParamsOf } from "../../protocol/methods.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { disk } from "../../workspace/disk.ts";
+import { within } from "../../workspace/processes.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { type Handle, THREAD_CLI } from "./driver.ts";
+import { requireSameKey } from "./keys.ts";
 import { LIMITS } from "./limits.ts";
 import { chosenName, fold, nameFrom } from "./names.ts";
 import { checkText, fromAgent, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
@@ -17,6 +19,9 @@ import type { Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
 
 type Spawn = ParamsOf<"fleet.spawn">;
+
+/** A place that does not answer holds up a stop for no longer. */
+const PARTING_MS = 1000;
 
 function realFolder(path: string): string {
   if (disk.kind(path) === "folder") return realpathSync(path);
@@ -64,7 +69,7 @@ export class Spawner {
   }
 
   private async start(params: Spawn, caller: Caller, key: string): Promise<Seat> {
-    const { place, worktree, prompt, options = {} } = params;
+    const { place, worktree, prompt, env, options = {} } = params;
     const cli = fold(params.cli ?? THREAD_CLI);
     const isThread = cli === THREAD_CLI;
     if (prompt !== undefined) checkText(prompt, LIMITS.messageBytes);
@@ -75,6 +80,8 @@ export class Spawner {
     if (!isThread && caller?.row.seen.localOnly)
       throw new HearthError("local_only", "You are local-only, and nothing can hold a terminal to that.");
     const cwd = place ? params.cwd : realFolder(params.cwd);
+    if (env && !caller && (isThread || options.apiKeyEnv))
+      await requireSameKey(this.context, place ? this.context.paths.home : cwd, options, env);
     const rights = caller
       ? await childRights(this.context.host, caller, cwd, params)
       : { cwd, settingsFolder: cwd, spawners: [], options };
@@ -83,7 +90,7 @@ export class Spawner {
     return this.bringIn(seat, prompt, caller, async (row) => {
       if (worktree) await (await this.worktrees()).create(row, () => this.roster.records.save(row));
       if (!isThread && !place) row.rights = { ...rights, cwd: row.cwd, spawners: [...rights.spawners, row.id] };
-      const launch = { ...row, options, pass: await this.passes.of(row.id) };
+      const launch = { ...row, options, env, pass: await this.passes.of(row.id) };
       const settingsFrom = rights.settingsFolder === row.cwd ? undefined : rights.settingsFolder;
       return driver.start(
         isThread ? { ...launch, options: rights.options, settingsFrom, spawners: rights.spawners } : launch,
@@ -183,7 +190,10 @@ export class Spawner {
     if (row.gone) return;
     await seat.linked;
     await this.roster.holding(seat, async () => {
+      const reading = row.terminal ? seat.link?.read(false).catch(() => undefined) : undefined;
+      const parting = reading && (await within(reading, PARTING_MS)) ? await reading : undefined;
       await seat.link?.stop();
+      row.parting = parting;
       this.roster.retire(seat, "It was stopped.");
     });
     await this.leaveWorktree(row);

@@ -30,8 +30,7 @@ export class Waits {
   constructor(
     private readonly roster: Roster,
     private readonly ending: AbortSignal,
-    /** What a member last answered, also one that has left. */
-    private readonly answerOf: (seat: Seat) => Promise<string>,
+    private readonly answerOf: (thread: string) => Promise<string>,
   ) {}
 
   /** It ends with the server, and once its caller is `gone`. */
@@ -82,7 +81,9 @@ export class Waits {
       () => exits.then(() => false),
     );
     const early = await Promise.race([says ?? false, exits.then(() => false)]);
-    return early || (await this.answerOf(seat)).includes(text);
+    if (early) return true;
+    const { thread } = seat.row;
+    return thread ? (await this.answerOf(thread)).includes(text) : !!(await seat.link?.hasSaid?.(text));
   }
 
   private refuseImpossible(seat: Seat, params: ParamsOf<"fleet.wait">, caller: Caller): void {

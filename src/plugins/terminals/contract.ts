@@ -61,6 +61,8 @@ export const terminalMethods = {
       argv,
       cwd: z.string(),
       env: z.optional(z.record(z.string(), z.nullable(z.string()))),
+      /** A caller's own variables. On this machine they go over the server's, and the same ones are left out. */
+      inherit: z.optional(z.record(z.string(), z.string())),
       place,
     },
     "local",
@@ -114,7 +116,7 @@ export const terminalMethods = {
   ),
   "terminal.run": method<Ran>()(
     "Run a short command at a place, with no terminal and a login's PATH. It may take 20 s and print 8 MiB.",
-    { argv, place, cwd: z.optional(z.string()), input: z.optional(z.string()) },
+    { argv, place },
     "local",
   ),
   "terminal.close": method()("End a terminal and forget it. An adopted one is only let go.", { terminal }, "local"),

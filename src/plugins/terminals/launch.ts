@@ -27,7 +27,7 @@ export function refuseNul(words: (string | null | undefined)[]): void {
 }
 
 /** Shell: goes to the folder, which may start with `~` or lie under the home folder. */
-export function enter(cwd: string): string {
+function enter(cwd: string): string {
   const folder = cwd.startsWith("/") ? quoted(cwd) : `"$HOME"/${quoted(cwd.replace(/^~(\/|$)/, ""))}`;
   return `cd ${folder}`;
 }
@@ -43,7 +43,7 @@ function exports(env: Record<string, string | null | undefined>): string {
 
 /** Shell: becomes the program. */
 export function becoming({ argv, cwd, env = {} }: Launch, inherited: Env = {}): string {
-  refuseNul([...argv, cwd, ...Object.values(env)]);
+  refuseNul([...argv, cwd, ...Object.values(env), ...Object.values(inherited)]);
   const script = [
     exports(inherited),
     `${enter(cwd)} || exit`,

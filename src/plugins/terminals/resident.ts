@@ -3,7 +3,7 @@ import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Running } from "../../sdk/resident.ts";
 import type { terminalMethods } from "./contract.ts";
 import { pasted, pointed, typed } from "./input.ts";
-import { enter, refuseNul } from "./launch.ts";
+import { refuseNul } from "./launch.ts";
 import { quoted } from "./places.ts";
 import { Terminals } from "./terminals.ts";
 import { usersSessions } from "./users-tmux.ts";
@@ -56,9 +56,9 @@ export async function startTerminals(
         if (!kept.pane) throw new HearthError("exited", "tmux no longer has this terminal.");
         return kept.site.server.attach(kept.pane.window);
       },
-      async "terminal.run"({ argv, place, cwd = "~", input }) {
-        refuseNul([...argv, cwd, input]);
-        return terminals.place(place).run(`${enter(cwd)} && exec ${quoted(...argv)}`, input);
+      async "terminal.run"({ argv, place }) {
+        refuseNul(argv);
+        return terminals.place(place).run(`exec ${quoted(...argv)}`);
       },
     },
   };

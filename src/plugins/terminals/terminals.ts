@@ -65,11 +65,12 @@ export class Terminals {
     return kept;
   }
 
-  async start({ terminal: id = shortId(8), place: name, ...launch }: ParamsOf<"terminal.start">): Promise<Terminal> {
+  async start(params: ParamsOf<"terminal.start">): Promise<Terminal> {
+    const { terminal: id = shortId(8), place: name, inherit = {}, ...launch } = params;
     const old = this.vacant(id);
     const place = this.place(name);
     // tmux sets a SHELL of its own.
-    let program = becoming(launch, name ? {} : { SHELL: undefined, ...this.env });
+    let program = becoming(launch, name ? {} : { SHELL: undefined, ...this.env, ...inheritable(inherit) });
     const cwd = await verify(place, launch);
     const where: Where = { place: name };
     if (name && !(await this.hasTmux(where))) {

@@ -9,13 +9,19 @@ const PROBE_BYTES = 256 * 1024;
 
 /** Finds the rows' programs on this machine. */
 export class Finder {
-  private readonly passed = new Set<string>();
-
   constructor(
-    private readonly env: Env,
+    readonly env: Env,
     private readonly home: string,
     private readonly patterns: Patterns,
+    private readonly passed = new Set<string>(),
   ) {}
+
+  /** One with a caller's variables over these. The caller's PATH is searched first. */
+  with(callers: Env = {}): Finder {
+    const folders = [callers.PATH, this.env.PATH].flatMap((path) => (path ? path.split(delimiter) : []));
+    const PATH = [...new Set(folders)].join(delimiter);
+    return new Finder({ ...this.env, ...callers, PATH }, this.home, this.patterns, this.passed);
+  }
 
   /** All that have one of the row's names. A relative folder on the PATH could be a project's. */
   candidates({ programs }: Row): string[] {

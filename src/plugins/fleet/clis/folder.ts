@@ -10,6 +10,8 @@ export interface Started {
   launch: Launch;
   amendments: Amendment[];
   away?: string;
+  /** Those of its variables that lead to its program and its transcript. */
+  lasting?: Record<string, string>;
 }
 
 interface Files {

@@ -39,11 +39,12 @@ class TerminalDriver implements Driver {
     return amendmentsIn(await this.context.host.call("settings.list", { cwd: this.context.paths.home }));
   }
 
-  async clis(): Promise<CliRow[]> {
+  async clis(env?: Launch["env"]): Promise<CliRow[]> {
+    const finder = this.finder.with(env);
     const amendments = await this.amendments();
     const describe = async (name: string): Promise<CliRow> => {
       const row = rowOf(name, amendments.get(name));
-      return { name, title: row.title ?? name, tried: row.tried, path: await this.finder.find(row) };
+      return { name, title: row.title ?? name, tried: row.tried, path: await finder.find(row) };
     };
     return Promise.all(
       namesIn(amendments).map((name) => describe(name).catch((error) => ({ name, title: toFailure(error).message }))),
@@ -52,7 +53,7 @@ class TerminalDriver implements Driver {
 
   /** Starts the program on the track's conversation, if that can be resumed. */
   private run(planned: Plan, folder: Folder, track: Track): Promise<Terminal> {
-    const { row, started, endpoint } = planned;
+    const { row, started, endpoint, inherit } = planned;
     const resumed = track.spoken && row.resume ? track.conversation : undefined;
     const conversation = resumed ?? crypto.randomUUID();
     folder.make();
@@ -67,14 +68,15 @@ class TerminalDriver implements Driver {
     const { id, cwd, place } = started.launch;
     return this.context.host.call("terminal.start", {
       ...command,
+      inherit,
       cwd,
       place,
       terminal: id,
     });
   }
 
-  async start({ id, name, cli, cwd, place, options, pass }: Launch): Promise<Handle> {
-    const planned = await plan(this.context, this.finder, { id, name, cli, cwd, place, options, pass });
+  async start({ id, name, cli, cwd, place, options, pass, env }: Launch): Promise<Handle> {
+    const planned = await plan(this.context, this.finder, { id, name, cli, cwd, place, options, pass, env });
     try {
       return { terminal: (await this.run(planned, this.folderOf(id), newTrack())).id };
     } catch (error) {
@@ -113,12 +115,12 @@ class TerminalDriver implements Driver {
     const report = (latest: Report): void => tell({ ...latest, away: started?.away });
     const observer = new Observer(
       { id, terminal, row, folder, report, here: !!started && !started.launch.place },
-      this.shared,
+      { ...this.shared, env: { ...this.shared.env, ...started?.lasting } },
     );
     const relaunch = async (): Promise<void> => {
       if (!started) throw new HearthError("usage", "An adopted session is yours to start again.");
       if (observer.terminal?.life === "alive") return;
-      const planned = await plan(this.context, this.finder, started.launch);
+      const planned = await plan(this.context, this.finder, { ...started.launch, env: started.lasting });
       observer.terminal = await this.run(planned, folder, observer.track);
       await observer.update();
     };

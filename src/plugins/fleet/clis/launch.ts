@@ -16,6 +16,7 @@ export interface Plan {
   row: Row;
   program: string;
   endpoint?: Endpoint;
+  inherit: Record<string, string>;
 }
 
 const NAMING_A_MODEL = ["model", "baseUrl", "backend"];
@@ -41,7 +42,7 @@ async function programHere(finder: Finder, row: Row, { cli }: Launch): Promise<s
   const [namesake] = finder.candidates(row);
   const cause = namesake
     ? `${namesake} is another program, or does not start`
-    : `${row.programs[0]} is not on the server's PATH`;
+    : `${row.programs[0]} is not on the PATH`;
   const advice = `Install it, or give its path in the setting clis.${cli}.programs.`;
   throw new HearthError("not_installed", `${row.title ?? cli} was not found: ${cause}. ${advice}`);
 }
@@ -67,7 +68,8 @@ async function modelFor(
   return endpoint;
 }
 
-export async function plan(context: PluginContext, finder: Finder, launch: Launch): Promise<Plan> {
+export async function plan(context: PluginContext, servers: Finder, { env, ...launch }: Launch): Promise<Plan> {
+  const finder = servers.with(env);
   // A folder at another place is not the folder of the same name here.
   const cwd = launch.place ? context.paths.home : launch.cwd;
   // Rows come from the user's files, never from whoever spawns.
@@ -86,7 +88,10 @@ export async function plan(context: PluginContext, finder: Finder, launch: Launc
     );
   const program = await (launch.place ? programAt(context, finder, row, launch) : programHere(finder, row, launch));
   const endpoint = await modelFor(context, row, launch, cwd, options);
-  return { started: { launch, amendments, away: endpoint?.away }, row, program, endpoint };
+  const inherit: Plan["inherit"] = env?.PATH ? { ...env, PATH: finder.env.PATH ?? "" } : { ...env };
+  const names = ["PATH", "SHELL", ...(row.transcript?.globs ?? []).map((glob) => /^\$(\w+)/.exec(glob)?.[1])];
+  const lasting = Object.fromEntries(Object.entries(inherit).filter(([name]) => names.includes(name)));
+  return { started: { launch, amendments, away: endpoint?.away, lasting }, row, program, endpoint, inherit };
 }
 
 function fillingOf({ url, model, window, key = "none" }: Endpoint): Filling {

@@ -3,7 +3,7 @@ import type { Link } from "../driver.ts";
 import { ATTACH, isGone, isRestorable } from "./condition.ts";
 import { lane } from "./lane.ts";
 import type { Observer } from "./observer.ts";
-import { sinceEcho, squash } from "./sight.ts";
+import { sinceCommand, sinceEcho, squash } from "./sight.ts";
 import { answerOf, turnTo } from "./track.ts";
 import { SCROLLBACK, Typist } from "./typist.ts";
 
@@ -87,13 +87,16 @@ export class TerminalLink implements Link {
     return { text: text.replaceAll("\u00a0", " ").trimEnd(), from: "screen" };
   }
 
-  private async hasShown(text: string): Promise<boolean> {
+  async hasSaid(text: string): Promise<boolean> {
     const { observer } = this;
-    const { message, sending } = observer.track;
-    if (sending) return false;
+    const gone = isGone(observer.terminal);
+    if (gone) await observer.update(false);
+    const { message, sending, said } = observer.track;
+    if (this.speaks) return said.includes(text);
+    if (sending && !(gone && sending.stage === "entered")) return false;
     const screen = await observer.screen(SCROLLBACK).catch(() => ({ text: "" }));
     const [now, before] = [screen.text, observer.member.folder.read("before") ?? ""];
-    const gained = message ? sinceEcho(before, now, message.text, this.literal) : now;
+    const gained = message ? (this.literal ? sinceCommand : sinceEcho)(before, now, message.text) : now;
     if (gained !== undefined) return gained.includes(text);
     return now.includes(text) && !squash(`${before}${message?.text}`).includes(squash(text));
   }
@@ -105,7 +108,7 @@ export class TerminalLink implements Link {
     await observer.closely(async () => {
       for (;;) {
         const [{ reports }, start] = [observer, performance.now()];
-        if (this.speaks ? observer.track.said.includes(text) : await this.hasShown(text)) return;
+        if (await this.hasSaid(text)) return;
         // A long scrollback that keeps growing is not to take all of the server's time.
         await Bun.sleep((performance.now() - start) * 4);
         await observer.changes.until(() => observer.reports !== reports, signal);

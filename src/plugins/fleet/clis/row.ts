@@ -82,6 +82,8 @@ export const rowSchema = z.strictObject({
     consent: optional(pattern),
     ask: optional(pattern),
     conversation: optional(pattern),
+    /** That the program has no line editor, so the system cuts a long line short. */
+    unedited: optional(pattern),
     /** That an adopted session runs this program. */
     recognise: optional(pattern),
   }),

@@ -5,7 +5,7 @@ import { Patterns } from "./patterns.ts";
 import { fillArgument } from "./placeholders.ts";
 import { resetTime } from "./reset.ts";
 import { ROWS } from "./rows/index.ts";
-import { sightOf, sinceEcho } from "./sight.ts";
+import { sightOf, sinceCommand, sinceEcho } from "./sight.ts";
 import { rowOf } from "./table.ts";
 import { answerOf, apply, newTrack } from "./track.ts";
 
@@ -104,8 +104,21 @@ test("the words of a dialog in an answer are no dialog, and a dialog's pointer i
   expect([trust.input, trust.dialog?.options]).toEqual([undefined, {}]);
 });
 
-test("what follows the echo is news, though the same command was run before or its output ends like it", () => {
-  const before = "$ ls\nold\n$";
-  expect(sinceEcho(before, "$ ls\nold\n$ ls\nnew\ntools\nlast\n$", "ls", true)).toBe("new\ntools\nlast");
-  expect(sinceEcho(before, "[a long paste]\nnew", "ls")).toBeUndefined();
+test("where a message's echo is not found, nothing is known to be new", () => {
+  expect(sinceEcho("> ls\nold\n>", "[a long paste]\nnew", "ls")).toBeUndefined();
+});
+
+test.each([
+  ["it ran before, and its output ends like it", "ls", "$ ls\nold\n$ ls\nnew\ntools\nlast\n$", "new\ntools\nlast"],
+  ["it prints what it printed before", "ls", "$ ls\nold\n$ ls\nold\n$", "old"],
+  ["the oldest lines have gone", "ls", "old\n$ ls\ntools\nnew\n$", "tools\nnew"],
+  ["the echo has gone", "make; echo END", "9\nEND\n$", "9\nEND"],
+  ["it has cleared the screen", "clear; ls", "old\n$", "old"],
+  ["old lines have changed", "ls", "$ ls\nol\nd\n$ ls\nnew\n$", "new"],
+  ["the echo is wrapped", "sleep 9; echo END", "$ ls\nold\n$ sleep 9; ech\no END", ""],
+  ["a prompt stands right of it", "echo END", "$ ls\nold\n$ echo END      10:15", ""],
+  ["it has several lines", "sleep 9 # END\nls", "$ ls\nold\n$ sleep 9 # END\nls", ""],
+  ["the shell has rewritten it", "echo END !!", "$ ls\nold\n$ echo END ls", ""],
+])("a command's output alone is news, also when %s", (_, command, now, news) => {
+  expect(sinceCommand("$ ls\nold\n$", now, command)).toBe(news);
 });

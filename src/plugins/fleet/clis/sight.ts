@@ -24,8 +24,11 @@ export interface Sight {
 
 export const subjectOf = ({ command, title, text }: Screen): string => `${command}\n${title}\n${text}`;
 
-/** Without what wrapping and frames add. */
-export const squash = (text: string): string => text.replace(/[\s\u200b\u2500-\u259f]/g, "");
+/** What wrapping and frames add. */
+const FILLER = "[\\s\\u200b\\u2500-\\u259f]";
+const FILLERS = new RegExp(FILLER, "g");
+
+export const squash = (text: string): string => text.replace(FILLERS, "");
 
 /** Without frames, and without the pointer and the spinner, which move while it stays the same dialog. */
 const plainLines = (text: string): string[] =>
@@ -74,16 +77,42 @@ export async function sightOf(screen: Screen, row: Row, patterns: Patterns, up?:
  * What a screen has gained since a message was sent, without its echo. `before` is the screen as it was then.
  * Where the echo cannot be found, nothing can be told apart, and the result is undefined.
  */
-export function sinceEcho(before: string, now: string, message: string, onlyGrows?: boolean): string | undefined {
+export function sinceEcho(before: string, now: string, message: string): string | undefined {
   const ending = squash(message.trim().split("\n").at(-1) ?? "").slice(-40);
-  const echoes = (lines: string[]): number[] => lines.flatMap((line, at) => (squash(line).endsWith(ending) ? at : []));
   const [old, lines] = [before.split("\n"), now.split("\n")];
-  const found = echoes(lines);
-  // What a program paints again stands above its newest echo. Where nothing is, a later line may merely end like it.
-  const echo = (onlyGrows ? found[echoes(old).length] : undefined) ?? found.at(-1);
-  if (echo === undefined) return undefined;
+  // What a program paints again stands above its newest echo.
+  const echo = lines.findLastIndex((line) => squash(line).endsWith(ending));
+  if (echo < 0) return undefined;
   const gained = lines.slice(echo + 1);
   // The input box and the status line are no news.
   while (gained.length > 0 && gained.at(-1) === old.pop()) gained.pop();
+  return gained.join("\n");
+}
+
+/** Where in the screen each of these ends, however it is wrapped. */
+function endsOf(screen: string, squashed: string): number[] {
+  const pattern = [...squashed].map((char) => RegExp.escape(char)).join(`${FILLER}*`);
+  return [...screen.matchAll(new RegExp(pattern, "gu"))].map(({ index, 0: found }) => index + found.length);
+}
+
+/** The same for a shell, whose screen only grows, loses its oldest lines, or is cleared. */
+export function sinceCommand(before: string, now: string, command: string): string {
+  const [old, lines] = [before.split("\n"), now.split("\n")];
+  const prompt = old.pop() ?? "";
+  const isCommand = (line = ""): boolean => line.startsWith(prompt) && line !== prompt;
+  // A few lines may be the same by chance, but are not then followed by the command.
+  const stays = (from: number): boolean =>
+    old.every((line, at) => at < from || line === lines[at - from]) &&
+    (from === 0 || isCommand(lines[old.length - from]));
+  const from = old.findIndex((_, at) => stays(at));
+  const fresh = lines.slice(from < 0 ? 0 : old.length - from).join("\n");
+  const ending = [...squash(command)].slice(-200).join("");
+  const ends = endsOf(fresh, ending);
+  // Old lines may have changed and still be there, with their echoes.
+  const echo = ends[from < 0 ? endsOf(before, ending).length : 0] ?? ends.at(-1);
+  // With no echo, either the output has pushed it out, or it was drawn otherwise, and then its line has the prompt.
+  const output = echo === undefined ? fresh : fresh.slice(echo);
+  const gained = output.split("\n").slice(echo !== undefined || (prompt && fresh.startsWith(prompt)) ? 1 : 0);
+  if (gained.at(-1) === prompt) gained.pop();
   return gained.join("\n");
 }

@@ -19,6 +19,8 @@ export const TIMES = {
   drawing: 30,
   /** How long a program may take to show that it has had a key. */
   reaction: 2000,
+  /** And a paste. */
+  showing: 15_000,
 };
 
 /** For how long the input box must stand still before the open turn counts as over. */

@@ -2,15 +2,15 @@ import { HearthError } from "../../../protocol/errors.ts";
 import { cleanText } from "../../../protocol/text.ts";
 import { ATTACH, isGone } from "./condition.ts";
 import type { Observer } from "./observer.ts";
-import { squash } from "./sight.ts";
+import { squash, subjectOf } from "./sight.ts";
 import { delivered, type Sending } from "./track.ts";
 
 export const SCROLLBACK = 2000;
 /** Some programs take a key that follows a paste or another key too closely for part of it. */
 const PAUSE_MS = 50;
 const BETWEEN_KEYS_MS = 150;
-const SHOWING_MS = 15_000;
 const ENTERS = 3;
+const LINE_BYTES = 4095;
 
 /** How often the end of the message is on the screen. */
 const endings = (screen: string, message: string): number => squash(screen).split(squash(message).slice(-40)).length;
@@ -82,6 +82,7 @@ export class Typist {
     const { observer } = this;
     const { track, member } = observer;
     const text = cleanText(given).replace(/(?<!\n)\n+$/, "");
+    await this.refuseCutLine(text);
     if (!track.told || member.row.literal) member.folder.write("before", (await observer.screen(SCROLLBACK)).text);
     const sending: Sending = { key, text, aside, stage: "pasting", endings: endings(observer.sight?.text ?? "", text) };
     Object.assign(track, { sending }, aside || { message: { text: text.slice(-4096), time: Date.now() }, said: "" });
@@ -89,11 +90,8 @@ export class Typist {
     try {
       await this.paste(text);
       const shows = (): unknown => observer.pending || this.awaitsEnter(sending);
-      if (!(await this.until(shows, signal, SHOWING_MS)))
-        throw new HearthError(
-          "undelivered",
-          "The message did not show in the input box as it was pasted, so it was not sent.",
-        );
+      if (!(await this.until(shows, signal, observer.shared.times.showing)))
+        await this.giveUp("The message did not show in the input box as it was pasted, so it was not sent.");
     } catch (error) {
       if (!signal.aborted) track.sending = undefined;
       throw error;
@@ -121,7 +119,8 @@ export class Typist {
       await observer.update();
       if (!track.sending || (sending.stage === "entered" && (await this.hasLeft(sending, signal)))) break;
       if (!this.awaitsEnter(sending)) return false;
-      if (enters === ENTERS) return this.giveUp();
+      if (enters === ENTERS)
+        return this.giveUp(`The program did not take the message when Enter was pressed ${ENTERS} times.`);
       const before = observer.sight?.text;
       sending.stage = "entered";
       observer.save();
@@ -148,15 +147,22 @@ export class Typist {
     return true;
   }
 
-  private async giveUp(): Promise<never> {
+  /** What is left of the message in the box would hold back all later ones. */
+  private async giveUp(why: string): Promise<never> {
     const { observer } = this;
-    await this.press(observer.member.row.erase ?? []);
+    if (observer.sight?.input !== "") await this.press(observer.member.row.erase ?? []);
     observer.track.sending = undefined;
     await observer.update();
-    throw new HearthError(
-      "undelivered",
-      `The program did not take the message when Enter was pressed ${ENTERS} times.`,
-    );
+    throw new HearthError("undelivered", why);
+  }
+
+  /** The screen would show all of it, and the program would get only its start. */
+  private async refuseCutLine(text: string): Promise<void> {
+    const { observer } = this;
+    const { unedited } = observer.member.row.screen;
+    if (!unedited || text.split("\n").every((line) => Buffer.byteLength(line) <= LINE_BYTES)) return;
+    if (await observer.shared.patterns.fits(unedited, subjectOf(await observer.screen())))
+      throw new HearthError("undelivered", `Its program takes no line of over ${LINE_BYTES} bytes. Put it in a file.`);
   }
 
   /** Picks an option of the dialog that is on the screen now, if it is still the one that was asked. */

@@ -1,7 +1,8 @@
 import type { Row } from "../row.ts";
 
 const START = `case \${SHELL##*/} in
-  zsh) HEARTH_ZDOTDIR=\${ZDOTDIR:-$HOME} ZDOTDIR=$HEARTH_SHELL_FILES exec "$SHELL" -i ;;
+  zsh) [ -n "$LC_ALL$LC_CTYPE$LANG" ] || export LC_CTYPE=C.UTF-8
+    HEARTH_ZDOTDIR=\${ZDOTDIR:-$HOME} ZDOTDIR=$HEARTH_SHELL_FILES exec "$SHELL" -i ;;
   bash) exec "$SHELL" --rcfile "$HEARTH_SHELL_FILES/bashrc" -i ;;
 esac
 command -v bash >/dev/null && exec bash --rcfile "$HEARTH_SHELL_FILES/bashrc" -i
@@ -33,6 +34,7 @@ HEARTH_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__hearth_own
 const ZSHRC = `${TELL}ZDOTDIR=$HEARTH_ZDOTDIR
 unset HEARTH_ZDOTDIR
 [[ -r $ZDOTDIR/.zshrc ]] && . $ZDOTDIR/.zshrc
+[ \${#__hearth_mark} = 1 ] || __hearth_mark='%{'$'\\302''%}'$'\\240'
 __hearth_began() { __hearth_tell began }
 preexec_functions+=(__hearth_began)
 precmd_functions+=(__hearth_prompt)
@@ -44,7 +46,7 @@ const AT_SHELL = `^${SHELL}[^]*\\n`;
 export const shell: Row = {
   title: "Shell",
   tried: "bash 5.2, zsh 5.9",
-  programs: ["sh"],
+  programs: ["/bin/sh"],
   literal: true,
   // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
   args: ["-c", '[ -z "$HEARTH_SHELL_FILES" ] || . "$HEARTH_SHELL_FILES/start"; exec "${SHELL:-sh}" -i'],
@@ -56,6 +58,7 @@ export const shell: Row = {
     ready: `${AT_SHELL}(?:.*\u00a0(?: {8,}.*)?|[^\u00a0\\n]*(?:[$#❯]|(?<!\\d)%|\\S>)|➜ +\\S+(?: git:\\(\\S+\\)(?: ✗)?)?)$`,
     draft: `${AT_SHELL}(?:.*\u00a0|[^\u00a0\\n]*?[$#❯] )(.+)$`,
     working: `^(?!${SHELL})`,
+    unedited: "^-?(?:da)?sh\\n",
     recognise: `^${SHELL}`,
   },
   interrupt: ["C-c"],
