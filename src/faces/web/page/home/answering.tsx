@@ -10,12 +10,12 @@ interface Props {
   /** To its member. */
   link?: string;
   answer(reply: object): Promise<void>;
-  drawn(): void;
+  drawn?(): void;
 }
 
 /** A thread's question as its own view puts it, or the options that a terminal shows. */
 export function Answering({ ask: { question, title, text, options }, link, answer, drawn }: Props): JSX.Element {
-  useEffect(drawn, []);
+  useEffect(() => drawn?.(), []);
   if (question) return <Question entry={question} answer={answer} />;
   const subject = text && (
     <pre dir="ltr">
@@ -31,9 +31,11 @@ export function Answering({ ask: { question, title, text, options }, link, answe
               <bdi>{printable(option)}</bdi>
             </AnswerButton>
           ))}
-          <a class={options.length > 0 ? "button quiet" : "button primary"} href={link}>
-            Open the terminal
-          </a>
+          {link && (
+            <a class={options.length > 0 ? "button quiet" : "button primary"} href={link}>
+              Open the terminal
+            </a>
+          )}
         </div>
       )}
     </Frame>

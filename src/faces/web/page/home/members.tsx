@@ -11,12 +11,10 @@ import { OnUse } from "../parts/on-use.tsx";
 import { folderName } from "../parts/paths.ts";
 import { attempt, toast } from "../parts/toasts.tsx";
 import { type Action, useActions } from "../shell/actions.ts";
-import { memberLink } from "../shell/fleet.ts";
+import { memberLink, toneOf } from "../shell/fleet.ts";
 import { host, session } from "../shell/link.ts";
 import { now } from "./news.ts";
 import { Section } from "./section.tsx";
-
-const TONES: Record<string, string> = { "needs you": "warn", working: "info", rebooted: "warn", "at limit": "bad" };
 
 async function stop(member: Member): Promise<void> {
   if (await confirmed(`Stop ${member.name}?`, stopMeans(member), "Stop it"))
@@ -83,7 +81,7 @@ function Row({ member, parent, writing, write }: RowProps): JSX.Element {
         <a class="clip" href={memberLink(member)}>
           <bdi>{name}</bdi>
         </a>
-        <span class={`badge ${TONES[stateWord(member)] ?? ""}`}>
+        <span class={`badge ${toneOf(stateWord(member))}`}>
           {stateWord(member)} · {lasted(now.value - since)}
         </span>
       </div>

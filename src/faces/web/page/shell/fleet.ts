@@ -30,3 +30,14 @@ export async function watchFleet(stop: AbortSignal): Promise<void> {
     if (!stop.aborted) fleetFailure.value = toFailure(error);
   }
 }
+
+const TONES: Record<string, string> = {
+  "needs you": "warn",
+  working: "info",
+  rebooted: "warn",
+  "at limit": "bad",
+  unreachable: "warn",
+};
+
+/** The class of a badge with this word for a state. */
+export const toneOf = (word: string): string => TONES[word] ?? "";

@@ -2,11 +2,10 @@
 import type { JSX } from "preact";
 import { stateWord } from "../../../../client/standing.ts";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
+import { toneOf } from "../shell/fleet.ts";
 import { terminalOf } from "./output.ts";
-
-const TONES: Record<string, string> = { working: "info", idle: "good", exited: "" };
 
 export function State({ member }: { member: Member }): JSX.Element {
   const word = terminalOf(member.terminal)?.life === "unreachable" ? "unreachable" : stateWord(member);
-  return <span class={`badge ${TONES[word] ?? "warn"}`}>{word}</span>;
+  return <span class={`badge ${toneOf(word)}`}>{word}</span>;
 }

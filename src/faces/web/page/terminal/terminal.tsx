@@ -5,6 +5,7 @@ import type { Terminal } from "../../../../plugins/terminals/contract.ts";
 import { percent } from "../../../../protocol/amounts.ts";
 import { count } from "../../../../protocol/text.ts";
 import { Composer } from "../composer/composer.tsx";
+import { Answering } from "../home/answering.tsx";
 import { confirmed } from "../parts/dialog.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { Empty, Failed, Loading, useFetched } from "../parts/states.tsx";
@@ -14,7 +15,6 @@ import { fleet, fleetFailure, memberLink } from "../shell/fleet.ts";
 import { host, session } from "../shell/link.ts";
 import { go, linkTo, type Route } from "../shell/route.ts";
 import { Answer } from "./answer.tsx";
-import { TerminalAsk } from "./ask.tsx";
 import { State } from "./member.tsx";
 import { terminalOf, useTerminals } from "./output.ts";
 import { Pane } from "./pane.tsx";
@@ -122,7 +122,7 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
       )}
       {ask && ask.options.length > 0 && (
         <div class="term-ask">
-          <TerminalAsk key={ask.id} ask={ask} />
+          <Answering key={ask.id} ask={ask} answer={(reply) => host.call("fleet.answer", { ...reply, ask: ask.id })} />
         </div>
       )}
       {member.state !== "exited" && (
