@@ -12,13 +12,15 @@ interface CodeProps {
   language?: string;
   /** It is coloured only once it is whole. */
   growing?: boolean;
+  /** A text of more characters stays plain. */
+  colouredUpTo?: number;
 }
 
 let highlighter: typeof import("../../../../client/highlight.ts") | undefined;
 
-function useHighlighted(text: string | undefined, language: string): string | undefined {
+function useHighlighted(text: string | undefined, language: string, most: number): string | undefined {
   const [, setLoaded] = useState(false);
-  const wanted = !!text && !!language && text.length <= HIGHLIGHT_CHARS;
+  const wanted = !!text && !!language && text.length <= most;
   useEffect(() => {
     if (!wanted || highlighter) return;
     import("../../../../client/highlight.ts").then(
@@ -40,10 +42,10 @@ function Piece({ text }: { text: string }): JSX.Element {
   return useMemo(() => <span class="code-piece">{printable(text)}</span>, [text]);
 }
 
-export function Code({ text, language = "", growing }: CodeProps): JSX.Element {
+export function Code({ text, language = "", growing, colouredUpTo = HIGHLIGHT_CHARS }: CodeProps): JSX.Element {
   const pieces = typeof text === "string" ? [text] : text;
   const whole = (): string => pieces.join("").replace(/\n$/, "");
-  const html = useHighlighted(growing ? undefined : whole(), language);
+  const html = useHighlighted(growing ? undefined : whole(), language, colouredUpTo);
   return (
     <div class="code" dir="ltr">
       <div class="code-head row">

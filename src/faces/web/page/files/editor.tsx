@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, TargetedKeyboardEvent } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { amend, type Edit } from "./edits.ts";
 import { spelled } from "./names.tsx";
@@ -22,7 +22,9 @@ function indent(field: HTMLTextAreaElement, outwards: boolean): void {
   const start = lineStart(value, from);
   const lineEnd = value.indexOf("\n", Math.max(from, to - 1));
   const lines = value.slice(start, lineEnd < 0 ? undefined : lineEnd);
-  const moved = outwards ? lines.replace(new RegExp(`^(?:\t| {1,${unit.length}})`, "gm"), "") : lines.replace(/^(?=.)/gm, unit);
+  const moved = outwards
+    ? lines.replace(new RegExp(`^(?:\t| {1,${unit.length}})`, "gm"), "")
+    : lines.replace(/^(?=.)/gm, unit);
   if (moved === lines) return;
   field.setSelectionRange(start, start + lines.length);
   type(moved);
@@ -45,7 +47,7 @@ export default function Editor({ edit, leave }: { edit: Edit; leave(): void }): 
     // Someone who is going through the tree by keyboard stays in it.
     if (!document.activeElement?.closest("[role=tree]")) field.current?.focus();
   }, []);
-  const onKeyDown = (event: JSX.TargetedKeyboardEvent<HTMLTextAreaElement>): void => {
+  const onKeyDown = (event: TargetedKeyboardEvent<HTMLTextAreaElement>): void => {
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") leave();
     else if (event.key === "Tab") indent(event.currentTarget, event.shiftKey);

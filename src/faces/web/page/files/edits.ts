@@ -32,8 +32,8 @@ function hold(key: string, edit?: Edit): void {
 export async function keep(at: At, edit?: Edit): Promise<void> {
   const key = keyOf(at);
   hold(key, edit);
-  await write(key, ({ drafts }) => void (edit && isUnsaved(edit) ? drafts.put(edit, key) : drafts.delete(key))).catch(() =>
-    toast("This browser cannot keep unsaved edits, so save before you leave.", "warning"),
+  await write(key, ({ drafts }) => void (edit && isUnsaved(edit) ? drafts.put(edit, key) : drafts.delete(key))).catch(
+    () => toast("This browser cannot keep unsaved edits, so save before you leave.", "warning"),
   );
 }
 
@@ -52,7 +52,9 @@ export function leaveIfSaved(at: At): void {
   if (edit && !isUnsaved(edit)) hold(keyOf(at));
 }
 
-export const restored: Promise<true> = read<Edit[]>("drafts", (store) => store.getAll(IDBKeyRange.bound(PREFIX, `${PREFIX}\uffff`)))
+export const restored: Promise<true> = read<Edit[]>("drafts", (store) =>
+  store.getAll(IDBKeyRange.bound(PREFIX, `${PREFIX}\uffff`)),
+)
   .catch(() => [])
   .then((all) => {
     for (const edit of all) hold(keyOf(edit), edit);

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, TargetedKeyboardEvent } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Workspace } from "../../../../plugins/explorer/contract.ts";
 import { IconButton } from "../parts/icon.tsx";
@@ -23,7 +23,9 @@ const lastWorkspace = stored<string | undefined>("files-workspace", undefined);
 /** Its name, or its whole path where another has the same. */
 function labelOf(workspace: Workspace, all: Workspace[]): string {
   const short = ({ name, path }: Workspace): string => name ?? folderName(path);
-  return spelled(all.some((other) => other !== workspace && short(other) === short(workspace)) ? workspace.path : short(workspace));
+  return spelled(
+    all.some((other) => other !== workspace && short(other) === short(workspace)) ? workspace.path : short(workspace),
+  );
 }
 
 /** The disk is not watched. It is read again when the user or the link comes back, and when an agent here starts or stops. */
@@ -64,9 +66,13 @@ function Explorer({ at, query, known }: { at: At; query: URLSearchParams; known:
     { title: "Show the file tree", run: () => turnTo("Tree") },
     { title: "Show git changes", run: () => turnTo("Changes") },
     { title: "Refresh the files", run: refresh },
-    ...all.map((each) => ({ title: `Files of ${labelOf(each, all)}`, detail: spelled(each.path), run: () => show({ cwd: each.path, path: "" }) })),
+    ...all.map((each) => ({
+      title: `Files of ${labelOf(each, all)}`,
+      detail: spelled(each.path),
+      run: () => show({ cwd: each.path, path: "" }),
+    })),
   ]);
-  const onSearchKey = ({ key, currentTarget }: JSX.TargetedKeyboardEvent<HTMLInputElement>): void => {
+  const onSearchKey = ({ key, currentTarget }: TargetedKeyboardEvent<HTMLInputElement>): void => {
     const first = currentTarget.parentElement?.parentElement?.querySelector<HTMLElement>(".files-list a");
     if (key === "Enter" && typed) first?.click();
     if (key === "ArrowDown") first?.focus();
@@ -78,7 +84,12 @@ function Explorer({ at, query, known }: { at: At; query: URLSearchParams; known:
     <div class={path ? "files with-file" : "files"}>
       <header class="bar">
         <h1>Files</h1>
-        <select aria-label="Workspace" title={spelled(cwd)} value={cwd} onChange={({ currentTarget }) => show({ cwd: currentTarget.value, path: "" })}>
+        <select
+          aria-label="Workspace"
+          title={spelled(cwd)}
+          value={cwd}
+          onChange={({ currentTarget }) => show({ cwd: currentTarget.value, path: "" })}
+        >
           {all.map((each) => (
             <option key={each.path} value={each.path}>
               {labelOf(each, all)}
@@ -103,7 +114,11 @@ function Explorer({ at, query, known }: { at: At; query: URLSearchParams; known:
             onInput={({ currentTarget }) => setTyped(currentTarget.value)}
             onKeyDown={onSearchKey}
           />
-          {typed ? <Switch names={Object.keys(SEARCHES) as SearchKind[]} at={kind} turn={setKind} /> : <Switch names={["Tree", "Changes"]} at={side} turn={setSide} />}
+          {typed ? (
+            <Switch names={Object.keys(SEARCHES) as SearchKind[]} at={kind} turn={setKind} />
+          ) : (
+            <Switch names={["Tree", "Changes"]} at={side} turn={setSide} />
+          )}
         </div>
         {typed ? (
           <Results at={at} typed={typed} kind={kind} />
@@ -160,7 +175,8 @@ function Chosen({ query }: Route): JSX.Element {
       {() => (
         <Without title="There is no workspace yet">
           <p>
-            The files of your projects, threads and terminals are shown here. <a href={linkTo("")}>Start one from Home.</a>
+            The files of your projects, threads and terminals are shown here.{" "}
+            <a href={linkTo("")}>Start one from Home.</a>
           </p>
         </Without>
       )}

@@ -31,7 +31,15 @@ function Hit({ cwd, match: { path, line, text = "" } }: { cwd: string; match: Ma
   );
 }
 
-export function Results({ at: { cwd, path: selected }, typed, kind }: { at: At; typed: string; kind: SearchKind }): JSX.Element {
+export function Results({
+  at: { cwd, path: selected },
+  typed,
+  kind,
+}: {
+  at: At;
+  typed: string;
+  kind: SearchKind;
+}): JSX.Element {
   const [text, setText] = useState(typed);
   useEffect(() => {
     const timer = setTimeout(setText, PAUSE_MS, typed);
@@ -73,9 +81,16 @@ export function ChangeList({ at: { cwd, path: selected }, of }: { at: At; of: Ch
         <span class="small">{count(total, "change")}</span>
       </p>
       {total === 0 && <Empty icon="check" title="All is committed" />}
-      {total > changes.length && <p class="files-row note incomplete">Only the first {changes.length.toLocaleString("en")} are listed.</p>}
+      {total > changes.length && (
+        <p class="files-row note incomplete">Only the first {changes.length.toLocaleString("en")} are listed.</p>
+      )}
       {changes.map(({ path, mark, protected: barred }) => (
-        <a key={path} class="files-row" href={fileLink({ cwd, path }, { look: "diff" })} aria-current={path === selected}>
+        <a
+          key={path}
+          class="files-row"
+          href={fileLink({ cwd, path }, { look: "diff" })}
+          aria-current={path === selected}
+        >
           <Icon name={barred ? "lock" : "file"} />
           <PathLabel path={path} />
           <GitMark mark={mark} />

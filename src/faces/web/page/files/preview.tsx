@@ -25,7 +25,10 @@ const languageOf = (path: string): string => ownName(path).toLowerCase().split("
 
 /** Whether the file has a rendered form besides its source. */
 export const renders = (path: string, file?: Preview): boolean =>
-  file?.kind === "text" && !file.part && file.text.length <= RICH_CHARS && /^(?:md|markdown|svg)$/.test(languageOf(path));
+  file?.kind === "text" &&
+  !file.part &&
+  file.text.length <= RICH_CHARS &&
+  /^(?:md|markdown|svg)$/.test(languageOf(path));
 
 export function LineNumbers({ text }: { text: string }): JSX.Element {
   const lines = text.replace(/\n$/, "").split("\n").length;
@@ -80,7 +83,12 @@ function Picture({ src, path }: { src: string; path: string }): JSX.Element {
       </div>
       <div class="files-hint files-zoom row">
         <IconButton icon="minus" label="Zoom out" onClick={() => zoom(1 / ZOOM.step)} />
-        <button type="button" class="button quiet" title={scale ? "Fit" : "Actual size"} onClick={() => setScale(scale ? undefined : 1)}>
+        <button
+          type="button"
+          class="button quiet"
+          title={scale ? "Fit" : "Actual size"}
+          onClick={() => setScale(scale ? undefined : 1)}
+        >
           {scale ? `${Math.round(scale * 100)}%` : "Fit"}
         </button>
         <IconButton icon="plus" label="Zoom in" onClick={() => zoom(ZOOM.step)} />

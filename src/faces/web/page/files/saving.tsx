@@ -16,7 +16,11 @@ export const saves = signal<Record<string, { stop: AbortController; again?: bool
 
 function askAbout({ path }: At, { theirs, diff }: Conflict): Promise<Way | undefined> {
   return showDialog<Way>((close) => (
-    <Dialog title={`${spelled(ownName(path))} has ${theirs ? "changed on disk" : "been deleted"}`} wide={!!theirs} onClose={() => close()}>
+    <Dialog
+      title={`${spelled(ownName(path))} has ${theirs ? "changed on disk" : "been deleted"}`}
+      wide={!!theirs}
+      onClose={() => close()}
+    >
       <p>
         {theirs
           ? "Nothing was saved. Lines with − are only on disk, and lines with + only in your edit. Keeping both saves yours as a copy beside it."
@@ -65,10 +69,12 @@ async function saveOnce(at: At, stop: AbortSignal): Promise<boolean> {
   if (!edit) return false;
   const { cwd, path, text, hash, sent } = edit;
   await amend(at, { sent: [...new Set([...sent, text])] });
-  const saved = await persist(() => host.call("explorer.save", { cwd, path, text, hash }), stop).catch(async (error) => {
-    if (!stop.aborted) await amend(at, { sent });
-    throw error;
-  });
+  const saved = await persist(() => host.call("explorer.save", { cwd, path, text, hash }), stop).catch(
+    async (error) => {
+      if (!stop.aborted) await amend(at, { sent });
+      throw error;
+    },
+  );
   stop.throwIfAborted();
   if ("hash" in saved) return amend(at, { base: text, hash: saved.hash, sent: [] }).then(() => true);
   const { theirs } = saved.conflict;

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Change, Listing, Mark, TreeEntry } from "../../../../plugins/explorer/contract.ts";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import { Icon } from "../parts/icon.tsx";
@@ -53,7 +53,10 @@ function useRows(cwd: string, open: ReadonlySet<string>): { rows: Row[]; top?: L
   useEffect(() => () => reading.stop.abort(), [reading]);
   useEffect(() => {
     const { asked, stop } = reading;
-    const wanted = new Set(["", ...rows.filter(({ folder, path }) => folder && open.has(path)).map(({ path }) => path)]);
+    const wanted = new Set([
+      "",
+      ...rows.filter(({ folder, path }) => folder && open.has(path)).map(({ path }) => path),
+    ]);
     for (const path of asked) if (!wanted.has(path)) asked.delete(path);
     for (const path of wanted) {
       if (asked.has(path)) continue;
@@ -103,7 +106,10 @@ function Item({ row, expanded, selected, current, mark }: ItemProps): JSX.Elemen
 
 function marksOf(changes: Change[]): Map<string, ItemProps["mark"]> {
   const above = changes.flatMap(({ path }) => foldersAbove(path)).map((path) => [path, "holds changes"] as const);
-  return new Map<string, ItemProps["mark"]>([...above, ...changes.map(({ path, mark }) => [path.replace(/\/$/, ""), mark] as const)]);
+  return new Map<string, ItemProps["mark"]>([
+    ...above,
+    ...changes.map(({ path, mark }) => [path.replace(/\/$/, ""), mark] as const),
+  ]);
 }
 
 interface TreeProps {
@@ -116,6 +122,7 @@ interface TreeProps {
 
 export function Tree({ cwd, selected, changes, onFolder }: TreeProps): JSX.Element {
   const element = useRef<HTMLDivElement>(null);
+  const held = useRef(-1);
   const typing = useRef({ text: "", at: 0 });
   const [open, setOpen] = useState(remembered.get(cwd) ?? new Set<string>());
   const [focused, setFocused] = useState(selected);
@@ -132,8 +139,15 @@ export function Tree({ cwd, selected, changes, onFolder }: TreeProps): JSX.Eleme
     onFolder(parentOf(selected));
   }, [selected]);
   useEffect(() => itemAt(indexOf(selected))?.scrollIntoView({ block: "nearest" }), [selected, indexOf(selected) >= 0]);
+  useLayoutEffect(() => {
+    // The row that had the focus has been deleted.
+    if (indexOf(focused) < 0 && document.activeElement === document.body)
+      itemAt(Math.min(held.current, rows.length - 1))?.focus();
+    held.current = indexOf(focused);
+  });
 
-  const toggle = ({ path }: Row): void => setOpen(open.has(path) ? new Set([...open].filter((other) => other !== path)) : new Set(open).add(path));
+  const toggle = ({ path }: Row): void =>
+    setOpen(open.has(path) ? new Set([...open].filter((other) => other !== path)) : new Set(open).add(path));
   const choose = (row?: Row): void => {
     if (row && !row.note) row.folder && !row.barred ? toggle(row) : show({ cwd, path: row.path });
   };
@@ -165,7 +179,8 @@ export function Tree({ cwd, selected, changes, onFolder }: TreeProps): JSX.Eleme
       Home: () => focus(0),
       End: () => focus(rows.length - 1),
       ArrowRight: () => (expanded ? focus(at + 1) : opens && toggle(row)),
-      ArrowLeft: () => (expanded ? toggle(row) : focus(rows.findLastIndex(({ level }, index) => index < at && level < row.level))),
+      ArrowLeft: () =>
+        expanded ? toggle(row) : focus(rows.findLastIndex(({ level }, index) => index < at && level < row.level)),
       Enter: () => choose(row),
       " ": () => choose(row),
       Delete: () => row.note || (row.barred && !row.link) || deleteFile({ cwd, path: row.path }, !!row.link),
@@ -180,9 +195,24 @@ export function Tree({ cwd, selected, changes, onFolder }: TreeProps): JSX.Eleme
   if ("code" in top) return <Failed failure={top} retry={refresh} />;
   if (top.total === 0) return <Empty icon="folder" title="This folder is empty" />;
   return (
-    <div ref={element} class="files-list" role="tree" aria-label="Files" onClick={(event) => choose(rowOf(event))} {...{ onFocusIn, onKeyDown }}>
+    <div
+      ref={element}
+      class="files-list"
+      role="tree"
+      aria-label="Files"
+      onClick={(event) => choose(rowOf(event))}
+      onFocusIn={onFocusIn}
+      onKeyDown={onKeyDown}
+    >
       {rows.map((row, at) => (
-        <Item key={row.path} row={row} expanded={open.has(row.path)} selected={row.path === selected} current={at === current} mark={marks.get(row.path)} />
+        <Item
+          key={row.path}
+          row={row}
+          expanded={open.has(row.path)}
+          selected={row.path === selected}
+          current={at === current}
+          mark={marks.get(row.path)}
+        />
       ))}
     </div>
   );

@@ -12,7 +12,12 @@ import { type At, show, spelled } from "./names.tsx";
 /** As the tree names it: relative, with no `.` and no doubled slash. */
 export function tidyPath(cwd: string, path: string): string {
   const inside = path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
-  return inside.startsWith("/") ? inside : inside.split("/").filter((part) => part && part !== ".").join("/");
+  return inside.startsWith("/")
+    ? inside
+    : inside
+        .split("/")
+        .filter((part) => part && part !== ".")
+        .join("/");
 }
 
 function NewFile({ cwd, folder, close }: { cwd: string; folder: string; close(): void }): JSX.Element {
@@ -65,7 +70,10 @@ export const newFile = (cwd: string, folder: string): Promise<void> =>
 
 export async function deleteFile(at: At, link: boolean): Promise<void> {
   const outcome = link ? "Only the link is removed, and what it leads to stays." : "This cannot be undone.";
-  if (!(await confirmed(link ? "Delete this link?" : "Delete for good?", `${spelled(at.path)}\n\n${outcome}`, "Delete"))) return;
+  if (
+    !(await confirmed(link ? "Delete this link?" : "Delete for good?", `${spelled(at.path)}\n\n${outcome}`, "Delete"))
+  )
+    return;
   const deleted = await attempt(host.call("explorer.delete", at).then(() => true));
   refresh();
   if (!deleted) return;

@@ -23,7 +23,8 @@ function Head({ at, facts, children }: { at: At; facts: unknown[]; children: Com
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     // On a narrow screen, the list that had the focus is gone.
-    if (!document.activeElement?.checkVisibility?.() || document.activeElement === document.body) heading.current?.focus();
+    if (!document.activeElement?.checkVisibility?.() || document.activeElement === document.body)
+      heading.current?.focus();
   }, []);
   return (
     <div class="files-head row">
@@ -41,7 +42,11 @@ function Head({ at, facts, children }: { at: At; facts: unknown[]; children: Com
   );
 }
 
-export function Switch<Name extends string>(props: { names: Name[]; at: Name; turn(name: Name): void }): JSX.Element {
+export function Switch<Name extends string>(props: {
+  names: Name[];
+  at: Name;
+  turn(name: NoInfer<Name>): void;
+}): JSX.Element {
   return (
     <div class="files-switch">
       {props.names.map((name) => (
@@ -59,7 +64,8 @@ function Editing({ at, edit }: { at: At; edit: Edit }): JSX.Element {
   const unsaved = isUnsaved(edit);
   const waiting = connection.value === "unreachable" ? "Waiting to save…" : "Saving…";
   const close = async (): Promise<void> => {
-    if (!unsaved || (await confirmed("Discard your edit?", "What you have not saved is lost.", "Discard"))) await discard(at);
+    if (!unsaved || (await confirmed("Discard your edit?", "What you have not saved is lost.", "Discard")))
+      await discard(at);
   };
   useActions(() => [
     { title: "Save the file", run: () => save(at) },
@@ -83,7 +89,14 @@ function Editing({ at, edit }: { at: At; edit: Edit }): JSX.Element {
         <button type="button" class="button primary" disabled={!unsaved} onClick={() => save(at)}>
           Save
         </button>
-        <button ref={closer} type="button" class="button quiet square" title="Close the editor" aria-label="Close the editor" onClick={close}>
+        <button
+          ref={closer}
+          type="button"
+          class="button quiet square"
+          title="Close the editor"
+          aria-label="Close the editor"
+          onClick={close}
+        >
           <Icon name="close" />
         </button>
       </Head>
@@ -124,9 +137,13 @@ function Reading({ at, mark, look, line }: ViewerProps): JSX.Element {
   const fetched = useFresh(() => host.call("explorer.read", { ...at, tail }), [tail]);
   const file = fetched.value;
   const text = file?.kind === "text" ? file : undefined;
-  const own: Record<string, string> = text?.part ? { Start: "", End: "tail" } : renders(at.path, file) ? { Preview: "", Source: "source" } : { File: "" };
-  const looks = { ...own, ...((mark || look === "diff") && { Diff: "diff" }) };
-  const names = Object.keys(looks) as (keyof typeof looks)[];
+  const own: Record<string, string> = text?.part
+    ? { Start: "", End: "tail" }
+    : renders(at.path, file)
+      ? { Preview: "", Source: "source" }
+      : { File: "" };
+  const looks: Record<string, string | undefined> = { ...own, ...((mark || look === "diff") && { Diff: "diff" }) };
+  const names = Object.keys(looks);
   const { hash } = text ?? {};
   const edit = text && hash ? () => beginEdit(at, text.text, hash) : undefined;
   const remove = file && (file.link || file.kind !== "missing") ? () => deleteFile(at, !!file.link) : undefined;
@@ -161,7 +178,9 @@ function Reading({ at, mark, look, line }: ViewerProps): JSX.Element {
       {look === "diff" ? (
         <FileDiff at={at} />
       ) : (
-        <Show of={fetched}>{(value) => <FilePreview path={at.path} file={value} source={look === "source"} line={line} />}</Show>
+        <Show of={fetched}>
+          {(value) => <FilePreview path={at.path} file={value} source={look === "source"} line={line} />}
+        </Show>
       )}
     </>
   );
