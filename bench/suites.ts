@@ -2,6 +2,7 @@ import type { Suite } from "./scenario.ts";
 import { codeSuite } from "./suite-code.ts";
 import { engineSuite } from "./suite-engine.ts";
 import { extensionsSuite } from "./suite-extensions.ts";
+import { filesSuite } from "./suite-files.ts";
 import { fleetSuite } from "./suite-fleet.ts";
 import { harnessSuite } from "./suite-harness.ts";
 import { pageSuite } from "./suite-page.ts";
@@ -22,6 +23,7 @@ export const SUITES: Record<string, Suite> = {
   code: codeSuite,
   server: serverSuite,
   page: pageSuite,
+  files: filesSuite,
   wires: wiresSuite,
   fleet: fleetSuite,
   vendors: vendorsSuite,

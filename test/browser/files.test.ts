@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { BOTH, inspect, site } from "../support/browser.ts";
+import { BOTH, inspect, SIZES, site } from "../support/browser.ts";
+import { modelServer } from "../support/model-server.ts";
 import { button } from "../support/page-thread.ts";
 import { until } from "../support/program.ts";
 import { relay } from "../support/relay.ts";
@@ -104,7 +105,7 @@ test.each(BOTH)("%s: files are browsed, searched and compared, and none of them 
   await page.getByRole("link", { name: "301 export const" }).click();
   await page.locator(".files-band").waitFor();
   if (size === "desk") await inspect(page, "files-search");
-  expect((await page.locator(".files-band").boundingBox())?.y).toBeWithin(0, 780);
+  expect((await page.locator(".files-band").boundingBox())?.y).toBeWithin(0, SIZES[size].viewport.height);
   await back();
   await page.getByRole("searchbox").fill("");
   await button(page, "Changes").click();
@@ -118,7 +119,7 @@ test.each(BOTH)("%s: files are browsed, searched and compared, and none of them 
 test("the keyboard alone walks the tree, makes, edits and saves a file, and deletes a link after asking", async () => {
   await using hearth = await shop();
   const page = await hearth.open("desk", hearth.at(""));
-  await item(page, "src").focus();
+  await item(page, "src holds changes").focus();
   await press(page, "ArrowRight");
   await item(page, "cart.ts").waitFor();
   await press(page, "ArrowRight", "ArrowDown");
@@ -222,14 +223,17 @@ test("a save waits for the server, and one whose answer was lost is no conflict,
 });
 
 test("a folder that is no workspace is refused, and a read-only token gets no files", async () => {
-  await using hearth = await site({ "a.txt": "hello" });
+  using model = modelServer(() => "ok");
+  await using hearth = await site({ "a.txt": "hello" }, [model.url]);
   const page = await hearth.open("phone", "#/files");
   await page.getByText("There is no workspace yet").waitFor();
   await page.goto(`${hearth.url}/#/files?cwd=${hearth.cwd}`);
   await page.getByText("is neither a project nor").waitFor();
   await inspect(page, "files-refused");
-  await hearth.host.call("thread.open", { cwd: hearth.cwd, attended: true });
-  await until(async () => (await hearth.host.call("explorer.workspaces", {})).length > 0);
+  const thread = (await hearth.host.call("thread.open", { cwd: hearth.cwd, attended: false })).info.id;
+  await hearth.host.call("thread.send", { thread, text: "hello" });
+  await hearth.host.call("thread.wait", { thread });
+  await hearth.host.call("thread.close", { thread });
   await button(page, "Refresh").click();
   await item(page, "a.txt").waitFor();
 

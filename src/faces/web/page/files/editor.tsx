@@ -1,6 +1,6 @@
 import type { JSX, TargetedKeyboardEvent } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { amend, type Edit } from "./edits.ts";
+import { amend, type Edit, isUnsaved } from "./edits.ts";
 import { spelled } from "./names.tsx";
 import { LineNumbers } from "./preview.tsx";
 
@@ -44,8 +44,8 @@ export default function Editor({ edit, leave }: { edit: Edit; leave(): void }): 
   const hint = useId();
   useLayoutEffect(() => {
     field.current?.setSelectionRange(0, 0);
-    // Someone who is going through the tree by keyboard stays in it.
-    if (!document.activeElement?.closest("[role=tree]")) field.current?.focus();
+    // Someone who comes upon an unsaved edit while going through the tree stays in the tree.
+    if (!isUnsaved(edit) || !document.activeElement?.closest("[role=tree]")) field.current?.focus();
   }, []);
   const onKeyDown = (event: TargetedKeyboardEvent<HTMLTextAreaElement>): void => {
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;

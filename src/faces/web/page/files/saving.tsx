@@ -34,7 +34,7 @@ function askAbout({ path }: At, { theirs, diff }: Conflict): Promise<Way | undef
       )}
       <div class="dialog-actions">
         <button type="button" class="button" onClick={() => close()}>
-          Go on editing
+          Cancel
         </button>
         <button type="button" class={theirs ? "button danger" : "button primary"} onClick={() => close("mine")}>
           {theirs ? "Overwrite" : "Bring it back"}
