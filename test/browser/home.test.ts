@@ -78,7 +78,7 @@ test.each(BOTH)(
     await hearth.spawn("cache-bug", { prompt: "Why is the price stale?" });
     await hearth.wait("cache-bug");
     await hearth.call("fleet.post", { to: ["user"], text: "The <b>migration</b> can be run once you are back." });
-    await hearth.spawn("tests", { prompt: "hang" });
+    await hearth.spawn("tests", { prompt: "hang", options: { localOnly: true } });
     await hearth.spawn("changelog", {
       prompt: calling("write", { path: "CHANGES.md", content: "# 1.2\n\n- Faster\n" }),
     });
@@ -126,6 +126,8 @@ test.each(BOTH)(
     await fleet.getByRole("textbox").fill("thanks");
     await fleet.getByRole("button", { name: "Send", exact: true }).click();
     await until(async () => (await hearth.read("cache-bug")) === "THANKS");
+    const rows = /cache-bugidle · <?1mhearth · shopscripted\d+%.*testsworking.*local only/;
+    await fleet.filter({ hasText: rows }).waitFor();
     await inspect(page, "fleet");
     await page.getByRole("button", { name: "Interrupt tests" }).click();
     await until(async () => (await hearth.kinds("tests")).includes("interrupted"));
@@ -164,6 +166,9 @@ test("by keyboard alone: a thread is started, and a call of one that runs in a t
   await page.keyboard.type("go ahead?");
   await page.keyboard.press("Enter");
   await page.getByText("GO AHEAD?", { exact: true }).waitFor();
+  await page.locator("main").press("g");
+  await page.keyboard.press("h");
+  await page.getByRole("region", { name: "Fleet" }).getByText("hearth · shop · go ahead?").waitFor();
 });
 
 test("after a reboot the page offers to restore, but not to a read-only session; the first page is small", async () => {
@@ -193,4 +198,62 @@ test("after a reboot the page offers to restore, but not to a read-only session;
   await hearth.send("reviewer", "recall");
   await hearth.wait("reviewer");
   expect(await hearth.read("reviewer")).toBe("before: say kept");
+});
+
+test("a page that wakes with a dead link does not call an open question over, and finds it at once", async () => {
+  await using hearth = await busySite();
+  using link = await relay(portOf(hearth.url));
+  const page = await hearth.open("phone", "#/", link.url);
+  await page.getByText("Welcome to Hearth").waitFor();
+  link.stopReading();
+  const { id } = await hearth.spawn("fix", { prompt: calling("write", { path: "a.md", content: "x" }) });
+  const ask = await hearth.seen(({ asks }) => asks[0]);
+  await page.goto(`${link.url}/#/?ask=${ask.id}&member=${id}`);
+  await page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))");
+  expect(await page.getByText("no longer open").count()).toBe(0);
+  const reconnected = page.waitForEvent("websocket", { timeout: 10_000 });
+  await page.clock.setSystemTime(Date.now() + 60_000);
+  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
+  await reconnected;
+  // The connections that the browser keeps for files are dead too.
+  link.cutAll();
+  await page.locator("article:focus").getByText("Allow write?").waitFor();
+});
+
+test("the picker links a folder and clones a repository, in which a named thread starts in a worktree", async () => {
+  await using hearth = await busySite();
+  const { cwd } = hearth;
+  await Bun.$`git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first`
+    .cwd(cwd)
+    .env(hearth.env);
+  const page = await hearth.open();
+  const folder = page.getByRole("dialog", { name: "New thread" }).getByLabel("Folder");
+  await page.getByRole("button", { name: "Start a thread" }).click();
+  await folder.click();
+  await page.getByRole("button", { name: "Browse", exact: true }).click();
+  await page.getByLabel("Path").fill(cwd);
+  await page.getByRole("button", { name: "Make it a project" }).click();
+  await page.getByRole("button", { name: "Link" }).click();
+  await folder.getByText("shop").click();
+  await page.getByRole("button", { name: /shop.*project/ }).waitFor();
+  await inspect(page, "projects");
+  await page.getByRole("button", { name: "New project" }).click();
+  await page.getByLabel("From").selectOption("clone");
+  await page.getByLabel("URL").fill(cwd);
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").getByText("There is a project shop already").waitFor();
+  await page.getByLabel("Project name").fill("copy");
+  await page.keyboard.press("Enter");
+  await folder.getByText("copy").waitFor();
+  await page.getByText("Name, model and worktree").click();
+  await page.getByLabel("Name", { exact: true }).fill("no good");
+  await page.getByLabel("Model").fill(await page.locator("datalist option").getAttribute("value"));
+  await page.getByLabel("git worktree").check();
+  await page.getByLabel("First message").press("Enter");
+  await page.getByRole("alert").getByText("cannot be a name").waitFor();
+  await page.getByLabel("Name", { exact: true }).fill("fix");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/#\/thread\//);
+  const member = await hearth.member("fix");
+  expect([!!member.worktree, readFileSync(join(member.cwd, "README.md"), "utf8")]).toEqual([true, "Shop\n"]);
 });

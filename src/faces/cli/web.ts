@@ -26,7 +26,7 @@ async function serveFlags(host: Host, options: Record<string, unknown>): Promise
 
 export const webCommand: Subcommand = {
   group: "web",
-  summary: "open the page, signed in, and show a QR code for a phone; starts the server if none runs",
+  summary: "open the page, signed in, and show a QR code for a phone",
   async run(_, { host, options, flags }) {
     if (process.env.HEARTH_MEMBER)
       throw new HearthError("refused", "Only the user can sign in, not a member of the fleet.");
@@ -47,7 +47,7 @@ export const webCommand: Subcommand = {
       print(`\n  ${publicLink}\n`);
     }
     print("A link signs one browser in, within five minutes.");
-    if (!publicLink) print(`\n${HOW_TO_PUBLISH.why} End it (kill ${pid}), and run one of:`);
+    if (!publicLink) print(`\n${HOW_TO_PUBLISH.why}\nEnd it (kill ${pid}), and run one of:`);
     if (!publicLink) for (const command of HOW_TO_PUBLISH.commands) print(`  ${command}`);
     return undefined;
   },

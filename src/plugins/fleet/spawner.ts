@@ -22,6 +22,7 @@ type Spawn = ParamsOf<"fleet.spawn">;
 
 /** A place that does not answer holds up a stop for no longer. */
 const PARTING_MS = 1000;
+const MADE_UP = new RegExp(`^${THREAD_CLI}(?:-\\d+)?$`);
 
 function realFolder(path: string): string {
   if (disk.kind(path) === "folder") return realpathSync(path);
@@ -153,7 +154,9 @@ export class Spawner {
       records.write(() => records.save(row));
       Object.assign(row, await start(row));
       records.save(row);
-      if (row.thread) await this.context.host.call("thread.rename", { thread: row.thread, title: row.name });
+      // A name such as hearth-2 says less than the user's first message, which is the title otherwise.
+      if (row.thread && (caller || !MADE_UP.test(row.name)))
+        await this.context.host.call("thread.rename", { thread: row.thread, title: row.name });
       await roster.link(seat);
       const link = await seat.reach();
       const store = (): void => {

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
-import type { DigestItem } from "../../../../plugins/unattended/contract.ts";
+import type { Digest, DigestItem } from "../../../../plugins/unattended/contract.ts";
 import { age } from "../../../../protocol/amounts.ts";
 import { count, printable } from "../../../../protocol/text.ts";
 import { Icon } from "../parts/icon.tsx";
@@ -74,18 +74,19 @@ function Happened({
 export function Away(): JSX.Element | null {
   const digest = useFetched(() => host.call("unattended.digest", {}), []);
   const [all, setAll] = useState(false);
+  const [read, setRead] = useState<Digest>();
   useEffect(() => {
     const look = (): unknown => document.hidden || digest.reload();
     document.addEventListener("visibilitychange", look);
     return () => document.removeEventListener("visibilitychange", look);
   }, []);
   // What only waits for an answer or a restore stands above.
-  const items = (digest.value?.items ?? []).filter(
+  const items = ((digest.value !== read && digest.value?.items) || []).filter(
     ({ finished, failed, notes, needs = "" }) => finished + failed + notes.length > 0 || TROUBLE[needs],
   );
   const may = items.length > 0 && !session.value?.readOnly;
   const seen = (): unknown =>
-    attempt(host.call("unattended.seen", { through: digest.value?.through ?? 0 }).then(digest.reload));
+    attempt(host.call("unattended.seen", { through: digest.value?.through ?? 0 }).then(() => setRead(digest.value)));
   useActions(() => (may ? [{ title: "Mark the digest as seen", run: seen }] : []));
   if (items.length === 0) return null;
   const button = (label: string, onClick: () => void): JSX.Element => (

@@ -63,7 +63,7 @@ function Overview({ query }: Route): JSX.Element {
       {lost.length > 0 && <Restore lost={lost} />}
       <Inbox letters={mail.value?.letters ?? []} query={query} reload={mail.reload} />
       <Away />
-      {members.length > 0 && <Members members={members} />}
+      {members.length > 0 && <Members members={members} threads={threads.value} />}
       {members.length === 0 && (recent || threads.failure) && <Welcome isNew={recent?.length === 0} />}
       {!!recent?.length && <Recent threads={recent.slice(0, MOST_RECENT)} />}
       {[mail, threads].map(

@@ -6,6 +6,7 @@ import { printable } from "../../../../protocol/text.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { OnUse } from "../parts/on-use.tsx";
 import { folderName } from "../parts/paths.ts";
+import { useFetched } from "../parts/states.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { fleet, memberLink } from "../shell/fleet.ts";
 import { host, session } from "../shell/link.ts";
@@ -72,7 +73,10 @@ function Mail({ letter, done }: { letter: Letter; done(): void }): JSX.Element {
 }
 
 /** A link or a notification names an ask that is no longer open. */
-function Over({ query }: { query: URLSearchParams }): JSX.Element {
+function Over({ query }: { query: URLSearchParams }): JSX.Element | null {
+  // A page that has slept has yet to hear of the ask, so only the server can say that it is over.
+  const open = useFetched(() => host.call("fleet.inbox", {}), [query.get("ask"), fleet.value?.asks.length]).value?.asks;
+  if (!open || open.some(({ id }) => id === query.get("ask"))) return null;
   const member = fleet.value?.members.find(({ id }) => id === query.get("member"));
   const asksAgain = fleet.value?.asks.some((ask) => ask.member === member?.id);
   return (

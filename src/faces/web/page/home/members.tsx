@@ -4,6 +4,7 @@ import { stopMeans } from "../../../../client/members.ts";
 import { NEARLY_FULL, stateWord } from "../../../../client/standing.ts";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
 import { lasted, percent } from "../../../../protocol/amounts.ts";
+import type { ThreadInfo } from "../../../../protocol/entries.ts";
 import { count, printable } from "../../../../protocol/text.ts";
 import { confirmed } from "../parts/dialog.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
@@ -60,11 +61,13 @@ function Engine({ model, away, localOnly, used, window }: Member): JSX.Element {
 interface RowProps {
   member: Member;
   parent?: string;
+  /** Of its thread. */
+  title?: string;
   writing: boolean;
   write(): void;
 }
 
-function Row({ member, parent, writing, write }: RowProps): JSX.Element {
+function Row({ member, parent, title, writing, write }: RowProps): JSX.Element {
   const { id, name, state, since, cli, cwd, place, worktree, detail, guest, queued, mail } = member;
   const verbs = verbsOf(member);
   const facts = [
@@ -73,6 +76,7 @@ function Row({ member, parent, writing, write }: RowProps): JSX.Element {
     parent && `${guest ? "subagent of" : "spawned by"} ${parent}`,
     queued && `${queued} queued`,
     mail && count(mail, "letter"),
+    !guest && title !== name && title,
   ];
   return (
     <li class="member">
@@ -93,7 +97,7 @@ function Row({ member, parent, writing, write }: RowProps): JSX.Element {
       </div>
       <Engine {...member} />
       <div class="member-verbs">
-        {verbs.interrupt && <IconButton icon="stop" label={`Interrupt ${name}`} onClick={verbs.interrupt} />}
+        {verbs.interrupt && <IconButton icon="pause" label={`Interrupt ${name}`} onClick={verbs.interrupt} />}
         {verbs.send && <IconButton icon="thread" label={`Send to ${name}`} aria-pressed={writing} onClick={write} />}
         {verbs.stop && <IconButton icon="close" label={`Stop ${name}`} onClick={verbs.stop} />}
       </div>
@@ -106,7 +110,7 @@ function Row({ member, parent, writing, write }: RowProps): JSX.Element {
   );
 }
 
-export function Members({ members }: { members: Member[] }): JSX.Element {
+export function Members({ members, threads = [] }: { members: Member[]; threads?: ThreadInfo[] }): JSX.Element {
   const [writing, setWriting] = useState<string>();
   useActions(() =>
     members.flatMap((member): Action[] => {
@@ -123,6 +127,7 @@ export function Members({ members }: { members: Member[] }): JSX.Element {
             key={member.id}
             member={member}
             parent={members.find(({ id }) => id === member.parent)?.name}
+            title={threads.find(({ id }) => id === member.thread)?.title}
             writing={writing === member.id}
             write={() => setWriting(writing === member.id ? undefined : member.id)}
           />

@@ -31,6 +31,7 @@ const PATHS = {
   image: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.1",
   camera: "M3 8h4l2-3h6l2 3h4v11H3zM8.5 13a3.5 3.5 0 1 0 7 0 3.5 3.5 0 1 0-7 0",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM6 11a6 6 0 0 0 12 0M12 17v4",
+  pause: "M9 6v12M15 6v12",
   phone: "M7 3h10v18H7zM11 18h2",
   bell: "M5 17l2-3V9a5 5 0 0 1 10 0v5l2 3zM10 20h4",
   alert: "M12 4l9 16H3zM12 10v4M12 17h.1",

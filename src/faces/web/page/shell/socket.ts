@@ -18,7 +18,8 @@ class Line {
   private readonly socket: WebSocket;
   private readonly opened: Promise<unknown>;
   private readonly pending = new Map<number, Pending>();
-  private heard = performance.now();
+  /** By the wall clock, which goes on while a phone sleeps. */
+  private heard = Date.now();
   private lastId = 0;
 
   constructor(proof: string) {
@@ -27,7 +28,7 @@ class Line {
     this.socket.onclose = ({ code }) => this.end(code);
     this.socket.onmessage = ({ data }) => {
       const frame: AnswerFrame = JSON.parse(data);
-      this.heard = performance.now();
+      this.heard = Date.now();
       this.pending.get(frame.id)?.take(frame);
     };
   }
@@ -35,7 +36,7 @@ class Line {
   request(path: string, { body, signal }: RequestInit): Promise<Response> {
     const id = ++this.lastId;
     const encoder = new TextEncoder();
-    const began = performance.now();
+    const began = Date.now();
     return new Promise((resolve, reject) => {
       let answer: ReadableStreamDefaultController<Uint8Array> | undefined;
       const start = (controller: typeof answer): void => {
@@ -58,8 +59,7 @@ class Line {
         if (!this.pending.has(id)) return;
         fail();
         this.send({ id });
-        // A socket that is half open never closes by itself.
-        if (performance.now() - Math.max(began, this.heard) > SILENCE_MS) this.end();
+        this.endIfSilent(began);
       });
       this.send({ id, path, body: body as string | undefined });
     });
@@ -67,6 +67,11 @@ class Line {
 
   private send(frame: RequestFrame): void {
     this.opened.then(() => this.gone || this.socket.send(JSON.stringify(frame)));
+  }
+
+  /** A socket that is half open never closes by itself. */
+  endIfSilent(since = 0): void {
+    if (Date.now() - Math.max(since, this.heard) > SILENCE_MS) this.end();
   }
 
   end(code?: number): void {
@@ -80,6 +85,7 @@ class Line {
 export function socketFetch(proof: () => string): Fetch {
   let line: Line | undefined;
   addEventListener("offline", () => line?.end());
+  document.addEventListener("visibilitychange", () => document.hidden || line?.endIfSilent());
   return (url, init) => {
     if (!proof()) {
       line?.end();
