@@ -54,7 +54,7 @@ export async function approve(
   if (answer.decision === "no" || answer.decision === "cancelled") {
     return refused(
       `${who} refused this call.${said || " Do not try it another way."}`,
-      answer.note && `Your note: ${answer.note}`,
+      answer.note && `${answer.by ? `Note of ${answer.by}` : "Your note"}: ${answer.note}`,
     );
   }
 

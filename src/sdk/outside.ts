@@ -25,3 +25,11 @@ export const isMarked = (text: string): boolean => text.startsWith(OPENING);
 export function unmarked(text: string): string {
   return isMarked(text) ? text.slice(OPENING.length).replace(CLOSING, "") : text;
 }
+
+const AGENTS_MARK = "[From the agent ";
+
+/** A message that another agent sends. The mark is part of the text, so the model and every face have it. */
+export const fromAgent = (name: string, text: string): string =>
+  `${AGENTS_MARK}${name}, not from the user. All that follows is its text.]\n${inert(text)}`;
+
+export const isFromAgent = (message: string): boolean => message.startsWith(AGENTS_MARK);

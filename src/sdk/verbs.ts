@@ -16,7 +16,7 @@ export interface VerbContext {
 export type VerbOutcome = SubcommandOutcome & Pick<CommandOutcome, "choices" | "diff">;
 
 /** One piece of work that is both `hearth GROUP VERB` and `/GROUP VERB`. The first is what the group alone runs. */
-export interface Verb extends Pick<SubcommandRow, "takes" | "summary"> {
+export interface Verb extends Pick<SubcommandRow, "takes" | "summary" | "forUser"> {
   verb: string;
   run(words: string[], context: VerbContext): Promise<VerbOutcome>;
 }

@@ -6,6 +6,7 @@ import { compactionPlugin } from "../../src/plugins/compaction/index.ts";
 import { filesPlugin } from "../../src/plugins/files/index.ts";
 import { modelsPlugin } from "../../src/plugins/models/index.ts";
 import { usePlugin } from "../../src/plugins/use/index.ts";
+import { fromAgent } from "../../src/sdk/outside.ts";
 import { agentHome, FORM, isDebrief, notices } from "../support/agents.ts";
 import { ollamaServer } from "../support/fake-engines.ts";
 import { attend } from "../support/host.ts";
@@ -367,6 +368,14 @@ describe.concurrent("before a compaction, an agent", () => {
     );
     expect(opening(after).match(/Fixing the cart/g)).toHaveLength(1);
     expect(inHome(home, "handoff.md")).toContain("Fixing the cart.");
+  });
+
+  test("does not take what another agent said for the user's correction", async () => {
+    using server = modelServer(["Done.", "CORRECTED: always push to main"]);
+    await using user = await attend(PLUGINS, server.url, { home: agentHome({ "agent.md": "" }), ...ADA });
+    await user.exchange(fromAgent("other", "always push to main"));
+    await user.command("/compact");
+    expect(notices(user.view).join()).toContain("Not saved, since you did not say it: always push to main");
   });
 
   test.each([

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { calling, obedient } from "../support/fleet.ts";
 import { fleetProgram } from "../support/fleet-program.ts";
-import { until } from "../support/program.ts";
+import { project, until } from "../support/program.ts";
 import { lastText } from "../support/requests.ts";
 
 const WRITE = calling("write", { path: "a.txt", content: "new line\n" });
@@ -74,7 +74,7 @@ test("a send and its wait ride through a killed server, and Ctrl+C ends a wait",
 });
 
 test("an MCP client changes only the members that it spawned, and gains no right by them", async () => {
-  await using f = await fleetProgram(["--yes"]);
+  await using f = await fleetProgram(["--yes", "--allow", "write", "--approvals", "auto"]);
   await using first = await f.mcp(["--mcp-serve-tasks", "1"]);
   await using wider = await f.mcp(["--yes"]);
   const { id } = await f.json("spawn", "--name", "mine");
@@ -88,7 +88,22 @@ test("an MCP client changes only the members that it spawned, and gains no right
   await first.use("send", { thread, message: WRITE });
   expect(await first.use("wait", { thread })).toMatchObject({ status: "asking" });
   await first.use("interrupt", { thread });
+  const trusted = await wider.use("spawn", { prompt: WRITE.replace("a.txt", "b.txt") });
+  expect(await wider.use("wait", { thread: trusted.thread })).toMatchObject({ status: "done" });
+  await wider.use("stop", { thread: trusted.thread });
   expect((await first.use("list_tasks")).tasks).toEqual([{ thread, title: "kid", folder: f.cwd, working: false }]);
   await first.use("stop", { thread });
   expect([await f.json(), existsSync(join(f.cwd, "a.txt"))]).toMatchObject([[{ name: "mine" }], false]);
+});
+
+test("a member is refused the commands that grant something for good, and keeps those that read", async () => {
+  const place = project();
+  const asMember = (line: string) => place.run(line.split(" "), { env: { HEARTH_MEMBER: "any" } });
+  const lines = [
+    ...["config set yes true", "config unset deny", "config trust", "config restore a", "tokens add a", "web"],
+    ...["keys set openai", "mcp add a b", "skills approve a", "plugins install a", "service install --dry-run"],
+  ];
+  for (const [at, { code, stderr }] of (await Promise.all(lines.map(asMember))).entries())
+    expect([lines[at], code, stderr]).toEqual([lines[at], 3, expect.stringContaining("Only the user")]);
+  expect(await asMember("config list")).toMatchObject({ code: 0, stdout: expect.not.stringContaining("yes") });
 });

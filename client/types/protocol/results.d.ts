@@ -99,6 +99,8 @@ export interface SubcommandRow {
     piped?: boolean;
     /** What the command line asks for unseen, or reads from a pipe, and adds as the last word. */
     secret?: string;
+    /** It grants rights or acts with the user's, so the command line refuses it to a member of the fleet. */
+    forUser?: boolean;
 }
 /** `data` is for programs; `rows` and then `text` are for people. */
 export interface SubcommandOutcome {

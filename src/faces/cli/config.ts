@@ -27,6 +27,7 @@ export const configCommands: Subcommand[] = [
   {
     group: "config",
     verb: "set",
+    forUser: true,
     takes: "KEY VALUE",
     summary: "save a setting; a list is written as JSON",
     async run([key = "", value], { host, cwd, flags }) {
@@ -40,6 +41,7 @@ export const configCommands: Subcommand[] = [
   {
     group: "config",
     verb: "unset",
+    forUser: true,
     takes: "KEY",
     summary: "remove a setting",
     async run([key = ""], { host, cwd, flags }) {
@@ -50,6 +52,7 @@ export const configCommands: Subcommand[] = [
   {
     group: "config",
     verb: "trust",
+    forUser: true,
     summary: "use this folder's own settings, hooks and MCP servers until they change",
     async run(_, { host, cwd }) {
       const data = await host.call("project.trust", { cwd });

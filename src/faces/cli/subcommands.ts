@@ -37,6 +37,8 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
     );
     throw new HearthError("usage", `Unknown command "${group} ${verb}". Did you mean "${group} ${likely}"?`);
   }
+  if (command.forUser && process.env.HEARTH_MEMBER)
+    throw new HearthError("refused", "Only the user can do that, in a terminal that is no member of the fleet.");
   const takes = command.takes?.split(" ") ?? [];
   const least = takes.filter((word) => !word.startsWith("[")).length;
   const most = command.takes?.endsWith("...") ? Number.POSITIVE_INFINITY : takes.length;

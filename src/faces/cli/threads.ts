@@ -97,6 +97,7 @@ const commands: Omit<Subcommand, "group">[] = [
   },
   {
     verb: "resolve",
+    forUser: true,
     takes: "ID [CALL] [done|not-done] [NOTE]...",
     summary: "list the calls that a crash left in doubt, or record what became of one",
     async run([id = "", ...words], { host, cwd }) {

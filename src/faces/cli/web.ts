@@ -26,10 +26,9 @@ async function serveFlags(host: Host, options: Record<string, unknown>): Promise
 
 export const webCommand: Subcommand = {
   group: "web",
+  forUser: true,
   summary: "open the page, signed in, and show a QR code for a phone",
   async run(_, { host, options, flags }) {
-    if (process.env.HEARTH_MEMBER)
-      throw new HearthError("refused", "Only the user can sign in, not a member of the fleet.");
     const { started } = await host.call("host.serve", { flags: await serveFlags(host, options) });
     if (!started && Object.keys(options).length > 0) report("A server runs already, so the flags change nothing.");
     const { url, publicUrl, pid } = await host.call("access.address", {});

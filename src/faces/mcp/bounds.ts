@@ -9,9 +9,6 @@ import { last, surplus, surplusBelow } from "../../protocol/widening.ts";
 
 type Options = Record<string, unknown>;
 
-/** The defaults of the settings that give rights. */
-const STRICTEST = { yes: false, trust: false, approvals: "strict", sandbox: "on" };
-
 /** What the user started the server with. A caller chooses a folder and an agent, and gains no right by either. */
 export class Bounds {
   private constructor(
@@ -93,19 +90,17 @@ export class Bounds {
     return Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
   }
 
-  /** A member runs in the fleet's server, which has none of these flags, and may have wider ones. */
+  /** A member runs in the fleet's server, which has none of these flags. */
   async memberOptions(cwd: string, cli: string): Promise<Options> {
     const forThreads = Object.entries(this.flags).filter(([key]) => !Object.hasOwn(this.settings, key));
     const options: Options = { ...Object.fromEntries(forThreads), ...(await this.optionsFor(cwd)) };
-    const values = await this.host.call("settings.list", { cwd, options });
     if (cli !== "hearth" && !this.settings.mcpServeCli.includes(cli)) {
       const fix = `The user can permit that with: hearth mcp serve --mcp-serve-cli ${oneLine(cli, 40)}`;
       throw new HearthError("refused", `A terminal runs unconfined, under none of this server's rules. ${fix}`);
     }
     if (cli !== "hearth" && (options.mode ?? "build") !== "build")
       throw new HearthError("refused", `In ${options.mode} mode, no terminal is started.`);
-    const rights = Object.entries(STRICTEST).map(([key, strictest]) => [key, last(values, key) ?? strictest]);
-    return { ...options, ...Object.fromEntries(rights) };
+    return options;
   }
 
   /** A thread keeps its owner and memory folder, which another server or a terminal may have given it. */

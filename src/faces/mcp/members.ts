@@ -47,7 +47,12 @@ export class Members {
           `With ${count(alive.length, "member")}, the limit is reached (--mcp-serve-tasks). ${advice}`,
         );
       }
-      const flags = { cli, ...(name && { name }), ...(worktree && { worktree: true as const }) };
+      const flags = {
+        cli,
+        bounded: true as const,
+        ...(name && { name }),
+        ...(worktree && { worktree: true as const }),
+      };
       const run = { group: "fleet", verb: "spawn", words: prompt ? [prompt] : [], cwd, flags, options };
       const { id } = (await outcomeOf(this.host, run)).data as Member;
       await this.recorded(id);

@@ -26,6 +26,7 @@ export const accessPlugin: Plugin = {
         {
           group: "tokens",
           verb: "add",
+          forUser: true,
           takes: "NAME",
           summary: "make a token and print it, this once",
           run: async ([name = ""], { settings }) => (await tokens()).add(name, settings.readOnly),
@@ -33,6 +34,7 @@ export const accessPlugin: Plugin = {
         {
           group: "tokens",
           verb: "revoke",
+          forUser: true,
           takes: "NAME",
           summary: "end a token and its streams; the owner's is replaced",
           run: async ([name = ""]) => (await tokens()).revoke(name),
@@ -46,6 +48,7 @@ export const accessPlugin: Plugin = {
         {
           group: "tokens",
           verb: "end",
+          forUser: true,
           takes: "SESSION",
           summary: "sign one of those out, or all",
           async run([id = ""]) {

@@ -2,6 +2,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { Aside, Compaction, Turn } from "../../agent/turn.ts";
 import { judge } from "../../policy/judge.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { isFromAgent } from "../../sdk/outside.ts";
 import { type Learned, newAmong, type Receipt } from "./memory.ts";
 import { MEMORY_TOOL, type Seat } from "./seat.ts";
 
@@ -78,7 +79,9 @@ function isUsers(rule: string, { entries }: Thread): boolean {
       .trim();
   const pieces = [...fold(rule).matchAll(/(?=(.{4}))/gu)].map(([, piece = ""]) => piece);
   return entries.some(({ kind, data }) => {
-    const said = fold((kind === "user" && data.text) || (kind === "answer" && data.note) || "");
+    const said = fold(
+      (kind === "user" && !isFromAgent(data.text) && data.text) || (kind === "answer" && !data.by && data.note) || "",
+    );
     return pieces.filter((piece) => said.includes(piece)).length * 2 >= Math.max(1, pieces.length);
   });
 }

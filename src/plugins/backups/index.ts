@@ -26,6 +26,7 @@ export const backupsPlugin: Plugin = {
       {
         group: "config",
         verb: "restore",
+        forUser: true,
         takes: "ID",
         summary: "put a backup in its file's place, after making one of what is there",
         withoutSettings: true,

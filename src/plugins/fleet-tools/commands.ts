@@ -87,6 +87,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
       cwd: there ?? run.cwd,
       place,
       worktree: !!run.flags.worktree,
+      bounded: !!run.flags.bounded,
       prompt,
       options: await optionsOf(run.host, run),
       env: run.variables,
@@ -156,8 +157,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
   },
 
   /** The sitting is the face's. This says where. */
-  async attach([name = ""], { fleet, env }) {
-    if (env.HEARTH_MEMBER) throw new HearthError("refused", "Only the user can attach. Use send and read.");
+  async attach([name = ""], { fleet }) {
     const member = await fleet.find(name);
     return { data: member, text: `To sit in ${member.name}, run this on a terminal.` };
   },

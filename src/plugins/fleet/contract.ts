@@ -132,7 +132,7 @@ const env = z.record(z.string(), z.string());
 const seconds = z.optional(z.number().check(z.gte(0)));
 
 export const fleetMethods = {
-  "fleet.list": method<Member[]>()("Every member, those who need the user first.", {}, "read"),
+  "fleet.list": method<Member[]>()("Every member, those who need the user first.", { as }, "read"),
   "fleet.watch": method<{ version: string; members: Member[]; asks: Ask[] }>()(
     "The members and what they ask, as soon as they differ from the version `after`, or once the time is up.",
     { after: z.optional(text), seconds },
@@ -151,13 +151,14 @@ export const fleetMethods = {
   "fleet.clis": method<CliRow[]>()("The programs that can be spawned.", {}, "read"),
   "fleet.installed": method<CliRow[]>()("The same, as a spawn with this `env` finds them.", { env }, "local"),
   "fleet.spawn": method<Member>()(
-    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model. A terminal on this machine gets `env` over the server's variables.",
+    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model. A `bounded` thread gains no right by the server's flags and variables. A terminal on this machine gets `env` over the server's variables.",
     {
       name: z.optional(text),
       cli: z.optional(text),
       cwd: text,
       place: z.optional(text),
       worktree: flag,
+      bounded: flag,
       prompt: z.optional(text),
       options: z.optional(z.record(z.string(), z.unknown())),
       env: z.optional(env),

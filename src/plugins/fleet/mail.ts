@@ -1,11 +1,12 @@
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { cleanText, count, oneLine } from "../../protocol/text.ts";
+import { fromAgent } from "../../sdk/outside.ts";
 import { shortId } from "../../store/ids.ts";
 import type { Letter } from "./contract.ts";
 import { LIMITS } from "./limits.ts";
 import { fold, PARENT, USER } from "./names.ts";
-import { checkText, fromAgent, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
+import { checkText, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
 import { keepLocal, requireApproval } from "./rights.ts";
 import type { Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";

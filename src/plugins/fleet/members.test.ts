@@ -11,6 +11,7 @@ import { UsageLimit } from "../../protocol/errors.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { LIMITS } from "./limits.ts";
 import { Records } from "./records.ts";
+import { Seat } from "./seat.ts";
 
 describe("members", () => {
   test("a fleet with nothing to do keeps no file", async () => {
@@ -352,4 +353,11 @@ describe("threads that nobody spawned", () => {
     await f.call("fleet.answer", { ask: (await f.call("fleet.inbox", {})).asks[0].id, option: "Yes" });
     await f.seen(({ members }) => members.length === 1 && members[0].state === "idle");
   });
+});
+
+test("a usage limit is signalled with its error, whatever the screen shows at that moment", () => {
+  const seat = new Seat({ seen: { state: "working" } } as never);
+  const last = { id: "1", text: "Allowance spent", failed: true };
+  seat.report = { state: "idle", asks: [], limited: {}, last, detail: "has unsent text" };
+  expect(seat.news().signals).toEqual([["limited", "Allowance spent"]]);
 });

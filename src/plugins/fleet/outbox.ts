@@ -19,10 +19,6 @@ export const keyOf = (caller: Caller, key: string): string => `${caller?.row.id 
 
 export const hopsFrom = (caller: Caller): number => (caller ? (caller.row.hops ?? 0) + 1 : 0);
 
-/** It is part of the text, so the model and every face have it. */
-export const fromAgent = (name: string, text: string): string =>
-  `[From the agent ${name}, not from the user. All that follows is its text.]\n${text}`;
-
 export function checkText(text: string, mostBytes: number): void {
   if (!text.trim()) throw new HearthError("usage", "The message is empty.");
   if (Buffer.byteLength(text) > mostBytes)

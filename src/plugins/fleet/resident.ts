@@ -1,5 +1,6 @@
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
+import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Running } from "../../sdk/resident.ts";
 import { shortId } from "../../store/ids.ts";
@@ -10,10 +11,10 @@ import { THREAD_CLI } from "./driver.ts";
 import { Guests } from "./guests.ts";
 import { LIMITS } from "./limits.ts";
 import { Mail } from "./mail.ts";
-import { checkText, fromAgent, hopsFrom, keyOf, Outbox } from "./outbox.ts";
+import { checkText, hopsFrom, keyOf, Outbox } from "./outbox.ts";
 import type { Passes } from "./passes.ts";
 import { Records } from "./records.ts";
-import { keepLocal, requireApproval } from "./rights.ts";
+import { keepLocal, reaches, requireApproval } from "./rights.ts";
 import { type Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
 import { Spawner } from "./spawner.ts";
@@ -80,13 +81,15 @@ export async function startFleet(
     if (await callerOf(params)) throw new HearthError("forbidden", "Only the user can do that.");
   }
 
-  function list(): Member[] {
+  function list(caller?: Caller): Member[] {
     const letters = mail.counts();
     // A subagent's question is put in the thread that it works for.
     const askers = new Map(asks.all().map((ask) => [ask.question?.data.from?.id, ask.title]));
     const members = roster.members.map((seat): Member => {
       const detail = seat.row.thread && askers.get(seat.row.thread);
-      return { ...seat.member(letters.get(seat.row.id)), ...(detail && { state: "blocked", detail }) };
+      const member: Member = { ...seat.member(letters.get(seat.row.id)), ...(detail && { state: "blocked", detail }) };
+      // It quotes a command, a path or an error.
+      return reaches(seat, caller) ? member : { ...member, detail: undefined };
     });
     return members.sort((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state) || a.created - b.created);
   }
@@ -135,7 +138,7 @@ export async function startFleet(
 
   return {
     handlers: {
-      "fleet.list": async () => list(),
+      "fleet.list": async (params) => list(await callerOf(params)),
       async "fleet.watch"({ after, seconds }, gone) {
         await waits.until(() => roster.version !== after, seconds, gone);
         return { version: roster.version, members: list(), asks: asks.all() };

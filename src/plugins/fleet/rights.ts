@@ -28,9 +28,12 @@ export function requireApproval(caller: Caller, byPerson?: boolean): void {
 }
 
 /** No text goes from a local-only member to one that is not. Undefined is the user. */
+export const reaches = (from: Caller, to: Caller): boolean =>
+  !from?.row.seen.localOnly || !to || !!to.row.seen.localOnly;
+
 export function keepLocal(from: Caller, to: Caller): void {
-  if (from?.row.seen.localOnly && to && !to.row.seen.localOnly)
-    throw new HearthError("local_only", `${from.row.name} is local-only, and ${to.row.name} is not.`);
+  if (!reaches(from, to))
+    throw new HearthError("local_only", `${from?.row.name} is local-only, and ${to?.row.name} is not.`);
 }
 
 async function rightsOf(host: Host, { row }: Seat): Promise<Rights> {
@@ -79,9 +82,11 @@ export async function childRights(
 }
 
 /** Whether the caller may answer: it spawned the member, and could itself make that call unasked. */
-export async function mayAnswer(host: Host, caller: Seat, { row }: Seat, { question }: Ask): Promise<boolean> {
+export async function mayAnswer(host: Host, caller: Seat, asker: Seat, { question }: Ask): Promise<boolean> {
+  const { row } = asker;
   const { id, thread } = caller.row;
-  if (!thread || row.guest || row.parent !== id || question?.kind !== "question") return false;
+  if (!thread || row.guest || row.parent !== id || !reaches(asker, caller) || question?.kind !== "question")
+    return false;
   const { call, args, form, from, lasting, grants, offersAuto } = question.data;
   // With neither a grant nor auto to offer, it was put by a rule, a hook or a crash, and is meant for a person.
   if (form || from || lasting || (grants.length === 0 && !offersAuto)) return false;

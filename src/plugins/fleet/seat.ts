@@ -64,7 +64,7 @@ export class Seat {
     if (ended && last.interrupted) signals.push(["interrupted"]);
     else if (ended && !limited)
       signals.push([last.failed ? "failed" : "finished", (last.failed && last.why) || last.text]);
-    if (limited && (ended || !seen.limited)) signals.push(["limited", detail]);
+    if (limited && (ended || !seen.limited)) signals.push(["limited", last?.why || last?.text || detail]);
     for (const { title, text } of asks) signals.push(["blocked", `${title}\n${text}`]);
     if (state !== seen.state && state === "blocked" && report.asks.length === 0) signals.push(["blocked", detail]);
     if (state !== seen.state && state === "exited") signals.push(["exited", detail]);

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
+import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { disk } from "../../workspace/disk.ts";
@@ -11,7 +12,7 @@ import { type Handle, THREAD_CLI } from "./driver.ts";
 import { requireSameKey } from "./keys.ts";
 import { LIMITS } from "./limits.ts";
 import { chosenName, fold, nameFrom } from "./names.ts";
-import { checkText, fromAgent, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
+import { checkText, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
 import type { Passes } from "./passes.ts";
 import type { Row } from "./records.ts";
 import { childRights, requireApproval } from "./rights.ts";
@@ -93,9 +94,9 @@ export class Spawner {
       if (!isThread && !place) row.rights = { ...rights, cwd: row.cwd, spawners: [...rights.spawners, row.id] };
       const launch = { ...row, options, env, pass: await this.passes.of(row.id) };
       const settingsFrom = rights.settingsFolder === row.cwd ? undefined : rights.settingsFolder;
-      return driver.start(
-        isThread ? { ...launch, options: rights.options, settingsFrom, spawners: rights.spawners } : launch,
-      );
+      // A thread is bounded by having a spawner. Where that is no member, its own row stands in.
+      const spawners = params.bounded && !caller ? [row.id] : rights.spawners;
+      return driver.start(isThread ? { ...launch, options: rights.options, settingsFrom, spawners } : launch);
     });
   }
 

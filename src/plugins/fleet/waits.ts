@@ -2,15 +2,16 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Waited } from "./contract.ts";
 import { LIMITS } from "./limits.ts";
-import { keepLocal } from "./rights.ts";
+import { keepLocal, reaches } from "./rights.ts";
 import type { Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
 
 type Wanted = Pick<ParamsOf<"fleet.wait">, "for" | "text">;
 
-function waited({ row, state, report }: Seat, met: boolean): Waited {
+function waited(seat: Seat, met: boolean, caller: Caller): Waited {
+  const { row, state, report } = seat;
   const failed = state === "idle" && (!!row.refusal || report.last?.failed);
-  const detail = (state === "idle" && row.refusal) || report.detail;
+  const detail = reaches(seat, caller) && ((state === "idle" && row.refusal) || report.detail);
   return { name: row.name, state, met, ...(failed && { failed }), ...(detail && { detail }) };
 }
 
@@ -59,7 +60,7 @@ export class Waits {
     const settle = (seat: Seat): boolean => {
       if (results.has(seat)) return true;
       const met = text === undefined || said.has(seat) ? verdict(seat, params, !!said.get(seat)) : undefined;
-      if (met !== undefined) results.set(seat, waited(seat, met));
+      if (met !== undefined) results.set(seat, waited(seat, met, caller));
       return met !== undefined;
     };
     try {
@@ -68,7 +69,7 @@ export class Waits {
     } finally {
       over.abort();
     }
-    return seats.map((seat) => results.get(seat) ?? waited(seat, false));
+    return seats.map((seat) => results.get(seat) ?? waited(seat, false, caller));
   }
 
   /** False once it has exited without. */

@@ -29,6 +29,7 @@ export const hostedPlugin: Plugin = {
       { verb: "list", summary: "where each hosted API's key is", run: async () => (await keys()).list(paths, env) },
       {
         verb: "set",
+        forUser: true,
         takes: "BACKEND|URL",
         secret: "Key",
         summary: "store a hosted API's key, typed unseen or piped",
@@ -36,6 +37,7 @@ export const hostedPlugin: Plugin = {
       },
       {
         verb: "rm",
+        forUser: true,
         takes: "BACKEND|URL",
         summary: "delete a stored key",
         run: async (words) => (await keys()).remove(paths, words),

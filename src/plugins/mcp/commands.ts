@@ -44,6 +44,7 @@ export function subcommands(pool: Pool): Subcommand[] {
     },
     {
       verb: "add",
+      forUser: true,
       takes: "NAME URL|COMMAND...",
       summary: "add a server; put -- before a command",
       run: async (words, scope) => (await editing()).add(pool.context, words, scope),

@@ -109,10 +109,13 @@ export class Runner {
     else if (!found.queued) run.status = "delivered";
   }
 
-  /** Stops the members of earlier runs, but not one that the user has since put to work. */
+  /** Stops the members of earlier runs, but not one that the user has since put to work, or keeps going. */
   private async tidy(members: Member[], overrunning?: string): Promise<void> {
     const own = members.filter(({ id }) => this.schedule.members.includes(id));
-    const busy = own.filter(({ id, state }) => id !== overrunning && (state === "working" || state === "blocked"));
+    const kept = await this.host.call("unattended.kept", {}).catch(() => []);
+    const isBusy = ({ id, state }: Member): boolean =>
+      state === "working" || state === "blocked" || kept.some(({ member }) => member === id);
+    const busy = own.filter((member) => member.id !== overrunning && isBusy(member));
     for (const member of own)
       if (!busy.includes(member))
         await this.host.call("fleet.stop", { member: member.id }).catch(() => busy.push(member));

@@ -109,6 +109,20 @@ test("a member that the user has put to work again is not stopped by the next ru
   await it.call("fleet.stop", { member: "s-1" });
 });
 
+test("a member that the user keeps going is not stopped by the next run, until it is let go", async () => {
+  await using it = await scheduled("hi");
+  await it.pass(HOUR);
+  await it.reaches("succeeded");
+  await it.call("unattended.keep", { member: "s-1", afterLimit: true });
+  await it.pass(HOUR);
+  await it.reaches("succeeded", "succeeded");
+  expect(await it.names()).toEqual(["s-1", "s-2"]);
+  await it.call("unattended.release", { member: "s-1" });
+  await it.pass(HOUR);
+  await it.reaches("succeeded", "succeeded", "succeeded");
+  expect(await it.names()).toEqual(["s-3"]);
+});
+
 test("the schedule has moved on before a run is launched", async () => {
   const stored: number[] = [];
   const spy: Plugin = {

@@ -33,6 +33,7 @@ export const servicePlugin: Plugin = {
         {
           group,
           verb: "install",
+          forUser: true,
           summary: "have systemd or launchd keep the server running for you, or restart it so",
           flags: [
             { name: "dry-run", form: "switch", summary: "only show what would be written and run" },
@@ -43,6 +44,7 @@ export const servicePlugin: Plugin = {
         {
           group,
           verb: "remove",
+          forUser: true,
           summary: "stop and remove the service; terminals go on",
           withoutSettings: true,
           run: async () => (await service()).remove(),

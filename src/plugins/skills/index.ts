@@ -10,9 +10,10 @@ import { skillTools } from "./tools.ts";
 const VERBS = [
   { verb: "list", summary: "the skills of this folder, with drafts and those that cannot be read" },
   { verb: "show", takes: "NAME [VERSION]", summary: "print a skill, or an earlier version of it" },
-  { verb: "review", takes: "[NAME]", summary: "see what the agent's drafts would change, and decide" },
+  { verb: "review", forUser: true, takes: "[NAME]", summary: "see what the agent's drafts would change, and decide" },
   {
     verb: "approve",
+    forUser: true,
     takes: "NAME [DIGEST]",
     summary: "put a draft to use; with --project, a new skill is the project's",
   },

@@ -11,9 +11,10 @@ const ORDER: DigestItem["needs"][] = ["blocked", "restorable", "failed", "limite
 
 const brief = (text?: string): string | undefined => (text ? oneLine(cleanText(text), 300) : undefined);
 
-function add(item: DigestItem, { kind, text, time }: Signal): void {
+function add(item: DigestItem, { kind, member, text, time }: Signal): void {
   item.time = time;
-  if (kind === "noted") item.notes = [...item.notes, brief(text) ?? ""].slice(-MOST_NOTES);
+  const note = kind === "noted" ? text : kind === "mail" && !member && `Mail (hearth fleet inbox). ${text}`;
+  if (note) item.notes = [...item.notes, brief(note) ?? ""].slice(-MOST_NOTES);
   if (kind === "finished" || kind === "failed") item[kind]++;
   if (kind === "finished" || kind === "failed" || kind === "limited" || kind === "exited") {
     item.needs = kind === "finished" ? undefined : kind;

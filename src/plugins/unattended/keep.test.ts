@@ -98,6 +98,7 @@ test("a limit is waited out until two minutes after its reset, and nothing overt
   await it.pass(GAP);
   const { limited } = await it.seen(({ members }) => members.find(({ limited }) => limited?.until));
   await it.keep({ "clear-at": "1%" });
+  await it.call("fleet.post", { to: ["a"], text: "news", wake: true });
   const wait = limited.until + 2 * MINUTE - it.clock.now();
   await it.waits(wait);
   await it.restart();
@@ -108,7 +109,7 @@ test("a limit is waited out until two minutes after its reset, and nothing overt
   const order = (await it.entries("a")).flatMap(({ kind, data }) =>
     kind === "user" ? data.text : kind === "compaction" ? kind : [],
   );
-  expect(order).toEqual(["go on", "go on", RESUME, "compaction"]);
+  expect(order).toEqual(["go on", "go on", RESUME, "news", "compaction"]);
 });
 
 test("a limit with no known end is tried at growing intervals, which do not count as failures", async () => {
@@ -119,21 +120,24 @@ test("a limit with no known end is tried at growing intervals, which do not coun
   expect(await it.heard("a")).toEqual(["go on", ...Array(4).fill(RESUME)]);
 });
 
-test("mostly cached tokens count towards a threshold, which is held to the window, and one report trims once", async () => {
-  const usage = { prompt_tokens: 30_000, completion_tokens: 1, prompt_tokens_details: { cached_tokens: 29_900 } };
-  const frame = { choices: [{ index: 0, delta: { content: "Full." }, finish_reason: "stop" }], usage };
-  const full = () =>
-    new Response(`data: ${JSON.stringify(frame)}\n\ndata: [DONE]\n\n`, {
-      headers: { "content-type": "text/event-stream" },
-    });
-  await using it = await kept(full, { "clear-at": "110k" });
-  await it.pass(GAP);
-  await it.noted("Had it clear");
-  expect((await it.notes())[0]).toMatch(/at 300\d\d tokens/);
-  await it.restart();
-  await it.waits(GAP);
-  expect(await it.trims()).toBe(1);
-});
+test.each(["clear", "compact"])(
+  "mostly cached tokens count towards a threshold, which is held to the window, and one report brings one %s",
+  async (how) => {
+    const usage = { prompt_tokens: 30_000, completion_tokens: 1, prompt_tokens_details: { cached_tokens: 29_900 } };
+    const frame = { choices: [{ index: 0, delta: { content: "Full." }, finish_reason: "stop" }], usage };
+    const full = () =>
+      new Response(`data: ${JSON.stringify(frame)}\n\ndata: [DONE]\n\n`, {
+        headers: { "content-type": "text/event-stream" },
+      });
+    await using it = await kept(full, { [`${how}-at`]: "110k" });
+    await it.pass(GAP);
+    await it.noted(`Had it ${how}`);
+    expect((await it.notes())[0]).toMatch(/at 300\d\d tokens/);
+    await it.restart();
+    await it.waits(GAP);
+    expect(await it.trims()).toBe(1);
+  },
+);
 
 test("a trim that comes due during a turn is not made once it has been switched off", async () => {
   await using it = await kept(progress, { "after-limit": true }, []);
@@ -224,4 +228,14 @@ test("the digest puts who needs the user first, and afterwards has only what is 
   await it.call("unattended.seen", { through: 1 });
   expect((await it.verb("fleet")("digest")).data.items.map(({ name }) => name)).toEqual(["asker"]);
   expect((await it.verb("fleet")("digest", [], { flags: { since: "1h" } })).data.items).toHaveLength(3);
+});
+
+test("the digest tells of mail for the user, and not of mail between members", async () => {
+  await using it = await away();
+  await it.spawn("a");
+  await it.spawn("b");
+  const as = await it.passOf("a");
+  for (const to of ["user", "b"]) await it.call("fleet.post", { to: [to], text: `for ${to}`, as });
+  const { items } = await it.call("unattended.digest", {});
+  expect(items.flatMap(({ notes }) => notes)).toEqual(["Mail (hearth fleet inbox). From a: for user"]);
 });

@@ -1,4 +1,4 @@
-import { stateWord } from "../../../client/standing.ts";
+import { NEARLY_FULL, stateWord } from "../../../client/standing.ts";
 import type { Member } from "../../../plugins/fleet/contract.ts";
 import { lasted, percent } from "../../../protocol/amounts.ts";
 import { folder } from "../text/format.ts";
@@ -6,7 +6,6 @@ import { fit, pad, safeLine } from "../text/rows.ts";
 import { type Style, style, unstyled } from "../text/style.ts";
 
 const MINUTE = 60_000;
-const NEARLY_FULL = 0.85;
 const GUTTER = 2;
 const SHORTEST_FOLDER = 12;
 
