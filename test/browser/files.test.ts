@@ -152,6 +152,13 @@ test("the keyboard alone walks the tree, makes, edits and saves a file, and dele
   await press(page, "Control+z", "Control+s");
   await state(page, "Saved");
   expect(hearth.text("src/cart.tsx")).toBe("if\n  a\n  b\nc");
+  await editor(page).evaluate((field) => {
+    field.value = "a line\n".repeat(20_000);
+    field.dispatchEvent(new Event("input"));
+  });
+  await press(page, "Control+a", "Tab", "Control+s");
+  await state(page, "Saved");
+  expect(hearth.text("src/cart.tsx") === "  a line\n".repeat(20_000)).toBe(true);
   await press(page, "Escape", "Enter");
   await button(page, "Edit").waitFor();
   await item(page, "cart.tsx untracked").waitFor();

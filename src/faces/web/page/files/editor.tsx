@@ -13,6 +13,17 @@ function indentOf(text: string): string {
 /** By the one call that leaves the change in the browser's undo history. */
 const type = (text: string): boolean => document.execCommand(text ? "insertText" : "delete", false, text);
 
+/** Chromium types a line at a time, and goes over the whole text for each. Past this product, undo is given up. */
+const TYPED_LINES_BY_CHARS = 2_000_000;
+
+function replaceSelection(field: HTMLTextAreaElement, text: string): void {
+  if (text.split("\n").length * field.value.length < TYPED_LINES_BY_CHARS) type(text);
+  else {
+    field.setRangeText(text);
+    field.dispatchEvent(new Event("input"));
+  }
+}
+
 const lineStart = (text: string, at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
 
 function indent(field: HTMLTextAreaElement, outwards: boolean): void {
@@ -27,7 +38,7 @@ function indent(field: HTMLTextAreaElement, outwards: boolean): void {
     : lines.replace(/^(?=.)/gm, unit);
   if (moved === lines) return;
   field.setSelectionRange(start, start + lines.length);
-  type(moved);
+  replaceSelection(field, moved);
   const caret = Math.max(start, from + moved.length - lines.length);
   if (from === to) field.setSelectionRange(caret, caret);
   else field.setSelectionRange(start, start + moved.length);
