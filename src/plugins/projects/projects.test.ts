@@ -86,7 +86,11 @@ test("projects that two Hearths create at once all survive, and one name is give
   await using one = setUp();
   await using other = setUp(one.env);
   const same = [one.verb("create", ["same", "here"]), other.verb("create", ["same", "there"])];
-  const results = await Promise.allSettled([...same, one.verb("create", ["a"]), other.verb("create", ["b"])]);
+  const results = await Promise.allSettled([
+    ...same,
+    one.verb("create", ["a"], { id: "a" }),
+    other.verb("create", ["b"], { id: "b" }),
+  ]);
   expect(results.filter(({ status }) => status === "rejected")).toHaveLength(1);
   expect(await one.names()).toEqual(["a", "b", "same"]);
   expect([...readdirSync(one.cwd), ...readdirSync(other.cwd)]).toHaveLength(1);
