@@ -7,7 +7,15 @@ import { scratch } from "./scratch.ts";
 export function subcommandsOf(host: Pick<Host, "call">, group: string, cwd: string) {
   return (verb: string, words: string[] = [], more: Partial<ParamsOf<"subcommand.run">> = {}) =>
     // biome-ignore lint/suspicious/noExplicitAny: each verb has data of its own
-    host.call("subcommand.run", { id: verb, group, verb, words, cwd, attended: false, ...more }) as Promise<any>;
+    host.call("subcommand.run", {
+      id: crypto.randomUUID(),
+      group,
+      verb,
+      words,
+      cwd,
+      attended: false,
+      ...more,
+    }) as Promise<any>;
 }
 
 /** A PATH on which these shell scripts stand in for the programs of their names. */
