@@ -170,16 +170,15 @@ test("a push reaches the service worker, a tap opens its approval, and a late ta
   }
   await until(() => service.got.some(({ text }) => text.includes("three needs you")));
   expect(service.got[0].claims.key).toBe(await page.evaluate("localStorage.subscribed"));
-  for (const { text: data } of service.got)
-    await devtools.send("ServiceWorker.deliverPushMessage", {
-      origin: server.url,
-      registrationId: await registered,
-      data,
-    });
+  const message = { origin: server.url, registrationId: await registered, data: service.got.at(-1).text };
   const [worker] = context.serviceWorkers();
   const shown = 'registration.getNotifications().then((all) => all.find(({ title }) => title === "three needs you"))';
-  await until(() => worker.evaluate(`${shown}.then(Boolean)`));
-  expect(await worker.evaluate(`${shown}.then((found) => (self.tapped = found).body)`)).toContain("three.md");
+  // Chromium forgets a notification that is asked for before it is on the screen. The same one again replaces it.
+  await until(async () => {
+    await devtools.send("ServiceWorker.deliverPushMessage", message);
+    return worker.evaluate(`${shown}.then((found) => !!(self.tapped = found))`);
+  });
+  expect(await worker.evaluate("tapped.body")).toContain("three.md");
   const tap = () =>
     worker.evaluate('dispatchEvent(new NotificationEvent("notificationclick", { notification: tapped }))');
   await tap();
