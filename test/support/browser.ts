@@ -98,6 +98,8 @@ export async function site(
 export async function inspect(page: Page, name: string) {
   const folder = process.env.HEARTH_SCREENSHOTS;
   await page.evaluate(axe.source);
+  // Halfway through a fade, a colour is not the one that is meant.
+  await page.addStyleTag({ content: "* { transition: none !important }" });
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor({ state: "attached" });
