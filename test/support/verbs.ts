@@ -5,17 +5,9 @@ import { scratch } from "./scratch.ts";
 
 /** Runs a host's subcommands of one group, as `verb("add", ["name"], { flags })`. */
 export function subcommandsOf(host: Pick<Host, "call">, group: string, cwd: string) {
-  return (verb: string, words: string[] = [], more: Partial<ParamsOf<"subcommand.run">> = {}) =>
-    // biome-ignore lint/suspicious/noExplicitAny: each verb has data of its own
-    host.call("subcommand.run", {
-      id: crypto.randomUUID(),
-      group,
-      verb,
-      words,
-      cwd,
-      attended: false,
-      ...more,
-    }) as Promise<any>;
+  // biome-ignore lint/suspicious/noExplicitAny: each verb has data of its own
+  return (verb: string, words: string[] = [], more: Partial<ParamsOf<"subcommand.run">> = {}): Promise<any> =>
+    host.call("subcommand.run", { id: crypto.randomUUID(), group, verb, words, cwd, attended: false, ...more });
 }
 
 /** A PATH on which these shell scripts stand in for the programs of their names. */
