@@ -136,7 +136,7 @@ test("an address that is a flag, a command or malformed never reaches git, and i
 test("an interrupted clone leaves nothing", async () => {
   const git = 'for last; do :; done; mkdir "$last"; exec sleep 60';
   await using it = setUp({ ...isolatedEnv(scratch()), PATH: pathWith({ git }) });
-  const cloning = it.verb("clone", [scratch(), "shop"]).catch((error) => error.code);
+  const cloning = it.verb("clone", [scratch(), "shop"], { id: "clone" }).catch((error) => error.code);
   await until(() => existsSync(it.usual) && readdirSync(it.usual).length > 0);
   await it.host.call("subcommand.interrupt", { id: "clone" });
   expect([await cloning, existsSync(it.usual)]).toEqual(["interrupted", false]);
