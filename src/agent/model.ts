@@ -123,6 +123,8 @@ export type ModelErrorCode =
   | "model_output_unparsed";
 
 export interface ModelErrorDetails {
+  /** The message without its advice to the user, which does not hold while Hearth tries again. */
+  fault?: string;
   /** Sending the same request again may work. */
   retryable?: boolean;
   retryAfterMs?: number;

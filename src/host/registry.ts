@@ -50,6 +50,7 @@ export function settingsTable(plugins: readonly Plugin[]): Record<string, Settin
 function storageFor(plugin: Plugin, store: Store): Storage {
   return {
     get: (key) => store.getState(`${plugin.name}:${key}`),
+    list: (prefix) => store.listState(`${plugin.name}:${prefix}`),
     update: (key, change) => store.updateState(`${plugin.name}:${key}`, change),
   };
 }

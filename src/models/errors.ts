@@ -178,6 +178,6 @@ export function engineError(endpoint: Endpoint, refusal: unknown, response?: Res
   const wait = retryAfterMs(response?.headers) ?? (code === "rate_limited" ? resetAfterMs(text) : undefined);
   const minutes = advice && wait ? Math.round(wait / 60_000) : 0;
   const next = minutes > 0 ? `The wait is about ${count(minutes, "minute")}. ${advice}` : advice;
-  const message = withAdvice(`${heading}: ${quote(reason, endpoint) || "no reason given"}${hint}`, next);
-  return new ModelError(code, message, { retryable, retryAfterMs: wait, window, prompt });
+  const fault = `${heading}: ${quote(reason, endpoint) || "no reason given"}${hint}`;
+  return new ModelError(code, withAdvice(fault, next), { fault, retryable, retryAfterMs: wait, window, prompt });
 }

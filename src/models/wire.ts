@@ -134,7 +134,7 @@ function unfinished(endpoint: Endpoint, stray: string): ModelError {
   const fault = `The reply from ${endpoint.url} ended before it was complete${reason}`;
   const message = withAdvice(fault, endpoint.advice?.incomplete_stream);
   // A web page is not an engine that stumbled.
-  return new ModelError("incomplete_stream", message, { retryable: !stray.trimStart().startsWith("<") });
+  return new ModelError("incomplete_stream", message, { fault, retryable: !stray.trimStart().startsWith("<") });
 }
 
 /** One streamed request in a wire format. It neither retries nor shortens anything. */

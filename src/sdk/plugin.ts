@@ -26,6 +26,8 @@ import type { Resident } from "./resident.ts";
 /** JSON values by key, private to a plugin and shared by all running copies of Hearth. */
 export interface Storage {
   get<Value>(key: string): Promise<Value | undefined>;
+  /** The values of all keys that start so. */
+  list<Value>(prefix: string): Promise<Value[]>;
   /** Changes a value atomically; returning undefined removes it. */
   update<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value>;
 }

@@ -1,14 +1,14 @@
-import type { Database, SQLQueryBindings } from "bun:sqlite";
+import type { SQLQueryBindings } from "bun:sqlite";
 import type { AuditFilter, AuditPage } from "../protocol/audit.ts";
 import type { Entry, ThreadInfo } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 import { oneLine } from "../protocol/text.ts";
-import { openDatabase } from "./database.ts";
 import { shortId } from "./ids.ts";
 import { isAlive } from "./lock.ts";
 import { Indexed, searchPlan, snippetOf } from "./search.ts";
+import { SqliteFile } from "./sqlite-file.ts";
 import { type AppendOptions, type Holder, LEASE_MS, type Store } from "./store.ts";
 
 type ThreadRow = Omit<ThreadInfo, "forkedFrom" | "parent"> & { forked_from: string | null; parent: string | null };
@@ -33,49 +33,13 @@ function toInfo({ id, title, cwd, created, updated, forked_from, parent }: Threa
   };
 }
 
-/** The store in one SQLite file, which is opened on first use. */
-export class SqliteStore implements Store {
+/** Threads, their entries, inboxes and leases. */
+export class SqliteStore extends SqliteFile implements Store {
   readonly holder = shortId(12);
-  private opened?: Database;
   private indexed = new Indexed();
 
-  constructor(private readonly path: string) {}
-
-  private get database(): Database {
-    this.opened ??= openDatabase(this.path);
-    return this.opened;
-  }
-
-  private all<Row>(sql: string, ...values: SQLQueryBindings[]): Row[] {
-    return this.database.query<Row, SQLQueryBindings[]>(sql).all(...values);
-  }
-
-  private run(sql: string, ...values: SQLQueryBindings[]): void {
-    this.database.query(sql).run(...values);
-  }
-
-  private write<Result>(work: () => Result, { sync = false } = {}): Result {
-    if (sync) this.database.run("PRAGMA synchronous = FULL");
-    try {
-      return this.database.transaction(work).immediate();
-    } catch (error) {
-      this.indexed = new Indexed();
-      throw error;
-    } finally {
-      if (sync) this.database.run("PRAGMA synchronous = NORMAL");
-    }
-  }
-
-  /** Runs a statement until it finds no more to do, with gaps in which other processes can write. */
-  private async repeat(sql: string, ...values: SQLQueryBindings[]): Promise<void> {
-    const changes = (): number => this.all<{ total: number }>("SELECT total_changes() AS total")[0]?.total ?? 0;
-    for (;;) {
-      const [before, started] = [changes(), performance.now()];
-      this.run(sql, ...values);
-      // A merge with nothing to do counts one change.
-      if (changes() - before < 2) return;
-      await Bun.sleep((performance.now() - started) / 2);
-    }
+  protected override rolledBack(): void {
+    this.indexed = new Indexed();
   }
 
   private insertThread({ id, title, cwd, created, updated, forkedFrom, parent }: ThreadInfo): void {
@@ -307,30 +271,5 @@ export class SqliteStore implements Store {
 
   async lapseLeases(holder: string): Promise<void> {
     this.run("UPDATE leases SET pid = ? WHERE holder = ?", GONE, holder);
-  }
-
-  private stateText(key: string): string | undefined {
-    return this.all<{ value: string }>("SELECT value FROM state WHERE key = ?", key)[0]?.value;
-  }
-
-  async getState<Value>(key: string): Promise<Value | undefined> {
-    const text = this.stateText(key);
-    return text && JSON.parse(text);
-  }
-
-  async updateState<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> {
-    return this.write(() => {
-      const before = this.stateText(key);
-      const value = change(before && JSON.parse(before));
-      const after = JSON.stringify(value);
-      if (value === undefined) this.run("DELETE FROM state WHERE key = ?", key);
-      else if (after !== before) this.run("REPLACE INTO state VALUES (?, ?)", key, after);
-      return value;
-    });
-  }
-
-  async close(): Promise<void> {
-    this.opened?.close();
-    this.opened = undefined;
   }
 }

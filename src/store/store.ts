@@ -75,6 +75,8 @@ export interface Store {
   lapseLeases(holder: string): Promise<void>;
 
   getState<Value>(key: string): Promise<Value | undefined>;
+  /** The values of all keys that start so. */
+  listState<Value>(prefix: string): Promise<Value[]>;
   /** Atomic across processes; undefined removes the value. */
   updateState<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value>;
 

@@ -217,6 +217,9 @@ test("Retry-After is kept to; a spent quota and a reply that has begun are not t
   const seat = await here.open(server.options);
   for (const text of ["m1", "m2", "m3", "m4", "m5"]) await seat.exchange(text);
   expect(seat.events.flatMap(({ activity }) => activity?.delayMs ?? [])).toEqual([7, 0]);
+  expect(seat.events.flatMap(({ activity }) => activity?.reason ?? [])).toEqual(
+    Array(2).fill(expect.stringMatching(/Slow down$/)),
+  );
   const reasons = ["done", "about 10 minutes", "Add credit", "No use", "Overloaded"];
   expect(statuses(seat)).toEqual(reasons.map((reason) => expect.stringContaining(reason)));
   expect(server.requests).toHaveLength(7);

@@ -44,7 +44,8 @@ export const retryPlugin: Plugin = {
           const delayMs = delayFor(error, failures, context.turn.model.info.hosted);
           if (delayMs === undefined) throw error;
           yield { type: "draft", text: "", reasoning: "" };
-          const activity = { phase: "retrying", attempt: failures + 1, delayMs, reason: error.message } as const;
+          const reason = error.details.fault ?? error.message;
+          const activity = { phase: "retrying", attempt: failures + 1, delayMs, reason } as const;
           context.turn.thread.emit({ type: "activity", activity });
           await pause(delayMs, context.signal);
         }

@@ -25,6 +25,9 @@ function withRow(rows: UsageRow[], row: UsageRow): UsageRow[] {
   return at < 0 ? [...rows, row] : rows.with(at, { ...row, ...sum([rows[at], row]) });
 }
 
+/** A key for each thread, so that a step costs the same however many threads the day has had. */
+const dayKey = (day: string, thread = ""): string => `day:${day}:${thread}`;
+
 /** By the calendar, since a day need not have 24 hours. */
 export function dayBefore(days: number): string {
   const now = new Date();
@@ -36,7 +39,7 @@ export class Ledger {
   constructor(private readonly storage: Storage) {}
 
   async ofDay(day = dayBefore(0)): Promise<UsageRow[]> {
-    return (await this.storage.get<UsageRow[]>(`day:${day}`)) ?? [];
+    return (await this.storage.list<UsageRow[]>(dayKey(day))).flat();
   }
 
   /** With its subagents, and the members that it spawned. */
@@ -48,7 +51,7 @@ export class Ledger {
   async add(thread: Thread, { model, provider }: Pick<UsageRow, "model" | "provider">, usage: Usage): Promise<void> {
     const threads = lineage(thread);
     const row: UsageRow = { day: dayBefore(0), thread: (threads[0] ?? thread).id, model, provider, requests: 1, usage };
-    await this.storage.update<UsageRow[]>(`day:${row.day}`, (rows = []) => withRow(rows, row));
+    await this.storage.update<UsageRow[]>(dayKey(row.day, row.thread), (rows = []) => withRow(rows, row));
     const add = (old?: Account): Account => ({ ...sum([old, row]), days: [...new Set(old?.days).add(row.day)] });
     for (const each of threads) show(each, await this.storage.update<Account>(`thread:${each.id}`, add));
     for (const id of threads[0]?.spawners ?? []) await this.storage.update<Account>(`thread:${id}`, add);
@@ -56,9 +59,12 @@ export class Ledger {
 
   /** Its amounts stay in their days, under no name. */
   async forget(id: string): Promise<void> {
-    const unnamed = (row: UsageRow): UsageRow => (row.thread === id ? { ...row, thread: "" } : row);
-    for (const day of (await this.storage.get<Account>(`thread:${id}`))?.days ?? [])
-      await this.storage.update<UsageRow[]>(`day:${day}`, (rows = []) => rows.map(unnamed).reduce(withRow, []));
+    for (const day of (await this.storage.get<Account>(`thread:${id}`))?.days ?? []) {
+      const own = (await this.storage.get<UsageRow[]>(dayKey(day, id))) ?? [];
+      const unnamed = own.map((row) => ({ ...row, thread: "" }));
+      await this.storage.update<UsageRow[]>(dayKey(day), (rows = []) => unnamed.reduce(withRow, rows));
+      await this.storage.update(dayKey(day, id), () => undefined);
+    }
     await this.storage.update(`thread:${id}`, () => undefined);
   }
 }
