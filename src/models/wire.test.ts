@@ -343,7 +343,7 @@ describe("refusals", () => {
     "$status $message",
     async ({ status, message, code, details }) => {
       const error = await failure({ status, writes: [JSON.stringify({ error: { message } })] });
-      expect([error.code, error.details]).toEqual([code, { retryable: false, ...details }]);
+      expect([error.code, error.details]).toEqual([code, { fault: error.message, retryable: false, ...details }]);
     },
   );
 
