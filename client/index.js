@@ -30,7 +30,7 @@ function positionAfter(event) {
   const newest = event.type === "entry" ? event.entry : event.entries.at(-1);
   return { after: newest?.seq ?? 0, entry: newest?.id };
 }
-// src/protocol/entries.ts
+// src/protocol/usage.ts
 var NO_USAGE = { input: 0, cached: 0, output: 0 };
 var knownCost = ({ cost, costAtLeast }) => cost ?? costAtLeast ?? 0;
 function addUsage(total, more = NO_USAGE) {

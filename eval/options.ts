@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import * as z from "zod/mini";
-import { kinds } from "../src/store/settings-table.ts";
+import { kinds } from "../src/store/setting-kinds.ts";
 import { tasks } from "./tasks.ts";
 
 const HARNESSES = ["hearth", "pi"];

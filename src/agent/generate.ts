@@ -1,5 +1,5 @@
-import { addUsage } from "../protocol/entries.ts";
 import type { Delta } from "../protocol/events.ts";
+import { addUsage } from "../protocol/usage.ts";
 import { type Chunk, ModelError } from "./model.ts";
 import { compose, type RequestContext, type Sending } from "./turn.ts";
 

@@ -1,13 +1,5 @@
-import {
-  addUsage,
-  type Call,
-  type CallRef,
-  type Draft,
-  type Entry,
-  type EntryKinds,
-  NO_USAGE,
-  type TurnSummary,
-} from "../protocol/entries.ts";
+import type { Call, CallRef, Draft, Entry, EntryKinds, TurnSummary } from "../protocol/entries.ts";
+import { addUsage, NO_USAGE } from "../protocol/usage.ts";
 
 const UNKNOWN =
   "Hearth ended while this call ran, so it may or may not have taken effect. Check before you do anything like it again.";

@@ -1,6 +1,7 @@
-import { type Image, NO_USAGE, type ThreadInfo, type TurnSummary } from "../protocol/entries.ts";
+import type { Image, ThreadInfo, TurnSummary } from "../protocol/entries.ts";
 import { type Failure, interruption, toFailure } from "../protocol/errors.ts";
 import type { CommandOutcome, Host } from "../protocol/methods.ts";
+import { NO_USAGE } from "../protocol/usage.ts";
 
 export const INTERRUPTED = interruption();
 

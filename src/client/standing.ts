@@ -1,9 +1,8 @@
 // How a thread stands, in the words that every face uses.
 import { percent, seconds, tokens } from "../protocol/amounts.ts";
-import { costText } from "../protocol/cost.ts";
-import { knownCost } from "../protocol/entries.ts";
 import type { Activity, Place } from "../protocol/events.ts";
 import { size } from "../protocol/text.ts";
+import { costText, knownCost } from "../protocol/usage.ts";
 import type { View } from "../protocol/view.ts";
 
 /** The share of the window from which its use is shown as a warning. */

@@ -18,7 +18,8 @@ import type {
   ToolLimit,
 } from "../sdk/plugin.ts";
 import type { Env, Paths } from "../store/paths.ts";
-import { coreSettings, kinds, type Setting } from "../store/settings-table.ts";
+import { kinds, type Setting } from "../store/setting-kinds.ts";
+import { coreSettings } from "../store/settings-table.ts";
 import type { Store } from "../store/store.ts";
 import { supervise } from "../workspace/processes.ts";
 

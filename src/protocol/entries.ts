@@ -314,22 +314,3 @@ export function latest<K extends EntryKind>(entries: readonly Draft[], kind: K):
   while (at >= 0 && entries[at]?.kind !== kind) at--;
   return entries[at]?.data as EntryKinds[K] | undefined;
 }
-
-export const NO_USAGE: Usage = { input: 0, cached: 0, output: 0 };
-
-/** The part of the cost that is known. */
-export const knownCost = ({ cost, costAtLeast }: Usage): number => cost ?? costAtLeast ?? 0;
-
-export function addUsage(total: Usage, more: Usage = NO_USAGE): Usage {
-  const has = (key: keyof Usage): boolean => total[key] !== undefined || more[key] !== undefined;
-  // Rounded far below any price, so that ten times 0.1 reaches a limit of 1.
-  const known = Math.round((knownCost(total) + knownCost(more)) * 1e12) / 1e12;
-  return {
-    input: total.input + more.input,
-    cached: total.cached + more.cached,
-    output: total.output + more.output,
-    ...(has("cacheWritten") && { cacheWritten: (total.cacheWritten ?? 0) + (more.cacheWritten ?? 0) }),
-    ...(has("costAtLeast") ? { costAtLeast: known } : has("cost") && { cost: known }),
-    ...((total.estimated || more.estimated) && { estimated: true }),
-  };
-}

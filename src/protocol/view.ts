@@ -1,14 +1,6 @@
-import {
-  addUsage,
-  type CallRef,
-  type Entry,
-  type EntryKinds,
-  type Mode,
-  NO_USAGE,
-  type Timings,
-  type Usage,
-} from "./entries.ts";
+import type { CallRef, Entry, EntryKinds, Mode, Timings, Usage } from "./entries.ts";
 import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
+import { addUsage, NO_USAGE } from "./usage.ts";
 
 /** A call, from its question or start to its result. */
 export interface Card {

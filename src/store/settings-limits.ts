@@ -1,8 +1,8 @@
 // Settings that are limits do not simply follow the order of precedence.
 import { HearthError } from "../protocol/errors.ts";
 import type { SettingValue } from "../protocol/methods.ts";
+import type { Setting } from "./setting-kinds.ts";
 import type { Values } from "./settings-file.ts";
-import type { Setting } from "./settings-table.ts";
 
 type Table = Readonly<Record<string, Setting>>;
 

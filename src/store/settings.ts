@@ -4,8 +4,10 @@ import { HearthError } from "../protocol/errors.ts";
 import type { ProjectFile, SettingRow, SettingValue } from "../protocol/methods.ts";
 import { nearest } from "../protocol/text.ts";
 import { keptAtHome } from "./key-address.ts";
+import { OptionRules } from "./option-rules.ts";
 import { type Env, expandHome, type Paths } from "./paths.ts";
 import { hashOf, PROJECT_SETTINGS, type ProjectFileRow, sortByTrust, type TrustedFiles } from "./project-files.ts";
+import type { Setting } from "./setting-kinds.ts";
 import {
   editSettings,
   foldKey,
@@ -16,8 +18,8 @@ import {
   settingsError,
   type Values,
 } from "./settings-file.ts";
-import { limited, notPersonal, tighterOf } from "./settings-limits.ts";
-import { MODEL_SETTINGS, type Setting, type Settings } from "./settings-table.ts";
+import { limited, notPersonal } from "./settings-limits.ts";
+import type { Settings } from "./settings-table.ts";
 
 export interface LoadedSettings {
   settings: Settings;
@@ -84,15 +86,16 @@ function locate(values: Values, keys: string[]): { at: string[]; found: unknown 
 }
 
 /** Reads settings from every source in order of precedence, and saves single keys. */
-export class SettingsSources {
+export class SettingsSources extends OptionRules {
   readonly userFile: string;
 
   constructor(
-    private readonly table: Readonly<Record<string, Setting>>,
+    table: Readonly<Record<string, Setting>>,
     private readonly paths: Paths,
     private readonly env: Env,
     private readonly extras: Extras = { projectFiles: [], layers: async () => [] },
   ) {
+    super(table);
     this.userFile = join(paths.config, "settings.json");
   }
 
@@ -250,43 +253,6 @@ export class SettingsSources {
       settings[key] = this.table[key]?.addsUp && value ? addUp(settings[key], value) : value;
     }
     return settings as unknown as Settings;
-  }
-
-  /** Those of the settings that are set and belong to the thread. */
-  sticky(settings: Settings, given: Values): Values {
-    return Object.fromEntries([
-      ...Object.entries(settings).filter(([key, value]) => this.table[key]?.sticky && value !== undefined),
-      ...Object.entries(given).filter(([key, value]) => this.table[key]?.stickyIfGiven && (value ?? null) !== null),
-    ]);
-  }
-
-  /** The options less those that hold `once`. */
-  lasting(options: Values): Values {
-    return Object.fromEntries(Object.entries(options).filter(([key]) => !this.table[key]?.once));
-  }
-
-  /** Those of the values that hold a thread back. */
-  restraints(values: Values): Values {
-    return Object.fromEntries(Object.entries(values).filter(([key, value]) => this.table[key]?.restrains?.(value)));
-  }
-
-  /** Whether a host's flag or variable holds for a bounded thread too: it holds it back, or says where its model is. */
-  givesNoRight(key: string, value: unknown): boolean {
-    return key === "engines" || MODEL_SETTINGS.includes(key) || !!this.table[key]?.restrains?.(value);
-  }
-
-  /** Options over others. Rules add up, so that no client drops one that its server was started with. */
-  stacked(under: Values, over: Values): Values {
-    const added = Object.keys(over).filter(
-      (key) => this.table[key]?.addsUp && under[key] && over[key] && !Bun.deepEquals(under[key], over[key]),
-    );
-    const joined = added.map((key) => [key, [...new Set([under[key], over[key]].flat())]]);
-    return this.within(under, { ...under, ...over, ...Object.fromEntries(joined) });
-  }
-
-  /** The options, with no limit looser than in `bounds`. */
-  within(bounds: Values, options: Values): Values {
-    return { ...options, ...tighterOf(this.table, bounds, options) };
   }
 
   /** Saves a key in the user's file or the project's. A list of names is the way to a key inside a setting. */

@@ -315,7 +315,3 @@ export interface ThreadInfo {
 export declare function liveBranch(entries: readonly Entry[]): Entry[];
 /** The data of the newest entry of a kind. */
 export declare function latest<K extends EntryKind>(entries: readonly Draft[], kind: K): EntryKinds[K] | undefined;
-export declare const NO_USAGE: Usage;
-/** The part of the cost that is known. */
-export declare const knownCost: ({ cost, costAtLeast }: Usage) => number;
-export declare function addUsage(total: Usage, more?: Usage): Usage;

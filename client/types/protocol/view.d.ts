@@ -1,4 +1,4 @@
-import { type CallRef, type Entry, type EntryKinds, type Mode, type Timings, type Usage } from "./entries.ts";
+import type { CallRef, Entry, EntryKinds, Mode, Timings, Usage } from "./entries.ts";
 import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
 /** A call, from its question or start to its result. */
 export interface Card {

@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
+import { kinds, type Setting } from "../../store/setting-kinds.ts";
 import { isRecord } from "../../store/settings-file.ts";
-import { kinds, type Setting } from "../../store/settings-table.ts";
 
 /** The kind of value that a control takes. */
 export interface ValueKind<Value> extends Pick<Setting<Value>, "parse" | "expects"> {

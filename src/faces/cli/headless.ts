@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { failedWith, INTERRUPTED, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
-import { costText } from "../../protocol/cost.ts";
 import type { Image, ThreadInfo, TurnSummary } from "../../protocol/entries.ts";
 import { type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { costText } from "../../protocol/usage.ts";
 import { exitCodeOfTurn, receiptOf } from "./exit.ts";
 import type { CommandLine } from "./flags.ts";
 import { readNamedFile, readPipedInput } from "./input.ts";

@@ -1,4 +1,5 @@
-import { kinds, type SettingsTable } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
+import type { SettingsTable } from "../../store/settings-table.ts";
 import type {} from "./contract.ts";
 
 export const accessSettings: SettingsTable = {

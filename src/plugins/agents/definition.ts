@@ -2,8 +2,9 @@ import { isCloudModel } from "../../engines/ollama.ts";
 import { ruleProblem } from "../../policy/rules.ts";
 import { MODES } from "../../protocol/entries.ts";
 import { nearest, oneLine } from "../../protocol/text.ts";
+import { kinds, type Setting } from "../../store/setting-kinds.ts";
 import { foldKey, isRecord, type Values } from "../../store/settings-file.ts";
-import { coreSettings, kinds, type Setting, type Settings } from "../../store/settings-table.ts";
+import { coreSettings, type Settings } from "../../store/settings-table.ts";
 import { frontMatter } from "../../workspace/documents.ts";
 
 /** Only a `home` is in Hearth's own form, and only the user's own files may widen anything. */

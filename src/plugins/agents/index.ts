@@ -3,7 +3,8 @@ import { resolve } from "node:path";
 import type { Thread } from "../../agent/thread.ts";
 import type { Contribution, Plugin, PluginContext, Subcommand } from "../../sdk/plugin.ts";
 import { expandHome } from "../../store/paths.ts";
-import { kinds, type Settings } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
+import type { Settings } from "../../store/settings-table.ts";
 import type { Agents } from "./agents.ts";
 
 declare module "../../store/settings-table.ts" {

@@ -3,7 +3,7 @@ import type { Turn } from "../../agent/turn.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { type CheckFailure, runCheck, shownOutput } from "../../sdk/checking.ts";
 import type { Contribution, Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {

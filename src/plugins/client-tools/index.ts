@@ -1,7 +1,7 @@
 import { noteOn } from "../../agent/prompt.ts";
 import { clip } from "../../agent/tokens.ts";
 import type { Contribution, Plugin, PluginContext, PluginMethod } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type { Briefing } from "./contract.ts";
 import type { Desk } from "./desk.ts";
 import type { Lender } from "./lender.ts";

@@ -3,7 +3,7 @@ import type { Thread } from "../../agent/thread.ts";
 import { defineTool } from "../../agent/tool.ts";
 import { specOf } from "../../agent/tool-spec.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { isAlone, unlisted, withCodeAlone } from "./alone.ts";
 import type { Runner } from "./runner.ts";
 

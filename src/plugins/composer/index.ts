@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Plugin, Storage } from "../../sdk/plugin.ts";
 import { isAlive } from "../../store/lock.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type {} from "./contract.ts";
 
 /** By process, or by the name that a client on the network gives itself, so that none overwrites another's. */

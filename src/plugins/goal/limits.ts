@@ -1,7 +1,7 @@
-import { dollars } from "../../protocol/cost.ts";
-import { knownCost, type Usage } from "../../protocol/entries.ts";
+import type { Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
+import { dollars, knownCost } from "../../protocol/usage.ts";
 import type { Settings } from "../../store/settings-table.ts";
 
 export interface Spent {

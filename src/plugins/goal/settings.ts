@@ -1,4 +1,5 @@
-import { kinds, type SettingsTable } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
+import type { SettingsTable } from "../../store/settings-table.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {

@@ -1,8 +1,8 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Kit, Turn } from "../../agent/turn.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { isRecord, type Values } from "../../store/settings-file.ts";
-import { kinds } from "../../store/settings-table.ts";
 import type { Hook } from "./config.ts";
 import type { ThreadHooks } from "./thread-hooks.ts";
 

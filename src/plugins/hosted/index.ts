@@ -1,7 +1,7 @@
 import type { Tool } from "../../agent/tool.ts";
 import { specOf } from "../../agent/tool-spec.ts";
 import type { Plugin, Subcommand } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {

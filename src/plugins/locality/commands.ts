@@ -4,7 +4,7 @@ import type { Verdict } from "../../policy/effects.ts";
 import { latest } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 
 const NO_SANDBOX = "This thread is local-only, and no sandbox keeps commands off the network here";
 

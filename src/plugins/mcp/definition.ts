@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import * as z from "zod/mini";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { expandHome } from "../../store/paths.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { foldKey, isRecord } from "../../store/settings-file.ts";
-import { kinds } from "../../store/settings-table.ts";
 import type { Declared, Scope } from "./sources.ts";
 
 const VARIABLE = /\$\{(?:env:)?([\w:-]+?)(?::-([^}]*))?\}/g;

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
+import { kinds } from "../../store/setting-kinds.ts";
 import { isRecord, type Values } from "../../store/settings-file.ts";
-import { kinds, type SettingsTable } from "../../store/settings-table.ts";
+import type { SettingsTable } from "../../store/settings-table.ts";
 import type {} from "./contract.ts";
 
 declare module "../../store/settings-table.ts" {

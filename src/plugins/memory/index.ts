@@ -7,7 +7,7 @@ import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { Wrappers } from "../../agent/turn.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type { Library } from "./library.ts";
 import { memories, subcommands } from "./subcommands.ts";
 

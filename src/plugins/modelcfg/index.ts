@@ -4,7 +4,7 @@ import { configOf, type ModelConfig } from "../../engines/controls/config.ts";
 import type { ModelChoice } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
-import { kinds, type Setting } from "../../store/settings-table.ts";
+import { kinds, type Setting } from "../../store/setting-kinds.ts";
 
 /** Loaded by `require`, since settings are parsed without waiting, and only where there are some to check. */
 const checker = (): typeof import("../../engines/controls/check.ts") => require("../../engines/controls/check.ts");

@@ -4,7 +4,7 @@ import { choiceBehind } from "../../engines/connect.ts";
 import { depotOf } from "../../engines/depot.ts";
 import { letGo } from "../../engines/keeper.ts";
 import type { ModelSearch, Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { makeResident, settle } from "./residence.ts";
 import { slashCommands, subcommands } from "./table.ts";
 import { Workers } from "./workers.ts";

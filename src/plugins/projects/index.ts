@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { USUAL_FOLDER } from "./contract.ts";
 import type { Projects } from "./projects.ts";
 

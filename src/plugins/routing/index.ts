@@ -3,7 +3,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { Table } from "../../protocol/methods.ts";
 import { localTime } from "../../protocol/text.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds, type Setting } from "../../store/settings-table.ts";
+import { kinds, type Setting } from "../../store/setting-kinds.ts";
 
 const VARIANTS = ["off", "decide", "search"] as const;
 const MOST_ROWS = 500;

@@ -1,9 +1,10 @@
 import type { Chunk, ModelRequest } from "../../agent/model.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { RequestContext } from "../../agent/turn.ts";
-import { addUsage, type EntryKinds, latest, NO_USAGE } from "../../protocol/entries.ts";
+import { type EntryKinds, latest } from "../../protocol/entries.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import { type Next, type Step, withNote } from "./ask.ts";
 import { decide } from "./decide.ts";
 import { planAhead } from "./planner.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Thread, worksApart } from "../../agent/thread.ts";
 import type { CallContext } from "../../agent/turn.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { networkTool } from "./network-tool.ts";
 import { probe } from "./probe.ts";
 import type { Builder, Sandbox } from "./sandbox.ts";

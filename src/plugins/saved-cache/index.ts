@@ -1,7 +1,8 @@
 import type { Chunk } from "../../agent/model.ts";
 import { depotOf } from "../../engines/depot.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds, MANAGED } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
+import { MANAGED } from "../../store/settings-table.ts";
 import type { Slots } from "./slots.ts";
 
 declare module "../../store/settings-table.ts" {

@@ -4,7 +4,7 @@ import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type { Schedule } from "./contract.ts";
 import { timeIn, zoneOf } from "./when.ts";
 

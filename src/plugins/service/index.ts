@@ -1,5 +1,5 @@
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type { Service } from "./service.ts";
 
 declare module "../../store/settings-table.ts" {

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { Price } from "../../agent/model.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { foldKey, isRecord } from "../../store/settings-file.ts";
-import { kinds } from "../../store/settings-table.ts";
 import { MOST_DAYS } from "./contract.ts";
 import { Ledger, show } from "./ledger.ts";
 import { Meter } from "./meter.ts";

@@ -1,6 +1,7 @@
 import { lineage, type Thread } from "../../agent/thread.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../protocol/entries.ts";
+import type { Usage } from "../../protocol/entries.ts";
 import { localTime } from "../../protocol/text.ts";
+import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import type { Storage } from "../../sdk/plugin.ts";
 import type { Total, UsageRow } from "./contract.ts";
 

@@ -4,9 +4,9 @@ import { lineage, type Thread } from "../../agent/thread.ts";
 import { estimateTokens } from "../../agent/tokens.ts";
 import type { Sending, StepOutcome, Turn } from "../../agent/turn.ts";
 import { whereIs } from "../../engines/where.ts";
-import { dollars } from "../../protocol/cost.ts";
-import { addUsage, knownCost, latest, NO_USAGE, type Usage } from "../../protocol/entries.ts";
+import { latest, type Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
+import { addUsage, dollars, knownCost, NO_USAGE } from "../../protocol/usage.ts";
 import { isFree, priced, requirePrice, type Tariff, tariffOf } from "../../sdk/prices.ts";
 import { type Ledger, sum } from "./ledger.ts";
 

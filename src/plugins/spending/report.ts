@@ -1,9 +1,9 @@
 import type { Thread } from "../../agent/thread.ts";
-import { costText, dollars } from "../../protocol/cost.ts";
-import { addUsage, knownCost, latest, NO_USAGE, type Usage } from "../../protocol/entries.ts";
+import { latest, type Usage } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome, Table } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
+import { addUsage, costText, dollars, knownCost, NO_USAGE } from "../../protocol/usage.ts";
 import { isAgentBackend } from "../../store/settings-table.ts";
 import { MOST_DAYS, type Total, USUAL_DAYS, type UsageReport, type UsageRow } from "./contract.ts";
 import { dayBefore, type Ledger, sum } from "./ledger.ts";

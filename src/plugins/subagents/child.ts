@@ -1,9 +1,10 @@
 import type { CallContext } from "../../agent/turn.ts";
-import { type Entry, NO_USAGE, type TurnSummary } from "../../protocol/entries.ts";
+import type { Entry, TurnSummary } from "../../protocol/entries.ts";
 import { type Failure, INTERRUPTED } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { NO_USAGE } from "../../protocol/usage.ts";
 
 export interface Ended {
   end: TurnSummary;

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Turn } from "../../agent/turn.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { asCommand, asSubcommands, type Verb } from "../../sdk/verbs.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import type { Review } from "./review.ts";
 import type { Tasks } from "./tasks.ts";
 import { taskTool, worktreeTool } from "./tools.ts";

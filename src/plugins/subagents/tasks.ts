@@ -1,10 +1,10 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
-import { addUsage } from "../../protocol/entries.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Opened } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
+import { addUsage } from "../../protocol/usage.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Values } from "../../store/settings-file.ts";
 import { runChild } from "./child.ts";

@@ -4,7 +4,7 @@ import { count, localTime, oneLine } from "../../protocol/text.ts";
 import { secondsOf } from "../../sdk/given.ts";
 import { TOLD_KINDS } from "../../sdk/notices/notice.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { type DigestItem, FORM_NAMES, type Keeping } from "./contract.ts";
 
 type Caller = SubcommandContext & { host: Host; as?: string };

@@ -1,4 +1,5 @@
-import { isAgentBackend, kinds, type SettingsTable } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
+import { isAgentBackend, type SettingsTable } from "../../store/settings-table.ts";
 import type { Row } from "./rows.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string" && value !== "";

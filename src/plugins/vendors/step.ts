@@ -1,9 +1,10 @@
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { StepOutcome, Turn } from "../../agent/turn.ts";
-import { addUsage, type Usage } from "../../protocol/entries.ts";
+import type { Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
+import { addUsage } from "../../protocol/usage.ts";
 import { within } from "../../workspace/processes.ts";
 import { Exchange } from "./exchange.ts";
 import type { Link } from "./link.ts";

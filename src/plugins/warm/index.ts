@@ -7,7 +7,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import type { Draft, Entry } from "../../protocol/entries.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 
 declare module "../../store/settings-table.ts" {
   interface Settings {

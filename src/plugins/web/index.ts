@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool } from "../../agent/tool.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { kinds } from "../../store/settings-table.ts";
+import { kinds } from "../../store/setting-kinds.ts";
 import { addressOf, DUCKDUCKGO, HOP_TOOL, requestTo, searchAddress } from "./address.ts";
 
 declare module "../../store/settings-table.ts" {

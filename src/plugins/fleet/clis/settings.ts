@@ -1,5 +1,6 @@
+import { kinds } from "../../../store/setting-kinds.ts";
 import { isRecord, type Values } from "../../../store/settings-file.ts";
-import { kinds, type SettingsTable } from "../../../store/settings-table.ts";
+import type { SettingsTable } from "../../../store/settings-table.ts";
 
 declare module "../../../store/settings-table.ts" {
   interface Settings {

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { dollars } from "../../../../protocol/cost.ts";
-import { knownCost, NO_USAGE, type Usage } from "../../../../protocol/entries.ts";
+import type { Usage } from "../../../../protocol/entries.ts";
+import { dollars, knownCost, NO_USAGE } from "../../../../protocol/usage.ts";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const compact = (amount: number): string => COMPACT.format(amount);
