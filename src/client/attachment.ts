@@ -159,7 +159,7 @@ export class Attachment implements Host {
     "settings.list": async ({ cwd, options = {} }) => {
       const [own, others] = this.split(options);
       const ownAlone = Object.keys(own).length > 0 && Object.keys(others).length === 0;
-      const theirs = ownAlone ? [] : await this.server.call("settings.list", { cwd, options: others });
+      const theirs = ownAlone ? [] : await this.server.call("settings.list", { cwd, options: others, reveal: true });
       return [...theirs.filter(({ key }) => !this.isOwn(key)), ...(await this.ownSettings(own))];
     },
     "project.trust": (params) =>

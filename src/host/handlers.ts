@@ -137,8 +137,12 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
     "settings.describe": async () => settings.describe(),
     "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
-    "settings.list": async ({ cwd, options, bounded }) =>
-      (await settings.load(realFolder(cwd), options, bounded)).values,
+    "settings.list": async ({ cwd, options, bounded, reveal = true }) =>
+      (await settings.load(realFolder(cwd), options, bounded)).values.map((each) =>
+        settings.isSecret(each.key) && reveal !== true && reveal !== each.key
+          ? { ...each, value: null, withheld: true }
+          : each,
+      ),
     "settings.files": async ({ cwd }) => settings.files(realFolder(cwd)),
     "settings.set": ({ cwd, key, value, project }) => settings.set(realFolder(cwd), key, value, project),
     "project.trust": async ({ cwd, shown }) => ({ files: await settings.trust(realFolder(cwd), shown) }),

@@ -25,9 +25,10 @@ const MOST_OPEN = 1000;
 /** How long a server that is ending waits for the calls that run. */
 const SHUTDOWN_PATIENCE_MS = 3000;
 
-function describe({ thread }: Session, info: ThreadInfo, untrusted: Opened["untrusted"]): Opened {
+function describe(services: Services, { thread }: Session, info: ThreadInfo, untrusted: Opened["untrusted"]): Opened {
   const { mode, settings, entries } = thread;
-  return { info, mode, settings: { ...settings }, untrusted, unresolved: unresolved(entries) };
+  const shown = Object.entries(settings).filter(([key]) => !services.settings.isSecret(key));
+  return { info, mode, settings: Object.fromEntries(shown), untrusted, unresolved: unresolved(entries) };
 }
 
 /** The threads that this host has open. */
@@ -86,7 +87,7 @@ export class Sessions {
       throw new HearthError("busy", `Thread ${info.id} is at work with another ${other} setting. ${advice}`);
     }
     await thread.load();
-    return describe(session, info, asked.untrusted);
+    return describe(this.services, session, info, asked.untrusted);
   }
 
   private async start(params: ParamsOf<"thread.open">, found?: ThreadInfo): Promise<Opened> {
@@ -145,7 +146,7 @@ export class Sessions {
     if (found && info.cwd !== found.cwd) await store.changeThread(info.id, { cwd: info.cwd });
     this.byId.set(info.id, session);
     this.releases.set(session, release);
-    return describe(session, info, untrusted);
+    return describe(this.services, session, info, untrusted);
   }
 
   private originFor(

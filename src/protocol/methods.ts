@@ -248,11 +248,15 @@ export const coreMethods = {
   "permissions.list": method<Permission[]>()("The rules in force for a thread, and where each comes from.", { thread }),
   "permissions.revoke": method()("Take back a grant, or `auto`.", { thread, rule: z.string() }),
   "settings.describe": method<SettingRow[]>()("Every setting, with its flag and variable.", {}, "read"),
-  "settings.list": method<SettingValue[]>()("The values in force in a folder, and where each comes from.", {
-    cwd: z.string(),
-    options,
-    bounded: z.optional(z.boolean()),
-  }),
+  "settings.list": method<SettingValue[]>()(
+    "The values in force in a folder, and where each comes from. Over the network, those that may hold secrets are withheld, unless `reveal` is true or their key.",
+    {
+      cwd: z.string(),
+      options,
+      bounded: z.optional(z.boolean()),
+      reveal: z.optional(z.union([z.boolean(), z.string()])),
+    },
+  ),
   "settings.files": method<{ user: string; project: string }>()("The files that `settings.set` saves in.", {
     cwd: z.string(),
   }),

@@ -31,6 +31,8 @@ export interface Setting<Value = unknown> {
   firm?: boolean;
   /** Limits rest on it, so no project or agent may set it. */
   personal?: boolean;
+  /** It may hold keys or tokens, so it goes to a client over the network only when that asks for it. */
+  secret?: boolean;
   /** A reason to refuse a value that has the right form. */
   problem?(value: Value): string | undefined;
 }

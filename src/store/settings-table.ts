@@ -131,6 +131,7 @@ export const coreSettings: SettingsTable = {
   },
   serverCommand: {
     ...kinds.list("JSON"),
+    secret: true,
     form: "value",
     flag: true,
     problem: (argv) => (argv.length === 0 ? "it needs at least a program." : undefined),

@@ -118,6 +118,10 @@ export class SettingsSources extends OptionRules {
     );
   }
 
+  isSecret(key: string): boolean {
+    return !!this.table[key]?.secret;
+  }
+
   files(cwd: string): { user: string; project: string } {
     return { user: this.userFile, project: projectFile(cwd) };
   }

@@ -56,6 +56,17 @@ test("hearth web starts a server and signs a browser in, with no code on a comma
   await page.keyboard.press("Enter");
   await page.getByText("Welcome to Hearth").waitFor();
   expect([(await running()).length, (await place.run(["web", "--yes"])).code]).toEqual([1, 2]);
+
+  for (const command of [["fleet", "spawn"], ["web"]]) {
+    const [{ pid, url }] = await running();
+    process.kill(pid);
+    await page.getByText("Hearth cannot be reached").waitFor();
+    await until(async () => (await running()).length === 0);
+    await place.run(command);
+    expect(await running()).toMatchObject([{ url }]);
+    await page.reload();
+    await page.getByRole("heading", { name: command[0] === "web" ? "Fleet" : "Home" }).waitFor();
+  }
 });
 
 test("the page signs a phone in by the public URL and out again, and says when there is none", async () => {

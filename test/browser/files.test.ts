@@ -18,7 +18,8 @@ export function total(items: Item[]): number {
 }
 `;
 const FILES = {
-  "README.md": "# The shop\n\nSells **tea** by the gram.\n\n- `npm start` runs it\n\n![x](https://example.com/x.png)\n",
+  "README.md":
+    "# The shop\n\nSells **tea**\nby the gram.  \nNo coffee.\n\n- `npm start` runs it\n\n![x](https://example.com/x.png)\n",
   "src/cart.ts": CART,
   "src/prices.ts": `${"// nothing yet\n".repeat(300)}export const priceOf = () => 250;\n`,
   "logo.svg": `<svg xmlns="http://www.w3.org/2000/svg" width="200" height="200" onload="top.ran=1"><script>top.ran=1</script><circle cx="100" cy="100" r="80" fill="tomato"/></svg>`,
@@ -75,6 +76,7 @@ test.each(BOTH)("%s: files are browsed, searched and compared, and none of them 
   await open("README.md");
   await page.getByRole("heading", { name: "The shop" }).waitFor();
   expect(await page.locator("main img").count()).toBe(0);
+  expect(await page.locator(".files-prose p").first().innerText()).toBe("Sells tea by the gram.\nNo coffee.");
   await open("page.html");
   await page.getByText("top.ran=1").first().waitFor();
   await open("logo.svg");
@@ -255,4 +257,19 @@ test("a folder that is no workspace is refused, and a read-only token gets no fi
   await reader.getByLabel("Token").fill(token);
   await press(reader, "Enter");
   await reader.getByText("Files need a full token").waitFor();
+});
+
+test("two tabs share one edit of a file, and either saves it", async () => {
+  await using hearth = await shop();
+  const first = await hearth.open("desk", hearth.at("todo.txt"));
+  await button(first, "Edit").click();
+  await editor(first).fill("first\n");
+  const second = await first.context().newPage();
+  await second.goto(first.url());
+  await editor(second).press("Control+End");
+  await second.keyboard.type("second");
+  await until(async () => (await editor(first).inputValue()) === "first\nsecond");
+  await editor(first).press("Control+s");
+  await second.locator(".files-source").getByText("second").waitFor();
+  expect(hearth.text("todo.txt")).toBe("first\nsecond");
 });

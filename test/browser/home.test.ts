@@ -21,6 +21,7 @@ async function busySite() {
   writeFileSync(join(hearth.home, "settings.json"), JSON.stringify({ clis }));
   return {
     ...{ ...hearth, ...verbsOf(hearth.host.call, join(hearth.cwd, "shop")) },
+    modelUrl: model.url,
     async [Symbol.asyncDispose]() {
       await hearth[Symbol.asyncDispose]();
       model[Symbol.dispose]();
@@ -256,4 +257,52 @@ test("the picker links a folder and clones a repository, in which a named thread
   await page.waitForURL(/#\/thread\//);
   const member = await hearth.member("fix");
   expect([!!member.worktree, readFileSync(join(member.cwd, "README.md"), "utf8")]).toEqual([true, "Shop\n"]);
+});
+
+test("a row names its spawner and who gets its text, and [ and ] go on stepping until something else is typed", async () => {
+  await using hearth = await busySite();
+  const lead = await hearth.spawn("lead", { prompt: calling("task", { prompt: "hang" }) });
+  await hearth.seen(({ members }) => members.find(({ parent }) => parent === lead.id));
+  await hearth.spawn("far", {
+    prompt: "hi",
+    options: { model: "big:cloud", baseUrl: hearth.modelUrl, backend: "openai" },
+  });
+  await hearth.spawn("shell", { cli: "shell" });
+  const page = await hearth.open();
+  await page.getByText("subagent of lead").waitFor();
+  await page.getByText("sent to Ollama's cloud").waitFor();
+  await inspect(page, "lineage");
+  await hearth.wait("far");
+  const current = page.locator(".running [aria-current=true]");
+  const seen = new Set<string>();
+  const step = async (key: string) => {
+    const before = await current.allInnerTexts();
+    await page.keyboard.press(key);
+    await until(async () => `${await current.allInnerTexts()}` !== `${before}`);
+    const name = await current.innerText();
+    if (["lead", "far", "shell"].includes(name)) await page.locator("textarea:focus").waitFor();
+    return name;
+  };
+  while (seen.size < 4) seen.add(await step("]"));
+  while ((await step("[")) !== "far");
+  await page.keyboard.type("a[0]");
+  expect(await page.locator("textarea:focus").inputValue()).toBe("a[0]");
+});
+
+test("a thread that finds no engine leaves the way to a model on Home, and a view says that it waits for the server", async () => {
+  await using hearth = await site();
+  await hearth.host.call("fleet.spawn", { cwd: hearth.cwd, prompt: "hello" });
+  const page = await hearth.open("phone");
+  await page.getByRole("region", { name: "Fleet" }).waitFor();
+  await page.getByRole("link", { name: "Get a model" }).waitFor();
+  await inspect(page, "no-model");
+  await page.goto(`${hearth.url}/#/manage/usage`);
+  await page.getByText("No model was asked").waitFor();
+  await hearth.kill();
+  await page.getByRole("button", { name: "7 days" }).click();
+  await page.getByText("Waiting for Hearth").waitFor();
+  await page.goto(`${hearth.url}/#/manage/audit`);
+  await page.getByText("could not be loaded").waitFor();
+  // A reload would now give the browser's own error page.
+  expect(await page.getByRole("button", { name: "Try again" }).count()).toBe(0);
 });

@@ -84,7 +84,7 @@ test("a read-only token sees usage, with unknown costs as unknown, and the audit
       back === 2
         ? { model: "unpriced", usage: { ...tokens, costAtLeast: 0 } }
         : { model: "priced", usage: { ...tokens, cost: 0.25 } };
-    await store.updateState(`spending:day:${day}`, () => [
+    await store.updateState(`spending:day:${day}:`, () => [
       { day, thread: "", provider: "example.test", requests: 40, ...priced },
     ]);
   }
@@ -204,4 +204,75 @@ test("settings are changed and reset, a bad value stays at its field, and a back
   await visit("Doctor");
   await page.locator(".manage-item").first().waitFor();
   await look("doctor");
+});
+
+test("a setting that may hold secrets reaches the page only to be edited, and never a project's file", async () => {
+  await using hearth = await site();
+  const row = { command: "shop", env: { KEY: "not-to-be-seen" } };
+  const settings = {
+    mcpServers: { shop: row },
+    clis: { shop: row },
+    vendors: { shop: { ...row, command: ["shop"] } },
+    hooks: { Stop: [{ hooks: [{ type: "command", command: "true not-to-be-seen" }] }] },
+    serverCommand: ["false", "--api-key", "not-to-be-seen"],
+  };
+  const file = join(hearth.home, "settings.json");
+  writeFileSync(file, JSON.stringify(settings));
+  const opened = await hearth.host.call("thread.open", { cwd: hearth.cwd, attended: false });
+  expect(JSON.stringify(opened)).not.toContain("not-to-be-seen");
+  const page = await hearth.open("desk", "#/manage/settings");
+  const received: string[] = [];
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => received.push(`${payload}`)));
+  await page.reload();
+  const { press, sees, visit, look } = managing(page);
+  await page.getByRole("button", { name: "Folder:" }).click();
+  await press("Browse");
+  await page.getByLabel("Path").fill(hearth.cwd);
+  await press("Choose");
+  await page.waitForURL(/cwd=/);
+  await visit("MCP servers");
+  await page.locator(".manage-item", { hasText: "shop" }).waitFor();
+  await visit("Settings");
+  await page.getByRole("searchbox").fill("serverCommand");
+  await page.getByRole("form", { name: "think", exact: true }).waitFor({ state: "detached" });
+  await sees("Set in your settings");
+  expect(received.join()).toContain("serverCommand");
+  expect(received.join()).not.toContain("not-to-be-seen");
+
+  const field = page.getByRole("form", { name: "serverCommand" }).getByRole("textbox");
+  await press("Edit as JSON: serverCommand");
+  expect(JSON.parse(await field.inputValue())).toEqual(settings.serverCommand);
+  expect(received.join().match(/not-to-be-seen/g)).toHaveLength(1);
+  await field.fill('["false", oops');
+  await press("Save");
+  await sees("must be");
+  await look("json");
+  await field.fill('["false", "changed"]');
+  await press("Save");
+  await sees("Saved.");
+  expect(JSON.parse(readFileSync(file, "utf8"))).toEqual({ ...settings, serverCommand: ["false", "changed"] });
+  await press("For this project");
+  await press("Edit as JSON: serverCommand");
+  expect(await field.inputValue()).toBe("");
+});
+
+test("the audit goes back page by page, to its first row", async () => {
+  await using hearth = await site();
+  const store = new SqliteStore(join(hearth.home, "threads.db"));
+  await store.createThread({ id: "long", title: "Long", cwd: hearth.cwd, created: 0, updated: 0 });
+  await store.lease("long");
+  const titles = Array.from({ length: 250 }, (_, at) => `step-${at}`);
+  const entries = titles.map((title, at) => ({
+    ...{ id: `e${at}`, parent: null, seq: at + 1, time: at + 1, kind: "result" },
+    data: { call: { id: title, tool: "bash", title }, status: "ok", text: "" },
+  }));
+  await store.append("long", entries.at(-1), { earlier: entries.slice(0, -1) });
+  await store.close();
+  const page = await hearth.open("desk", "#/manage/audit");
+  const rows = page.locator(".manage-deed .mono");
+  for (let shown = 0; shown < titles.length; shown = await rows.count()) {
+    if (shown > 0) await managing(page).press("Show older");
+    await rows.nth(shown).waitFor();
+  }
+  expect(await rows.allInnerTexts()).toEqual(titles.toReversed().map((title) => `bash ${title}`));
 });

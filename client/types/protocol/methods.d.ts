@@ -242,6 +242,7 @@ export declare const coreMethods: {
         cwd: string;
         options?: Record<string, unknown> | undefined;
         bounded?: boolean | undefined;
+        reveal?: string | boolean | undefined;
     }, SettingValue[]>;
     "settings.files": Method<{
         cwd: string;

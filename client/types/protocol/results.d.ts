@@ -39,6 +39,8 @@ export interface SettingRow {
 export interface SettingValue {
     key: string;
     value: unknown;
+    /** The value is left out, as it may hold secrets. */
+    withheld?: boolean;
     source: string;
     /** It is among the user's settings for this folder alone. */
     forFolder?: boolean;
@@ -162,7 +164,7 @@ export interface Opened {
     info: ThreadInfo;
     mode: Mode;
     untrusted: ProjectFile[];
-    /** The values in force, by key. */
+    /** The values in force, by key, without those that may hold secrets. */
     settings: Record<string, unknown>;
     /** For `/resolve`. */
     unresolved: UnknownCall[];

@@ -17,7 +17,9 @@ async function serveFlags(host: Host, options: Record<string, unknown>): Promise
   const other = Object.keys(options).find((key) => !LISTENING.includes(key));
   if (other) throw new HearthError("usage", `${flagOf(other)} goes with hearth serve, which can be started first.`);
   const values = await host.call("settings.list", { cwd: "/", options });
-  return values.flatMap(({ key, value }) => {
+  // A proxy or another machine is aimed at the usual port. Otherwise the browser's session is on the last one.
+  const aimedAt = values.some(({ key }) => ["port", "host", "publicUrl"].includes(key));
+  return [...values, ...(aimedAt ? [] : [{ key: "port", value: 0 }])].flatMap(({ key, value }) => {
     if (!LISTENING.includes(key) || value === false) return [];
     if (value === true) return flagOf(key);
     return [flagOf(key), key.startsWith("tls") && !/^~/.test(`${value}`) ? resolve(`${value}`) : `${value}`];

@@ -8,6 +8,11 @@ import { headersFor, json, refusal } from "./replies.ts";
 /** These act for whoever calls, and only the server says who that is. */
 const PERSONAL = /^(?:access|push)\./;
 
+function overNetwork(name: string, given: unknown, caller: Admitted): unknown {
+  if (PERSONAL.test(name)) return { ...Object(given), caller: { name: caller.name, session: caller.session } };
+  return name === "settings.list" ? { reveal: false, ...Object(given) } : given;
+}
+
 export async function paramsOf({ body, headers }: Request, mostBytes: number): Promise<unknown> {
   const tooLarge = (): Error => new HearthError("too_large", `The body is over ${mostBytes / 1024} KiB.`);
   if (Number(headers.get("content-length")) > mostBytes) throw tooLarge();
@@ -78,9 +83,7 @@ export class Calls {
     const answer = paramsOf(request, caller.readOnly ? limits.readOnlyBodyBytes : limits.bodyBytes)
       .then(async (given) => {
         received();
-        const params = PERSONAL.test(name)
-          ? { ...Object(given), caller: { name: caller.name, session: caller.session } }
-          : given;
+        const params = overNetwork(name, given, caller);
         return { result: (await this.host.call(name as MethodName, params as never, request.signal)) ?? null };
       })
       .finally(release);

@@ -30,13 +30,15 @@ export interface Serving {
   close(): void;
 }
 
-function listen({ host, port, tls }: Listening, websocket: WebSocketHandler<Tunnel>, fetch: Handler): Server<Tunnel> {
+function listen(listening: Listening, websocket: WebSocketHandler<Tunnel>, fetch: Handler): Server<Tunnel> {
+  const { host, port, lastPort, tls } = listening;
   try {
     // Bodies are counted as they are read, since Bun's own refusal would not be a typed error.
     const maxRequestBodySize = Number.MAX_SAFE_INTEGER;
     const rest = { idleTimeout: IDLE_SECONDS, maxRequestBodySize, development: false, reusePort: false };
-    return Bun.serve({ hostname: host, port, tls, fetch, websocket, ...rest });
+    return Bun.serve({ hostname: host, port: lastPort ?? port, tls, fetch, websocket, ...rest });
   } catch (error) {
+    if (lastPort) return listen({ ...listening, lastPort: undefined }, websocket, fetch);
     const { code, message } = toFailure(error);
     if (code !== "eaddrinuse") throw new HearthError("usage", `Cannot listen on ${host}, port ${port}: ${message}`);
     throw new HearthError("port_taken", `Port ${port} on ${host} is taken. Choose another with --port; 0 picks one.`);
@@ -109,6 +111,7 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
   try {
     const publicUrl = listening.tailscale ? await host.call("access.tailscale", { url }) : listening.publicUrl;
     if (publicUrl) guard.publicUrl = new URL(publicUrl);
+    await host.call("access.keepPort", { port: server.port ?? 0 });
     await host.call("host.configure", { options, url });
     configured.resolve();
     return { url, publicUrl, tokenSource: listening.tokenSource, withdraw, close };

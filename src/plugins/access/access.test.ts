@@ -249,3 +249,15 @@ test("what keeps Tailscale from serving is passed on", async () => {
   if (!existsSync("/Applications/Tailscale.app"))
     await expect(served({ options, env: { PATH: scratch() } })).rejects.toThrow("needs the tailscale command");
 });
+
+test("where any port will do, a server takes its home's last one, unless that is taken", async () => {
+  const home = scratch();
+  const next = async () => {
+    await using server = await served({ home });
+    return portOf(server.url);
+  };
+  const port = await next();
+  expect(await next()).toBe(port);
+  using _ = Bun.serve({ hostname: "127.0.0.1", port, reusePort: false, fetch: () => new Response() });
+  expect(await next()).not.toBe(port);
+});

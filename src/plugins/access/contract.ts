@@ -36,6 +36,8 @@ export interface Session extends Caller {
 export interface Listening {
   host: string;
   port: number;
+  /** Where any port will do, the one to try first: a browser's session and installed page belong to a port. */
+  lastPort?: number;
   /** In PEM form. */
   tls?: { cert: string; key: string };
   publicUrl?: string;
@@ -86,6 +88,7 @@ declare module "../../protocol/methods.ts" {
     "access.open": Method<{ link: string }, boolean>;
     /** Makes this process the one server of its data folder, and says how it is to listen. */
     "access.claim": Method<{ options?: Record<string, unknown> }, Listening>;
+    "access.keepPort": Method<{ port: number }, void>;
     /** Puts the address on the user's tailnet until this host closes, and gives its URL there. */
     "access.tailscale": Method<{ url: string }, string>;
   }

@@ -116,8 +116,14 @@ export const accessPlugin: Plugin = {
             lock = await claim(context);
             publicUrl = listening.publicUrl;
             await (await tokens()).dropOrphans();
-            return listening;
+            return listening.port ? listening : { ...listening, lastPort: await context.storage.get<number>("port") };
           },
+        },
+        "access.keepPort": {
+          summary: "Remember the server's port, for a later one that may take any.",
+          params: z.object({ port: z.number() }),
+          reach: "local",
+          run: async ({ port }: { port: number }) => void (await context.storage.update("port", () => port)),
         },
         "access.tailscale": {
           summary: "Put the address on the user's tailnet until this host closes, and give its URL there.",

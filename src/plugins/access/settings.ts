@@ -9,7 +9,7 @@ export const accessSettings: SettingsTable = {
     default: 4328,
     flag: true,
     problem: (port) => (port > 65535 ? "the highest port is 65535." : undefined),
-    summary: "with serve, the port; 0 picks a free one",
+    summary: "with serve, the port; 0 is the last one if that is free, or else any",
   },
   tlsCert: { ...kinds.text("FILE"), flag: true, summary: "with serve, a PEM certificate chain, for HTTPS" },
   tlsKey: { ...kinds.text("FILE"), flag: true, summary: "with serve, that certificate's PEM key" },

@@ -1,3 +1,4 @@
+import { readdir } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isOwnPath, type Place } from "../../policy/files.ts";
 import { isSecret } from "../../policy/paths.ts";
@@ -27,6 +28,17 @@ export async function lookAhead(paths: string[], env: Env): Promise<string[]> {
   return found;
 }
 
+/** What the links with a secret's name at a workspace's top lead to, such as the file behind `.env`. */
+export async function linkedSecrets(top: string, env: Env): Promise<string[]> {
+  const links = (await readdir(top, { withFileTypes: true }))
+    .filter((entry) => entry.isSymbolicLink() && isSecret(entry.name))
+    .map(({ name }) => join(top, name));
+  if (links.length === 0) return [];
+  const folders = await lookAhead(links, env);
+  const secrets = links.filter((link) => !folders.includes(link) || isSecret(`${link}/-`));
+  return secrets.map(disk.realPath).filter((real) => !isWithin(top, real));
+}
+
 export interface Located extends Place {
   /** For messages. */
   name: string;
@@ -40,18 +52,20 @@ export class Root {
   readonly env: Env;
   readonly home: string;
   private readonly ownFolders: string[];
-  /** `.git` may be a link, or a file that points, to a folder of any name. */
-  private readonly gitFolder: string;
+  /** What goes by another name too, in lower case. `.git` may be a link, or a file that points, to any folder. */
+  private readonly aliased: string[];
 
   constructor(
     readonly path: string,
     { env, paths }: PluginContext,
     readonly ending: AbortSignal,
+    secrets: string[] = [],
   ) {
     this.env = env;
     this.home = paths.home;
     this.ownFolders = [paths.config, paths.data].map(disk.realPath);
-    this.gitFolder = (pointerIn(join(path, ".git")) ?? disk.realPath(join(path, ".git"))).toLowerCase();
+    const gitFolder = pointerIn(join(path, ".git")) ?? disk.realPath(join(path, ".git"));
+    this.aliased = [gitFolder, ...secrets].map((each) => each.toLowerCase());
   }
 
   /** By its name alone. A folder is judged by what it would hold: `.ssh` is secret, and a virtual environment `.env` is not. */
@@ -59,7 +73,7 @@ export class Root {
     return (
       GIT.test(path) ||
       isSecret(isFolder ? `${path}/-` : path) ||
-      isWithin(path.toLowerCase(), this.gitFolder) ||
+      this.aliased.some((other) => isWithin(path.toLowerCase(), other)) ||
       isOwnPath(path, { workspace: this.path, ownFolders: this.ownFolders })
     );
   }

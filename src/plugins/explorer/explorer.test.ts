@@ -62,11 +62,24 @@ test("credentials, git's files and what lies outside are out of reach by any let
   await using the = await setUp(
     { ...Object.fromEntries(secrets.map((name) => [name, "SECRET"])), ".env.example": "SECRET=", "a.txt": "" },
     `${COMMIT.replace("-Af .", "-f .env .ENV deep .SSH")}; echo SECRET >> .env; echo '#SECRET' >> .git/config
-     ln -s .env env.txt; ln -s .git repo; ln -s .SSH keys; ln -s ${outside} out; ln -s ${outside}/new dangling; ln -s a.txt a.key
+     ln -s .env env.txt; ln -s .git repo; ln -s .SSH keys; ln -s ${outside} out; ln -s ${outside}/new dangling; echo SECRET > plain; ln -s plain a.key
+     mkdir cloud venv; echo SECRET > cloud/login; ln -s cloud .aws; touch venv/py; ln -s venv dev.env
      ln -s ${outside} l45`,
   );
   for (let at = 44; at > 4; at--) fs.symlinkSync(`l${at + 1}`, join(the.cwd, `l${at}`));
-  const named = [...secrets, ".git/config", ".GIT/x", "repo/config", "keys/config", "keys/new", "a.key", "a/../.env"];
+  const named = [
+    ...secrets,
+    ".git/config",
+    ".GIT/x",
+    "repo/config",
+    "keys/config",
+    "keys/new",
+    "a.key",
+    "a/../.env",
+    "plain",
+    "PLAIN",
+    "cloud/login",
+  ];
   for (const path of [...named, "out/out.txt", "l5/out.txt", "../x", `${outside}/out.txt`])
     for (const verb of ["read", "diff", "save", "delete"])
       expect([verb, path, await failure(the.call(verb, { path, text: "x" }))]).toEqual([verb, path, "forbidden"]);
@@ -78,7 +91,7 @@ test("credentials, git's files and what lies outside are out of reach by any let
   expect(await the.call("diff", { path: "env.txt" })).not.toContain("SECRET");
   for (const path of ["", "deep"]) expect(await the.call("diff", { path })).toBe("");
   expect(await the.found("SECRET")).toEqual([".env.example"]);
-  expect(await the.found("env", "name")).toEqual([".env.example"]);
+  expect(await the.found("env", "name")).toEqual([".env.example", "venv/py"]);
   const { entries } = await the.call("list", { path: "" });
   expect(Object.fromEntries(entries.map(({ name, barred }) => [name, barred]))).toMatchObject({
     ...{ ".ENV": "protected", ".SSH": "protected", repo: "protected", out: "outside", "a.txt": undefined },

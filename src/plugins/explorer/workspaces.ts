@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { disk } from "../../workspace/disk.ts";
-import { lookAhead, Root } from "./confinement.ts";
+import { linkedSecrets, lookAhead, Root } from "./confinement.ts";
 import type { Workspace } from "./contract.ts";
 
 const RECENT_THREADS = 500;
@@ -43,7 +43,8 @@ export class Workspaces {
   async open(cwd: string): Promise<Root> {
     const exists = isAbsolute(cwd) && (await lookAhead([cwd], this.context.env)).length > 0;
     const real = exists && disk.realPath(cwd);
-    if (real && (await this.isServed(real))) return new Root(real, this.context, this.ending);
+    if (real && (await this.isServed(real)))
+      return new Root(real, this.context, this.ending, await linkedSecrets(real, this.context.env));
     const why = "is gone, or is neither a project nor the folder of a thread or terminal on this machine";
     throw new HearthError("not_found", `${cwd} ${why}.`);
   }

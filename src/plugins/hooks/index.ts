@@ -99,6 +99,7 @@ export const hooksPlugin: Plugin = {
   settings: {
     hooks: {
       ...kinds.object((value) => (isRecord(value) && Object.values(value).every(Array.isArray) ? value : undefined)),
+      secret: true,
       expects: 'a list for each event, as in { "Stop": [{ "hooks": [{ "type": "command", "command": "make" }] }] }',
       addsUp: true,
       summary: "commands to run around tools, prompts, stops and compactions",

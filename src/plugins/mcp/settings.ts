@@ -43,6 +43,7 @@ export const settings: SettingsTable = {
     hint: "none|A,B",
     flag: true,
     addsUp: true,
+    secret: true,
     summary: "the MCP servers to use; as an object, it defines them",
   },
   mcpConfig: {

@@ -50,6 +50,7 @@ export const settings: SettingsTable = {
       Object.entries(rows)
         .map(([name, row]) => problemIn(name, row))
         .find(Boolean),
+    secret: true,
     summary: "more agents that speak ACP, by name, for --backend acp:NAME",
   },
   vendorTimeout: { ...kinds.amount(), default: 60, summary: "seconds that a vendor's agent may take to start" },

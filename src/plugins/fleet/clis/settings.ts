@@ -16,6 +16,7 @@ export const cliSettings: SettingsTable = {
     ),
     expects: 'rows by name, as in { "aider": { "programs": ["aider"], "screen": { "ready": ">$" } } }',
     addsUp: true,
+    secret: true,
     summary: "more programs that the fleet can run, and changes to the built-in ones",
   },
 };

@@ -13,6 +13,8 @@ interface MarkdownProps {
   streaming?: boolean;
   /** Shows no more than this many blocks, from the end. */
   last?: number;
+  /** A document is wrapped by its author, so a line's end is only a space. In a message it is a break. */
+  reflow?: boolean;
 }
 
 interface Read {
@@ -25,11 +27,12 @@ interface Read {
   settled: JSX.Element[];
 }
 
-function drawBlock(block: Block, key: number, open: boolean, short: boolean): JSX.Element {
+function drawBlock(block: Block, key: number, open: boolean, { last, reflow }: MarkdownProps): JSX.Element {
+  const short = !!last;
   return (
     <div key={key} class={block.nested ? "md-block nested" : "md-block"}>
       {"source" in block ? (
-        drawProse(block.source)
+        drawProse(block.source, !reflow)
       ) : (
         <Code text={short ? block.pieces.slice(-2) : block.pieces} language={block.language} growing={open || short} />
       )}
@@ -37,7 +40,8 @@ function drawBlock(block: Block, key: number, open: boolean, short: boolean): JS
   );
 }
 
-export function Markdown({ text, streaming = false, last }: MarkdownProps): JSX.Element {
+export function Markdown(props: MarkdownProps): JSX.Element {
+  const { text, streaming = false, last } = props;
   const kept = useRef<Read | undefined>(undefined);
   const before = kept.current;
   const goesOn = before && (before.ended ? text === before.text : text.startsWith(before.text));
@@ -50,9 +54,9 @@ export function Markdown({ text, streaming = false, last }: MarkdownProps): JSX.
 
   const first = last ? Math.max(0, blocks.closed.length - last) : 0;
   for (let at = Math.max(first, drawn.length); at < blocks.closed.length; at++)
-    drawn[at] = drawBlock(blocks.closed[at] as Block, at, false, !!last);
+    drawn[at] = drawBlock(blocks.closed[at] as Block, at, false, props);
   const open = blocks.open();
-  const all = drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, !!last) : []);
+  const all = drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, props) : []);
   if (last) return <div class="md">{all}</div>;
   const groups: JSX.Element[] = [];
   for (let at = 0; at < all.length; at += GROUP_BLOCKS) {

@@ -122,9 +122,9 @@ function draw(tokens: Token[], depth: number): ComponentChildren[] {
 }
 
 /** One block of Markdown as elements. No HTML is ever made of it, so HTML in it stays text. */
-export function drawProse(source: string): ComponentChildren {
+export function drawProse(source: string, breaks: boolean): ComponentChildren {
   try {
-    return draw(new Lexer({ gfm: true, breaks: true, tokenizer: new WithoutHtml() }).lex(source), 0);
+    return draw(new Lexer({ gfm: true, breaks, tokenizer: new WithoutHtml() }).lex(source), 0);
   } catch {
     // The lexer calls itself for each level of nesting.
     return <p>{printable(source)}</p>;

@@ -4,6 +4,7 @@ import type { Workspace } from "../../../../plugins/explorer/contract.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { folderName } from "../parts/paths.ts";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
+import { Switch } from "../parts/switch.tsx";
 import { useActions } from "../shell/actions.ts";
 import { fleet } from "../shell/fleet.ts";
 import { connection, host, session } from "../shell/link.ts";
@@ -15,7 +16,7 @@ import { ChangeList, Results, SEARCHES, type SearchKind, UnsavedList } from "./l
 import { type At, show, spelled } from "./names.tsx";
 import { Tree } from "./tree.tsx";
 import { newFile, tidyPath } from "./verbs.tsx";
-import { Switch, Viewer } from "./viewer.tsx";
+import { Viewer } from "./viewer.tsx";
 import "./files.css";
 
 const lastWorkspace = stored<string | undefined>("files-workspace", undefined);
@@ -115,9 +116,9 @@ function Explorer({ at, query, known }: { at: At; query: URLSearchParams; known:
             onKeyDown={onSearchKey}
           />
           {typed ? (
-            <Switch names={Object.keys(SEARCHES) as SearchKind[]} at={kind} turn={setKind} />
+            <Switch label="Search by" options={Object.keys(SEARCHES) as SearchKind[]} value={kind} pick={setKind} />
           ) : (
-            <Switch names={["Tree", "Changes"]} at={side} turn={setSide} />
+            <Switch label="Show" options={["Tree", "Changes"] as const} value={side} pick={setSide} />
           )}
         </div>
         {typed ? (

@@ -118,7 +118,7 @@ export function FilePreview(props: { path: string; file: Preview; source: boolea
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, by the keyboard too
     <div class="body" tabIndex={0}>
       <div class="files-prose">
-        <Markdown key={file.hash} text={text} />
+        <Markdown key={file.hash} text={text} reflow />
       </div>
     </div>
   );

@@ -7,6 +7,7 @@ import { Diff } from "../content/diff.tsx";
 import { confirmed } from "../parts/dialog.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
+import { Switch } from "../parts/switch.tsx";
 import { useActions } from "../shell/actions.ts";
 import { connection, host } from "../shell/link.ts";
 import { beginEdit, type Edit, edits, isUnsaved, keyOf, leaveIfSaved } from "./edits.ts";
@@ -38,22 +39,6 @@ function Head({ at, facts, children }: { at: At; facts: unknown[]; children: Com
         <p class="clip faint small">{[spelled(parentOf(at.path)), ...facts].filter(Boolean).join(" · ")}</p>
       </div>
       {children}
-    </div>
-  );
-}
-
-export function Switch<Name extends string>(props: {
-  names: Name[];
-  at: Name;
-  turn(name: NoInfer<Name>): void;
-}): JSX.Element {
-  return (
-    <div class="files-switch">
-      {props.names.map((name) => (
-        <button key={name} type="button" aria-pressed={name === props.at} onClick={() => props.turn(name)}>
-          {name}
-        </button>
-      ))}
     </div>
   );
 }
@@ -157,9 +142,10 @@ function Reading({ at, mark, look, line }: ViewerProps): JSX.Element {
       <Head at={at} facts={[file?.size && sizeOf(file.size), file?.link && `link to ${spelled(file.link)}`, mark]}>
         {names.length > 1 && (
           <Switch
-            names={names}
-            at={names.find((name) => looks[name] === look) ?? "File"}
-            turn={(name) => show(at, looks[name] ? { look: looks[name] } : {})}
+            label="View"
+            options={names}
+            value={names.find((name) => looks[name] === look) ?? "File"}
+            pick={(name) => show(at, looks[name] ? { look: looks[name] } : {})}
           />
         )}
         {hash && <CopyButton label="Copy the text" text={() => text?.text ?? ""} />}

@@ -15,7 +15,7 @@ import { Inbox } from "./inbox.tsx";
 import { Members } from "./members.tsx";
 import { now, useCurrent, useNews } from "./news.ts";
 import { Section } from "./section.tsx";
-import { Welcome } from "./welcome.tsx";
+import { NoModel, Welcome } from "./welcome.tsx";
 import "./home.css";
 
 const MOST_RECENT = 5;
@@ -62,6 +62,9 @@ function Overview({ query }: Route): JSX.Element {
     <div class="column home">
       {lost.length > 0 && <Restore lost={lost} />}
       <Inbox letters={mail.value?.letters ?? []} query={query} reload={mail.reload} />
+      {!session.value?.readOnly && members.some(({ thread, model, detail }) => thread && !model && detail) && (
+        <NoModel />
+      )}
       <Away />
       {members.length > 0 && <Members members={members} threads={threads.value} />}
       {members.length === 0 && (recent || threads.failure) && <Welcome isNew={recent?.length === 0} />}

@@ -6,7 +6,10 @@ import { session } from "../shell/link.ts";
 import { linkTo } from "../shell/route.ts";
 import { hasModel } from "./models.ts";
 
-function NoModel({ look }: { look(): void }): JSX.Element {
+/** Nothing, where there is one. */
+export function NoModel(): JSX.Element | null {
+  const found = useFetched(hasModel, []);
+  if (found.value !== false) return null;
   return (
     <div class="card stack">
       <h3>No model was found</h3>
@@ -18,7 +21,7 @@ function NoModel({ look }: { look(): void }): JSX.Element {
         <a class="button" href={linkTo("manage", "models")}>
           Get a model
         </a>
-        <button type="button" class="button quiet" onClick={look}>
+        <button type="button" class="button quiet" onClick={found.reload}>
           Look again
         </button>
       </div>
@@ -27,7 +30,6 @@ function NoModel({ look }: { look(): void }): JSX.Element {
 }
 
 function Invitation({ isNew }: { isNew: boolean }): JSX.Element {
-  const found = useFetched(hasModel, []);
   return (
     <div class={isNew ? "welcome new stack" : "welcome stack"}>
       {isNew && <span class="logo" />}
@@ -43,7 +45,7 @@ function Invitation({ isNew }: { isNew: boolean }): JSX.Element {
           Open a terminal
         </button>
       </div>
-      {found.value === false && <NoModel look={found.reload} />}
+      <NoModel />
     </div>
   );
 }

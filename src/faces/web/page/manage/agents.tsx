@@ -39,7 +39,11 @@ function definition(agent: ShownAgent): ComponentChildren {
         )}
       </dl>
       <Group title="Instructions">
-        {instructions ? <Markdown text={instructions} /> : <p class="faint">It has none. Write them in its file.</p>}
+        {instructions ? (
+          <Markdown text={instructions} reflow />
+        ) : (
+          <p class="faint">It has none. Write them in its file.</p>
+        )}
       </Group>
       {remembered.map(([part, text = ""]) => (
         <Group key={part} title={PARTS[part] ?? part}>

@@ -4,9 +4,10 @@ import { exposed } from "../../../../client/exposed.ts";
 import type { AuditFilter, AuditOutcome, AuditPage, AuditRow } from "../../../../protocol/audit.ts";
 import { printable } from "../../../../protocol/text.ts";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
+import { Switch } from "../parts/switch.tsx";
 import { host } from "../shell/link.ts";
 import { linkTo } from "../shell/route.ts";
-import { Badge, facts, type Look, Search, Switch, when } from "./parts.tsx";
+import { Badge, facts, type Look, Search, when } from "./parts.tsx";
 
 /** How many pages with no match are read before the user is asked whether to look further. */
 const MOST_EMPTY = 25;
@@ -95,7 +96,7 @@ export default function Audit(): JSX.Element {
     <>
       <div class="manage-intro">
         <Search label="Filter by tool, command, thread or folder" find={setText} />
-        <Switch label="Kind" options={Object.keys(FILTERS).map((name) => [name, name])} value={kind} pick={setKind} />
+        <Switch label="Kind" options={Object.keys(FILTERS)} value={kind} pick={setKind} />
       </div>
       <ul class="list">
         <Page key={`${kind} ${text}`} filter={{ text, outcomes: FILTERS[kind] }} />

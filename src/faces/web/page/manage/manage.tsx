@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { Icon } from "../parts/icon.tsx";
-import { Empty, Failed, Show, useFetched } from "../parts/states.tsx";
+import { OnUse } from "../parts/on-use.tsx";
+import { Empty, Show, useFetched } from "../parts/states.tsx";
 import { useActions } from "../shell/actions.ts";
 import { session } from "../shell/link.ts";
 import { go, linkTo, type Route } from "../shell/route.ts";
@@ -10,10 +11,7 @@ import { JobChoice, Jobs } from "./jobs.tsx";
 import { SECTIONS, type SectionRow } from "./sections.ts";
 import "./manage.css";
 
-const NOT_LOADED = { code: "unreachable", message: "This section could not be loaded." };
-
 function Section({ row, named }: { row: SectionRow; named: string | null }): JSX.Element {
-  const code = useFetched(row.load, []);
   const wanted = row.byFolder && (named ?? wantedFolder.value);
   const folder = useFetched(async () => wanted || (row.byFolder ? usualFolder() : "/"), [wanted]);
   useActions(() => (row.byFolder ? [{ title: "Choose another folder", run: () => chooseFolder(folder.value) }] : []));
@@ -30,13 +28,9 @@ function Section({ row, named }: { row: SectionRow; named: string | null }): JSX
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls by keyboard */}
       <div class="body" tabIndex={0}>
         <div class="column manage-page">
-          {code.failure ? (
-            <Failed failure={NOT_LOADED} retry={() => location.reload()} />
-          ) : (
-            <Show of={code}>
-              {({ default: Content }) => <Show of={folder}>{(cwd) => <Content key={cwd} cwd={cwd} />}</Show>}
-            </Show>
-          )}
+          <OnUse load={row.load}>
+            {({ default: Content }) => <Show of={folder}>{(cwd) => <Content key={cwd} cwd={cwd} />}</Show>}
+          </OnUse>
         </div>
       </div>
     </>

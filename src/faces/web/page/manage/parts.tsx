@@ -165,25 +165,6 @@ export function Search({ label, find }: { label: string; find(text: string): voi
   );
 }
 
-interface SwitchProps<Value> {
-  label: string;
-  options: [value: Value, label: string][];
-  value: Value;
-  pick(value: Value): void;
-}
-
-export function Switch<Value>({ label, options, value, pick }: SwitchProps<Value>): JSX.Element {
-  return (
-    <fieldset class="manage-switch" aria-label={label}>
-      {options.map(([each, name]) => (
-        <button key={name} type="button" class="button quiet" aria-pressed={each === value} onClick={() => pick(each)}>
-          {name}
-        </button>
-      ))}
-    </fieldset>
-  );
-}
-
 /** A dialog that shows what `read` gives. */
 export function showDetails<Value>(
   title: string,

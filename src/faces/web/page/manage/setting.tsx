@@ -29,30 +29,27 @@ const drafts = stored<Record<string, string | undefined>>("manage:settings", {})
 const isObject = (value: unknown): boolean => [value].flat().some((each) => typeof each === "object" && each !== null);
 
 function textOf(value: unknown): string {
-  if (isObject(value)) return JSON.stringify(value, null, 2);
   return Array.isArray(value) ? value.join("\n") : String(value ?? "");
 }
 
 /** Objects may hold keys and tokens, so they are shown only when asked for, and no draft of them is kept. */
 const holdsJson = ({ row, values }: Props): boolean =>
-  row.hint === "JSON" || values.some(({ value }) => isObject(value));
+  row.hint === "JSON" || values.some(({ value, withheld }) => withheld || isObject(value));
 
-function sourceOf({ row, values, target }: Props): string {
+function sourceOf(props: Props): string {
+  const { row, values, target } = props;
   const others = values.filter(({ source }) => source !== target.file);
   const here = others.length < values.length && `Set in ${target.project ? "this project's" : "your"} settings`;
   const last = values.at(-1);
   if (row.addsUp) {
-    const added = ({ source, value }: SettingValue): string =>
-      `${source} adds ${isObject(value) ? "more" : [value].flat().join(", ")}`;
+    const added = ({ source, value, withheld }: SettingValue): string =>
+      `${source} adds ${withheld || isObject(value) ? "more" : [value].flat().join(", ")}`;
     return facts(here, ...others.map(added)) || "Default";
   }
   if (!last) return "Default";
   if (last.source === target.file) return facts(here);
-  return facts(
-    here
-      ? `${here} to ${textOf(values.find(({ source }) => source === target.file)?.value)}, but outranked by ${last.source}`
-      : `Set by ${last.source}`,
-  );
+  const to = holdsJson(props) ? "" : ` to ${textOf(values.find(({ source }) => source === target.file)?.value)}`;
+  return facts(here ? `${here}${to}, but outranked by ${last.source}` : `Set by ${last.source}`);
 }
 
 export function Setting(props: Props): JSX.Element {
@@ -62,12 +59,20 @@ export function Setting(props: Props): JSX.Element {
   const json = holdsJson(props);
   const draftKey = `${target.file} ${key}`;
   const [typed, setTyped] = useState(drafts.peek()[draftKey]);
-  const [open, setOpen] = useState(false);
+  const [open, setOpen] = useState<{ value: unknown }>();
   const [said, setSaid] = useState<{ text: string; refused?: boolean }>();
   const own = values.find(({ source }) => source === target.file);
-  // Of a list that adds up, only this file's part can be changed here.
-  const value = (addsUp ? own : values.at(-1))?.value;
-  const text = typed ?? textOf(value);
+  // Of JSON, and of a list that adds up, only this file's part is changed here: your keys must not get into a project's.
+  const value = (json ? open : addsUp ? own : values.at(-1))?.value;
+  const refused = (error: unknown): void => setSaid({ text: toFailure(error).message, refused: true });
+  const reveal = (): Promise<void> =>
+    host
+      .call("settings.list", { cwd: target.cwd, reveal: key })
+      .then(
+        (all) => setOpen({ value: all.find((each) => each.key === key && each.source === target.file)?.value }),
+        refused,
+      );
+  const text = typed ?? (json ? (JSON.stringify(value, null, 2) ?? "") : textOf(value));
   const type = (now?: string): void => {
     setTyped(now);
     if (!json) drafts.value = { ...drafts.peek(), [draftKey]: now };
@@ -78,10 +83,11 @@ export function Setting(props: Props): JSX.Element {
       const now = await host.call("settings.list", { cwd: target.cwd });
       const counts = next === undefined || now.some((each) => each.key === key && each.source === target.file);
       type(undefined);
+      setOpen(undefined);
       setSaid({ text: counts ? "Saved." : "Saved, but not in force: the file is not trusted, or may not set this." });
       changed();
     } catch (error) {
-      setSaid({ text: toFailure(error).message, refused: true });
+      refused(error);
     }
   };
   const submit = (event: Event): void => {
@@ -119,7 +125,7 @@ export function Setting(props: Props): JSX.Element {
       );
     if (json && !open)
       return (
-        <button type="button" class="button" aria-label={`Edit as JSON: ${key}`} onClick={() => setOpen(true)}>
+        <button type="button" class="button" aria-label={`Edit as JSON: ${key}`} onClick={reveal}>
           Edit as JSON
         </button>
       );
@@ -136,7 +142,7 @@ export function Setting(props: Props): JSX.Element {
             {key}
           </label>
           <div id={`${id}-help`} class="small">
-            <p>{summary.replace(/^[a-z]/, (first) => first.toUpperCase())}</p>
+            <p>{summary.replace(/^[a-z](?!\w*,)/, (first) => first.toUpperCase())}</p>
             {variable && <p class="faint">{sourceOf(props)}</p>}
           </div>
         </div>

@@ -2,10 +2,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SettingRow } from "../../../../protocol/methods.ts";
 import { Empty, Show } from "../parts/states.tsx";
+import { Switch } from "../parts/switch.tsx";
 import { host } from "../shell/link.ts";
 import { linkTo } from "../shell/route.ts";
 import type { InFolder } from "./folder.tsx";
-import { facts, Group, Search, Switch } from "./parts.tsx";
+import { facts, Group, Search } from "./parts.tsx";
 import { useCurrent } from "./run.ts";
 import { Setting } from "./setting.tsx";
 

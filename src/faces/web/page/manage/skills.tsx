@@ -98,7 +98,7 @@ function Skill({ cwd, skill: { name, source, state, description, file, error } }
     showDetails(name, read, ({ body }) => (
       <>
         <p class="faint small">{facts(file)}</p>
-        <Markdown text={body} />
+        <Markdown text={body} reflow />
       </>
     ));
   const badge = state !== "ready" && <Badge look={error ? "warn" : ""}>{state}</Badge>;

@@ -6,10 +6,11 @@ import type { Usage } from "../../../../protocol/entries.ts";
 import { localTime, printable } from "../../../../protocol/text.ts";
 import { costText } from "../../../../protocol/usage.ts";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
+import { Switch } from "../parts/switch.tsx";
 import { host } from "../shell/link.ts";
 import { linkTo } from "../shell/route.ts";
 import { amountOf, Bar, COST, compact, DayChart, dayName, type Measure, TOKENS } from "./chart.tsx";
-import { Group, Switch } from "./parts.tsx";
+import { Group } from "./parts.tsx";
 
 const DAY_MS = 86_400_000;
 const FIRST_THREADS = 10;

@@ -7,6 +7,7 @@ import { Icon, IconButton } from "./icon.tsx";
 import { NewProject, type Origin } from "./new-project.tsx";
 import { folderName } from "./paths.ts";
 import { Empty, Show, useFetched } from "./states.tsx";
+import { Switch } from "./switch.tsx";
 import "./folder-picker.css";
 
 const MOST_RECENT = 8;
@@ -159,13 +160,7 @@ function FolderPicker({ from, close }: { from: string; close(path?: string): voi
   };
   return (
     <Dialog title="Choose a folder" onClose={() => close()}>
-      <div class="segments">
-        {TABS.map((name) => (
-          <button key={name} type="button" aria-pressed={name === tab} onClick={() => setTab(name)}>
-            {name}
-          </button>
-        ))}
-      </div>
+      <Switch label="Look in" options={TABS} value={tab} pick={setTab} />
       <div class="folder-picker stack" tabIndex={-1}>
         {tab === "Recent" && <Recent choose={close} browse={() => setTab("Browse")} />}
         {tab === "Browse" && <Browse from={from} choose={close} link={link} />}

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
-import { persist } from "../shell/link.ts";
+import { connection, persist } from "../shell/link.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import "./parts.css";
 
@@ -19,7 +19,7 @@ export function Loading(): JSX.Element {
   return (
     <div class="state late" role="status">
       <span class="spinner" />
-      Loading…
+      {connection.value === "unreachable" ? "Waiting for Hearth…" : "Loading…"}
     </div>
   );
 }

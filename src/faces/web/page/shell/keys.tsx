@@ -22,11 +22,34 @@ const singleKeys = stored("single-keys", true);
 export const start = (cli?: string): Promise<unknown> =>
   attempt(import("../home/start.tsx").then(({ startSomething }) => startSomething({ cli })));
 
+const STEPS: Record<string, number | undefined> = { "[": -1, "]": 1 };
+let stepping: AbortController | undefined;
+
+/** A member's field or terminal takes the focus. Until anything else is pressed, the two keys go on stepping. */
+function keepStepping(): void {
+  stepping?.abort();
+  const stop = new AbortController();
+  stepping = stop;
+  const pressed = (event: KeyboardEvent): void => {
+    const by = STEPS[event.key];
+    if (by && !event.metaKey && (!event.ctrlKey || event.altKey)) {
+      event.preventDefault();
+      event.stopPropagation();
+      step(by);
+    } else if (!/^(?:Alt|Control|Shift)/.test(event.key)) stop.abort();
+  };
+  const first = { capture: true, signal: stop.signal };
+  addEventListener("keydown", pressed, first);
+  addEventListener("pointerdown", () => stop.abort(), first);
+}
+
 function step(by: number): void {
   const links = fleet.value?.members.map(memberLink) ?? [];
   const at = links.indexOf(linkTo(route.value.view, route.value.id));
   const next = links.at((at < 0 && by < 0 ? -1 : at + by) % links.length);
-  if (next) location.assign(next);
+  if (!next) return;
+  location.assign(next);
+  keepStepping();
 }
 
 function toQuestion(): void {
