@@ -67,9 +67,10 @@ export const speedText = (tokensPerSecond: number): string =>
   `${tokensPerSecond.toFixed(tokensPerSecond < 10 ? 1 : 0)} tok/s`;
 
 /** For a member of the fleet. */
-export function stateWord(member: { state: string; restorable?: boolean; limited?: object }): string {
-  const { state, restorable, limited } = member;
+export function stateWord(member: { state: string; restorable?: boolean; limited?: object; failed?: true }): string {
+  const { state, restorable, limited, failed } = member;
   if (state === "blocked") return "needs you";
   if (restorable) return "rebooted";
-  return limited && state !== "exited" ? "at limit" : state;
+  if (limited && state !== "exited") return "at limit";
+  return failed ? "failed" : state;
 }

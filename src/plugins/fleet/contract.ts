@@ -44,6 +44,8 @@ export interface Member extends Condition {
   since: number;
   /** Mail that it has not acknowledged. */
   mail: number;
+  /** It is idle because its last turn failed. */
+  failed?: true;
   /** Messages that it has not taken yet, if there are any. */
   queued?: number;
 }

@@ -110,11 +110,12 @@ describe("members", () => {
     await f.spawn("a", { prompt: "more" });
     expect(await f.wait("a")).toMatchObject({ met: true, failed: true, detail: "Used up." });
     await f.restart();
-    expect(await f.member("a")).toMatchObject({ state: "idle", limited: { until: 123 } });
+    expect(await f.member("a")).toMatchObject({ state: "idle", failed: true, limited: { until: 123 } });
     await expect(f.call("fleet.trim", { member: "a", how: "clear" })).rejects.toThrow("usage limit");
     await f.send("a", "again");
     await f.wait("a");
     expect((await f.member("a")).limited).toBeUndefined();
+    expect((await f.member("a")).failed).toBeUndefined();
     expect(await f.kinds("a")).toEqual(["spawned", "sent", "limited", "sent", "finished"]);
   });
 

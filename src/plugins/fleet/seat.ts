@@ -36,9 +36,11 @@ export class Seat {
 
   member(mail = 0): Member {
     const { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created, seen } = this.row;
-    const { asks: _, last: __, ...condition } = this.report;
+    const { asks: _, last, ...condition } = this.report;
     const fixed = { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created };
-    return { ...fixed, ...condition, state: this.state, since: seen.since, mail, queued: this.queued || undefined };
+    const { state } = this;
+    const failed = (state === "idle" && last?.failed) || undefined;
+    return { ...fixed, ...condition, state, failed, since: seen.since, mail, queued: this.queued || undefined };
   }
 
   exited(): HearthError {

@@ -17,6 +17,7 @@ export function stateOf(member: Member): { mark: string; word: string; paint: St
   if (restorable) return { mark: "↺", word, paint: style.warning };
   if (state === "exited") return { mark: "✗", word, paint: style.faint };
   if (limited) return { mark: "‖", word, paint: style.keyword };
+  if (member.failed) return { mark: "!", word, paint: style.bad };
   return state === "working" ? { mark: "●", word, paint: style.good } : { mark: "○", word, paint: unstyled };
 }
 

@@ -7,6 +7,7 @@ import { lasted, percent } from "../../../../protocol/amounts.ts";
 import type { ThreadInfo } from "../../../../protocol/entries.ts";
 import { count, printable } from "../../../../protocol/text.ts";
 import { confirmed } from "../parts/dialog.tsx";
+import { Dot } from "../parts/dot.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { OnUse } from "../parts/on-use.tsx";
 import { folderName } from "../parts/paths.ts";
@@ -80,7 +81,7 @@ function Row({ member, parent, title, writing, write }: RowProps): JSX.Element {
   ];
   return (
     <li class="member">
-      <span class={`dot ${state}`} />
+      <Dot member={member} />
       <div class="member-name row">
         <a class="clip" href={memberLink(member)}>
           <bdi>{name}</bdi>

@@ -36,6 +36,7 @@ const TONES: Record<string, string> = {
   working: "info",
   rebooted: "warn",
   "at limit": "bad",
+  failed: "bad",
   unreachable: "warn",
 };
 

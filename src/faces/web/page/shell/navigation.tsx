@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { openNotifications, openPhone } from "../device/open.ts";
+import { Dot } from "../parts/dot.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { useActions } from "./actions.ts";
@@ -65,7 +66,7 @@ export function Navigation(): JSX.Element {
         {members.length > 0 && <h2>Running</h2>}
         {members.map((member) => (
           <a key={member.id} href={memberLink(member)} aria-current={linkTo(view, id) === memberLink(member)}>
-            <span class={`dot ${member.state}`} role="img" aria-label={member.state} />
+            <Dot member={member} />
             <bdi class="clip">{member.name}</bdi>
           </a>
         ))}

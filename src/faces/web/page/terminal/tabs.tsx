@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { Dot } from "../parts/dot.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { useActions } from "../shell/actions.ts";
 import { memberLink } from "../shell/fleet.ts";
@@ -28,7 +29,7 @@ export function Tabs({ current }: { current: string }): JSX.Element {
       </a>
       {members.map((member) => (
         <a key={member.id} href={memberLink(member)} aria-current={member.id === current && "page"}>
-          <span class={`dot ${member.state}`} role="img" aria-label={member.state} />
+          <Dot member={member} />
           <bdi class="clip">{member.name}</bdi>
         </a>
       ))}
