@@ -13,6 +13,8 @@ const MESSAGES = 10_000;
 const REPLY_TOKENS = 40_000;
 const TIMED_TOKENS = 200;
 const TOKEN_MS = 20;
+/** From a first move of the pointer to a click. */
+const POINTING_MS = 700;
 
 const first = scenario({
   name: "first",
@@ -61,6 +63,7 @@ const long = scenario({
   only: ["hearth"],
   metrics: {
     open: { label: "Open a thread of 10,000 messages, ms", target: { atMost: 300 } },
+    pointed: { label: "The same in a page over which the pointer has moved, ms", target: { atMost: 300 } },
     usual: { label: "Scrolling it at 120 px a frame: the median frame, ms", digits: 1, target: { atMost: 17 } },
     slow: { label: "The 95th percentile, ms", digits: 1, target: { atMost: 34 } },
     racing: { label: "At 600 px a frame, to its very start: the median frame, ms", digits: 1 },
@@ -71,13 +74,19 @@ const long = scenario({
     await using _ = closingBrowser;
     await using hearth = await site();
     await storeThreads(hearth.home, [{ id: "long", cwd: hearth.cwd, drafts: longTalk(MESSAGES) }]);
+    const used = await hearth.open();
+    await used.waitForLoadState("networkidle");
+    await used.mouse.move(600, 400);
+    await Bun.sleep(POINTING_MS);
+    const pointed = await used.evaluate<number>(OPEN);
+    await used.close();
     const page = await hearth.open();
     await page.waitForLoadState("networkidle");
     const open = await page.evaluate<number>(OPEN);
     const calm = await page.evaluate<number[]>(scrolling(120, 600));
     const racing = await page.evaluate<number[]>(scrolling(600, Infinity));
     return {
-      ...{ open, usual: quantile(calm, 0.5), slow: quantile(calm, 0.95) },
+      ...{ open, pointed, usual: quantile(calm, 0.5), slow: quantile(calm, 0.95) },
       ...{ racing: quantile(racing, 0.5), racingSlow: quantile(racing, 0.99) },
       elements: await page.evaluate<number>("document.querySelectorAll('*').length"),
     };

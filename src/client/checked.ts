@@ -111,6 +111,7 @@ const EVENTS = new Map<unknown, z.ZodMiniType>(
         spent: optional(usage),
       }),
     }),
+    title: object({ title: text }),
     branch: object({ entries: array(entry) }),
     failure: object({ error: failure }),
     toast: object({ level, text }),

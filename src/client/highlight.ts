@@ -34,10 +34,13 @@ const GRAMMARS: Record<string, () => unknown> = {
   "yaml yml": () => require("highlight.js/lib/languages/yaml"),
 };
 
-/** The code as HTML, escaped and with a span for each scope; undefined when the language is not known. */
+/** A grammar's work grows with the square of a word's length. */
+const LONG_WORD = /(?<!\S)\S{1000}/;
+
+/** The code as HTML, escaped and with a span for each scope; undefined when the language is not known, or the code is too dense. */
 export function highlightedHtml(code: string, name: string): string | undefined {
   const [language, load] = Object.entries(GRAMMARS).find(([names]) => names.split(" ").includes(name)) ?? [];
-  if (!language || !load) return undefined;
+  if (!language || !load || LONG_WORD.test(code)) return undefined;
   const highlighter: Highlighter = require("highlight.js/lib/core");
   if (!highlighter.getLanguage(language)) highlighter.registerLanguage(language, load());
   return highlighter.highlight(code, { language }).value;

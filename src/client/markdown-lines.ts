@@ -8,7 +8,7 @@ export const HIGHLIGHT_CHARS = 20_000;
 export const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#-]*)/;
 export const LIST_ITEM = /^\s*(?:[-*+]|\d{1,9}[.)])\s/;
 export const HEADING = /^#{1,6}\s/;
-export const TABLE_HEAD = /^.*\|.*\n(?=.*-)[ |:-]+\n/;
+export const TABLE_HEAD = /^(?=.*\|).*\n(?=.*-)[ |:-]+\n/;
 
 export const indentOf = (line: string): number => line.length - line.trimStart().length;
 export const dedent = (line: string, indent: number): string => line.slice(Math.min(indent, indentOf(line)));

@@ -1,5 +1,5 @@
 import { type Entry, liveBranch } from "../protocol/entries.ts";
-import type { Delta, Event, Input } from "../protocol/events.ts";
+import { afterReply, type Delta, type Event, type Input } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
 
 type Listener = (event: Event) => void;
@@ -29,8 +29,11 @@ function note(channel: Channel, event: Event): void {
   else if (event.type === "draft") channel.draft = { text: event.text, reasoning: event.reasoning };
   else if (event.type === "activity" || event.type === "window") channel.standing.set(event.type, event);
   else if (event.type === "status") channel.standing.set(`status ${event.status.topic}`, event);
-  else if (event.type === "entry" && (event.entry.kind === "assistant" || event.entry.kind === "end"))
+  else if (event.type === "entry" && (event.entry.kind === "assistant" || event.entry.kind === "end")) {
     channel.draft = { text: "", reasoning: "" };
+    const last = channel.standing.get("activity");
+    if (last?.type === "activity") channel.standing.set("activity", { ...last, activity: afterReply(last.activity) });
+  }
   channel.position = positionAfter(event) ?? channel.position;
 }
 
@@ -51,6 +54,12 @@ export class Feed {
     if (channel) note(channel, event);
     for (const listener of this.listeners) listener(event);
     for (const listener of channel?.followers ?? []) listener(event);
+  }
+
+  /** Only its followers are told: to others, a failure is that of a turn. */
+  deleted(thread: string): void {
+    const error = { code: "unknown_thread", message: "The thread has been deleted." };
+    for (const follower of this.channels.get(thread)?.followers ?? []) follower({ type: "failure", thread, error });
   }
 
   subscribe(listener: Listener): () => void {

@@ -58,6 +58,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     artifacts.remove(id);
     await forgetOpening(store, id);
     await store.deleteThread(id);
+    services.feed.deleted(id);
   };
   return {
     "thread.connect": async ({ thread }) => (await sessions.get(thread)).connect(),
@@ -72,8 +73,11 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "thread.withdraw": async ({ thread, key }) => (await sessions.get(thread)).inbox.withdraw(key),
     "thread.call": async ({ thread, tool, args }) => (await behindCommands(thread)).call(tool, args),
     "thread.configure": async ({ thread, options }) => (await sessions.get(thread)).configure(options),
-    "thread.rename": async ({ thread, title }) =>
-      store.changeThread((await store.findThread(thread)).id, { title: oneLine(cleanText(title), 200) }),
+    "thread.rename": async (params) => {
+      const [{ id: thread }, title] = [await store.findThread(params.thread), oneLine(cleanText(params.title), 200)];
+      await store.changeThread(thread, { title });
+      services.feed.publish({ type: "title", thread, title });
+    },
     "thread.drop": async ({ thread, entry }) => (await sessions.get(thread)).drop(entry),
     "thread.recall": ({ cwd, limit = 100 }) => store.recentMessages(realFolder(cwd), limit),
     "thread.interrupt": async ({ thread }) => (await sessions.get(thread)).interrupt(),

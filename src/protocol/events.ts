@@ -26,6 +26,10 @@ export type Activity =
   | ({ phase: "working" } & Progress)
   | { phase: "retrying"; attempt: number; delayMs: number; reason: string };
 
+/** Reading the prompt and writing a call end with the reply, and no event says so. */
+export const afterReply = (activity: Activity): Activity =>
+  activity.phase === "calling" || activity.phase === "prefill" ? { phase: "waiting" } : activity;
+
 /** What fills the window, in tokens. */
 export interface WindowUse {
   window: number;
@@ -68,9 +72,11 @@ export type Delta =
   | { type: "window"; model: string; use: WindowUse }
   /** The host keeps the newest of each topic for clients that come later. */
   | { type: "status"; status: Status }
+  /** The thread has been renamed. */
+  | { type: "title"; title: string }
   /** The live branch after a rewind. It replaces all that was shown. */
   | { type: "branch"; entries: Entry[] }
-  /** The turn is over, and its end could not be stored. */
+  /** The turn is over, and its end could not be stored; or, with `unknown_thread`, the thread has been deleted. */
   | { type: "failure"; error: Failure }
   /** A subcommand waits for `subcommand.answer`. In a thread, a choice is an entry. */
   | { type: "choice"; choice: Choice }

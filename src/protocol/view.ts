@@ -1,5 +1,13 @@
 import type { CallRef, Entry, EntryKinds, Mode, Timings, Usage } from "./entries.ts";
-import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
+import {
+  type Activity,
+  afterReply,
+  type Event,
+  type Input,
+  type Place,
+  type Status,
+  type WindowUse,
+} from "./events.ts";
 import { addUsage, NO_USAGE } from "./usage.ts";
 
 /** A call, from its question or start to its result. */
@@ -122,8 +130,7 @@ function show(view: View, entry: Entry): void {
       view.running = true;
       break;
     case "assistant":
-      // These end with the reply, and no event says so.
-      if (view.activity.phase === "calling" || view.activity.phase === "prefill") view.activity = { phase: "waiting" };
+      view.activity = afterReply(view.activity);
       view.draft = { text: "", reasoning: "" };
       view.usage = addUsage(view.usage, entry.data.usage);
       if (entry.data.usage) view.lastStep = { usage: entry.data.usage, timings: entry.data.timings };

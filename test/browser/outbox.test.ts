@@ -138,3 +138,49 @@ test("a stored message for a terminal is typed once, though it is sent twice", a
   await until(async () => (await log()).includes("b"));
   expect(await log()).toBe("a\nb\n");
 });
+
+test.each(["Take back", "Interrupt"])(
+  "%s gives a message back with its image, though the answer and the page are lost",
+  async (name) => {
+    using model = modelServer([{ text: "Working", hang: true }], { vision: true });
+    await using hearth = await site({}, [model.url]);
+    using link = await relay(portOf(hearth.url));
+    const { hash, thread, said } = await threadOf(hearth);
+    const page = await hearth.open("desk", hash, link.url);
+    await say(page, "one");
+    await until(() => model.requests.length);
+    const images = [{ mime: "image/png", base64: "AAAA" }];
+    await hearth.host.call("thread.send", { thread, text: "two", images, delivery: "queue" });
+    await waiting(page).getByText("1 image").waitFor();
+    const mend = link.passes;
+    link.passes = (bytes, toServer) => (toServer ? bytes.length : -1);
+    await button(page, name).dblclick();
+    await until(async () => (await hearth.host.call("thread.read", { thread })).inbox.length === 0);
+    link.passes = mend;
+    await page.reload();
+    await holds(page, "two");
+    await drained(page);
+    expect(await page.locator(".composer-images img").count()).toBe(1);
+    expect(await said()).toEqual(["one"]);
+  },
+);
+
+test("signing out asks about what was written, and leaves none of it", async () => {
+  await using hearth = await site();
+  const { hash } = await threadOf(hearth);
+  const page = await hearth.open("desk", hash);
+  await field(page).fill("a secret");
+  await page.evaluate(`localStorage["hearth:start"] = sessionStorage["hearth:ask:a"] = '{"text":"a secret"}'`);
+  await button(page, "Sign out").click();
+  await button(page, "Cancel").click();
+  await page.reload();
+  await holds(page, "a secret");
+  await button(page, "Sign out").click();
+  await Promise.all([page.waitForEvent("load"), button(page, "Discard and sign out").click()]);
+  expect(await page.evaluate("JSON.stringify([localStorage, sessionStorage])")).not.toContain("a secret");
+  await page.getByLabel("Token").fill(hearth.token);
+  await page.keyboard.press("Enter");
+  await field(page).pressSequentially("new");
+  await page.reload();
+  await holds(page, "new");
+});

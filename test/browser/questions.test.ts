@@ -216,3 +216,26 @@ test("nested arguments keep their types, and a choice of Hearth's own is answere
   await button(page, "Yes, empty it").tap();
   await page.getByText("Chose Yes, empty it").waitFor();
 });
+
+test("a page loaded on a question says that it waits, and keys alone answer with always, auto and a model's choice", async () => {
+  const asks = call("ask", { question: "Round the tax?", choices: ["yes", "no"] });
+  using model = modelServer([write("a.txt"), call("bash", { command: "touch b" }), asks, "Done."]);
+  await using hearth = await site({}, [model.url]);
+  const { hash, thread, stored, ended } = await threadOf(hearth);
+  await hearth.host.call("thread.send", { thread, text: "go" });
+  await until(async () => (await stored("question")).length);
+  const page = await hearth.open("desk", hash);
+  await page.getByText("Waiting for an answer").waitFor();
+  for (const [title, name] of [
+    ["Allow write?", "Yes, always"],
+    ["Allow bash?", "Yes, and turn on auto"],
+    ["A question for you", "yes"],
+  ]) {
+    const answer = page.getByRole("region", { name: title }).getByRole("button", { name, exact: true });
+    await answer.click({ trial: true });
+    await until(() => page.keyboard.press("Shift+Tab").then(() => answer.evaluate((it) => it.matches(":focus"))));
+    await page.keyboard.press("Enter");
+  }
+  await ended(1);
+  expect(await stored("answer")).toMatchObject([{ decision: "always" }, { decision: "auto" }, { note: "yes" }]);
+});

@@ -345,3 +345,47 @@ test("a read-only session reads and searches a thread, and is offered nothing th
   await page.keyboard.type("PUSH");
   await page.getByText("2 of 2").waitFor();
 });
+
+test("a thread that is renamed or deleted elsewhere says so", async () => {
+  await using hearth = await site();
+  await storeThreads(
+    hearth.home,
+    ["near", "far"].map((id) => ({ id, cwd: hearth.cwd, drafts: [said("Hi."), ended()] })),
+  );
+  const page = await hearth.open("desk", "#/thread/near");
+  await page.locator(".talk-facts .badge").first().waitFor();
+  await hearth.host.call("thread.rename", { thread: "near", title: " Another\nname" });
+  await page.getByRole("heading", { name: "Another name" }).waitFor();
+  await hearth.host.call("thread.delete", { thread: "near" });
+  await page.getByText("There is no such thread").waitFor();
+  await page.goto(`${hearth.url}/#/thread/far`);
+  await page.locator(".talk-facts .badge").first().waitFor();
+  expect((await hearth.run(["threads", "delete", "far"])).code).toBe(0);
+  await page.evaluate("dispatchEvent(new Event('focus'))");
+  await page.getByText("There is no such thread").waitFor();
+});
+
+test("megabytes of the Markdown that costs most are shown to their end", async () => {
+  await using hearth = await site();
+  const texts = [
+    "**a ".repeat(1_250_000),
+    ["[](", "- ", "> ", "~~a ", "a\n\n"].map((sign) => sign.repeat(10_000)).join("\n\n"),
+    `${"|a".repeat(900)}\n${"|-".repeat(900)}\n${"b\n".repeat(1000)}\n`.repeat(5),
+    `\`\`\`ini\n${"a".repeat(19_000)}\n\`\`\`\n`.repeat(60),
+    `\`\`\`\n${"a".repeat(5_000_000)}\n\`\`\``,
+  ];
+  const threads = texts.map((text, at) => ({
+    id: `t${at}`,
+    cwd: hearth.cwd,
+    drafts: [said("Go."), replied(`${text}\n\nEnd ${at}.`), ended()],
+  }));
+  await storeThreads(hearth.home, threads);
+  const page = await hearth.open();
+  for (const [at, { id }] of threads.entries()) {
+    await page.goto(`${hearth.url}/#/thread/${id}`);
+    await page.waitForFunction(
+      (end) => document.querySelector(".md-group:last-child")?.textContent.endsWith(end),
+      `End ${at}.`,
+    );
+  }
+});

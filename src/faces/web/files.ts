@@ -37,6 +37,7 @@ export async function pageFiles(): Promise<PageFiles> {
     entrypoints: [join(PAGE, INDEX)],
     target: "browser",
     splitting: true,
+    minChunkSize: 16_384,
     minify: true,
     jsx: { runtime: "automatic", importSource: "preact", development: false },
   });

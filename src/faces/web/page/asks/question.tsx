@@ -32,6 +32,19 @@ function Grants({ grants, lasting, offersAuto }: EntryKinds["question"]): JSX.El
   );
 }
 
+/** A reason quotes a command between backticks. With more of them, they are the command's own. */
+function reasonOf({ reason }: EntryKinds["question"]): JSX.Element | string {
+  const [before, quoted, after, more] = printable(reason).split("`");
+  if (after === undefined || more !== undefined) return printable(reason);
+  return (
+    <>
+      {before}
+      <code>{quoted}</code>
+      {after}
+    </>
+  );
+}
+
 function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["question"] }): JSX.Element {
   const { writing, write, reply } = answering;
   const { command, diff } = asked.preview;
@@ -52,7 +65,7 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
     <Frame
       title={`Allow ${asked.call.tool}?`}
       from={asked.from?.title}
-      lead={<p class="ask-reason">{printable(asked.reason)}</p>}
+      lead={<p class="ask-reason">{reasonOf(asked)}</p>}
       subject={writing.open !== "edit" && subject}
     >
       {({ allSeen, send }) =>

@@ -18,9 +18,9 @@ import { canDictate, useDictation } from "./dictation.tsx";
 import { draftOf } from "./draft.ts";
 import { FirstUse } from "./first-use.tsx";
 import { attach } from "./images.ts";
-import { type Message, nameOf, type Recipient } from "./outbox.ts";
+import { type Message, nameOf, type Recipient, takeBack } from "./outbox.ts";
 import { Pickers } from "./pickers.tsx";
-import { backOut, interrupt, submit, withdraw } from "./submit.ts";
+import { backOut, interrupt, submit } from "./submit.ts";
 import { Waiting } from "./waiting.tsx";
 import "./composer.css";
 
@@ -111,7 +111,7 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
     else if (isSendKey(event)) send();
     else if (key === "Escape" && busy && thread) stop();
     else if (key === "Escape" && offer && thread) attempt(backOut(draft, thread));
-    else if (key === "ArrowUp" && altKey && last && thread) attempt(withdraw(draft, thread, inbox, last.key));
+    else if (key === "ArrowUp" && altKey && last && thread) attempt(takeBack(thread, [last]));
     else return !shiftKey && (key === "ArrowUp" ? browse(1) : key === "ArrowDown" && browse(-1));
     return true;
   };
@@ -234,12 +234,10 @@ export function Composer({ view, ...props }: Recipient & Looks & { view?: View }
   if (session.peek()?.readOnly) return null;
   const state: State = view
     ? {
-        ...{
-          running: view.running && view.activity.phase !== "idle",
-          inbox: view.inbox,
-          mode: view.mode,
-          model: view.model,
-        },
+        running: view.running && view.activity.phase !== "idle",
+        inbox: view.inbox,
+        mode: view.mode,
+        model: view.model,
         localOnly: view.place?.localOnly || !!view.options?.localOnly,
       }
     : {};

@@ -10,7 +10,7 @@ export const opened = signal<Record<string, Opened>>({});
 const opening = new Map<string, Promise<Opened>>();
 
 export const infoOf = async (thread: string): Promise<ThreadInfo> =>
-  (await host.call("thread.read", { thread, last: 1, kinds: ["mode"] })).info;
+  (await host.call("thread.read", { thread, last: 1, kinds: [] })).info;
 
 /** With `join` and no options, the thread keeps its settings, and stays with a process that has it. */
 export function openThread(thread: string): Promise<Opened> {

@@ -10,7 +10,6 @@ import { host } from "../shell/link.ts";
 import { openPalette } from "../shell/palette.tsx";
 import { go } from "../shell/route.ts";
 import { switchTheme } from "../shell/theme.ts";
-import { renameThread } from "../thread/rename.tsx";
 import { pick } from "./choosing.tsx";
 import { draftOf } from "./draft.ts";
 import { Inspector, WindowDialog } from "./insight.tsx";
@@ -59,8 +58,13 @@ async function search(_thread: string, text: string): Promise<void> {
 
 async function rename(thread: string, title: string): Promise<void> {
   if (!title) throw usage("Give a title, as in: /rename Fix the cart");
-  await renameThread(thread, title);
+  await host.call("thread.rename", { thread, title });
   toast(`This thread is now “${title}”.`);
+}
+
+async function fork(thread: string): Promise<void> {
+  go("thread", (await host.call("thread.fork", { thread })).id);
+  toast("This is the copy. The original is as it was.");
 }
 
 async function setMode(thread: string, name: string): Promise<void> {
@@ -80,7 +84,9 @@ async function inspect(thread: string, wanted: string): Promise<void> {
 async function recall(thread: string): Promise<void> {
   const draft = draftOf({ thread });
   const earlier = await host.call("thread.recall", { cwd: (await infoOf(thread)).cwd });
-  const rows = [...new Set([...draft.history, ...earlier])].map((value) => ({ label: oneLine(value), value }));
+  const texts = new Set([...draft.history, ...earlier]);
+  texts.delete("/history");
+  const rows = [...texts].map((value) => ({ label: oneLine(value), value }));
   pick("Earlier messages", rows).then((text) => text && draft.restore({ text }));
 }
 
@@ -98,11 +104,7 @@ export const OWN_COMMANDS: OwnCommand[] = [
   { name: "resume", hint: "[ID]", summary: "Go on with another thread of this folder", run: resume },
   { name: "search", hint: "WORDS", summary: "Find a thread by what was said in it", run: search },
   { name: "rename", hint: "TITLE", summary: "Give this thread a title", run: rename },
-  {
-    name: "fork",
-    summary: "Go on in a copy of this thread",
-    run: async (thread) => go("thread", (await host.call("thread.fork", { thread })).id),
-  },
+  { name: "fork", summary: "Go on in a copy of this thread", run: fork },
   {
     name: "tasks",
     summary: "List this thread's subagents, and watch one",

@@ -2,12 +2,11 @@
 import { COMMAND_LINE, shellCommand } from "../../../../client/typed.ts";
 import { HearthError, toFailure } from "../../../../protocol/errors.ts";
 import type { Input } from "../../../../protocol/events.ts";
-import { toast } from "../parts/toasts.tsx";
 import { runCommand } from "./commands.ts";
 import type { Draft } from "./draft.ts";
 import { blindness } from "./images.ts";
 import { callOpen } from "./opening.ts";
-import { type Message, nameOf, outbox } from "./outbox.ts";
+import { type Message, nameOf, outbox, takeBack } from "./outbox.ts";
 
 /** Runs a command or sends a message. A text that fails is in the field again. */
 export async function submit(draft: Draft, delivery: Message["delivery"]): Promise<void> {
@@ -31,19 +30,12 @@ export async function submit(draft: Draft, delivery: Message["delivery"]): Promi
   }
 }
 
-/** Returns the message with that key, or all that wait in the thread, to the field. */
-export async function withdraw(draft: Draft, thread: string, waiting: Input[], key?: string): Promise<void> {
-  // Should the answer be lost, the history still has them.
-  for (const input of waiting) if (input.key === (key ?? input.key)) draft.remember(input.text);
-  const inputs = await callOpen("thread.withdraw", { thread, key });
-  for (const input of inputs.toReversed()) draft.restore(input);
-  if (key && inputs.length === 0) toast("The model has that message already.");
-}
-
 /** Takes the waiting messages back first, so that the end of the turn does not start them. */
 export async function interrupt(draft: Draft, thread: string, waiting: Input[]): Promise<void> {
   for (const { id, to } of outbox.peek().toReversed()) if (nameOf(to) === draft.name) await draft.reclaim(id);
-  await withdraw(draft, thread, waiting);
+  await takeBack(thread, waiting);
+  for (const input of (await callOpen("thread.withdraw", { thread })).toReversed())
+    if (!waiting.some(({ key }) => key === input.key)) draft.restore(input);
   await callOpen("thread.interrupt", { thread });
 }
 

@@ -6,17 +6,16 @@ import { IconButton } from "../parts/icon.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
 import { connection } from "../shell/link.ts";
 import type { Draft } from "./draft.ts";
-import { type Message, nameOf, outbox } from "./outbox.ts";
-import { withdraw } from "./submit.ts";
+import { type Message, nameOf, outbox, TAKEN_BACK, takeBack } from "./outbox.ts";
 import { canReturn, onScreen } from "./undelivered.tsx";
 
 interface RowProps {
   message: Pick<Message, "text" | "images">;
   state: string;
-  takeBack?(): Promise<unknown>;
+  undo?(): Promise<unknown>;
 }
 
-function Row({ message: { text, images = [] }, state, takeBack }: RowProps): JSX.Element {
+function Row({ message: { text, images = [] }, state, undo }: RowProps): JSX.Element {
   return (
     <li class="row late">
       <span class="badge">{state}</span>
@@ -24,7 +23,7 @@ function Row({ message: { text, images = [] }, state, takeBack }: RowProps): JSX
         {oneLine(text, 200)}
       </span>
       {images.length > 0 && <span class="faint small">{count(images.length, "image")}</span>}
-      {takeBack && <IconButton icon="undo" label="Take back" onClick={() => attempt(takeBack())} />}
+      {undo && <IconButton icon="undo" label="Take back" onClick={() => attempt(undo())} />}
     </li>
   );
 }
@@ -42,18 +41,24 @@ export function Waiting({ draft, inbox }: { draft: Draft; inbox: Input[] }): JSX
     };
   }, []);
   useEffect(() => {
-    const tell = (back: boolean): unknown => back && toast(`Not sent. ${returned?.refused?.message}`, "warning");
+    const tell = (back: boolean): unknown =>
+      back &&
+      returned?.refused?.code !== TAKEN_BACK.code &&
+      toast(`Not sent. ${returned?.refused?.message}`, "warning");
     if (returned) attempt(draft.reclaim(returned.id).then(tell));
   }, [returned?.id]);
-  const unsent = mine.filter(({ key, refused }) => !refused && !inbox.some((input) => input.key === key));
+  const leaving = mine.flatMap(({ wanted = [] }) => wanted.map(({ key }) => key));
+  const unsent = mine.filter(
+    ({ key, refused, wanted }) => !refused && !wanted && !inbox.some((input) => input.key === key),
+  );
   return (
     <ul class="composer-waiting" aria-label="Waiting messages">
       {inbox.map((input) => (
         <Row
           key={input.key}
           message={input}
-          state={input.delivery === "queue" ? "Queued" : "Next step"}
-          takeBack={() => withdraw(draft, thread, inbox, input.key)}
+          state={leaving.includes(input.key) ? "Taking back" : input.delivery === "queue" ? "Queued" : "Next step"}
+          undo={() => takeBack(thread, [input])}
         />
       ))}
       {unsent.map((message) => (
@@ -61,7 +66,7 @@ export function Waiting({ draft, inbox }: { draft: Draft; inbox: Input[] }): JSX
           key={message.key}
           message={message}
           state={connection.value === "connected" ? "Sending" : "Not sent yet"}
-          takeBack={message.tried ? undefined : () => draft.reclaim(message.id)}
+          undo={message.tried ? undefined : () => draft.reclaim(message.id)}
         />
       ))}
       {errands.map((errand) => (

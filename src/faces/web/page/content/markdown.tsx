@@ -1,11 +1,15 @@
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type Block, Blocks } from "./blocks.ts";
 import { Code } from "./code.tsx";
 import { drawProse } from "./prose.tsx";
 import "./content.css";
 
 const GROUP_BLOCKS = 32;
+/** A text is drawn over several frames when it is longer than any usual reply, so that the page goes on answering. */
+const STEP = { leastChars: 12_000, ms: 30, mostChars: 100_000 };
+/** What a block costs beside its text. */
+const BLOCK_WEIGHT = 100;
 
 interface MarkdownProps {
   text: string;
@@ -53,9 +57,17 @@ export function Markdown(props: MarkdownProps): JSX.Element {
   kept.current = { ...read, text, ended: !streaming };
 
   const first = last ? Math.max(0, blocks.closed.length - last) : 0;
-  for (let at = Math.max(first, drawn.length); at < blocks.closed.length; at++)
-    drawn[at] = drawBlock(blocks.closed[at] as Block, at, false, props);
-  const open = blocks.open();
+  const began = performance.now();
+  let [next, chars] = [Math.max(first, drawn.length), 0];
+  for (let block = blocks.closed[next]; block; block = blocks.closed[++next]) {
+    if (chars > STEP.mostChars || (chars > STEP.leastChars && performance.now() - began > STEP.ms)) break;
+    drawn[next] = drawBlock(block, next, false, props);
+    chars += BLOCK_WEIGHT + ("source" in block ? block.source : block.pieces.join("")).length;
+  }
+  const behind = next < blocks.closed.length;
+  const [, redraw] = useState(0);
+  useEffect(() => void (behind && redraw(next)), [behind && next, blocks]);
+  const open = !behind && blocks.open();
   const all = drawn.slice(first).concat(open ? drawBlock(open, blocks.closed.length, true, props) : []);
   if (last) return <div class="md">{all}</div>;
   const groups: JSX.Element[] = [];

@@ -1,19 +1,11 @@
-import { Lexer, type MarkedToken, type Token, Tokenizer, type Tokens } from "marked";
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type JSX } from "preact";
 import { printable } from "../../../../protocol/text.ts";
 import { Code } from "./code.tsx";
+import { lex } from "./lexer.ts";
 
 /** A page has its own first heading. */
 const FIRST_HEADING = 2;
-/** What is nested deeper shows as it was written. */
-const DEEPEST = 24;
-
-class WithoutHtml extends Tokenizer {
-  override html = (): undefined => undefined;
-  override tag = (): undefined => undefined;
-  /** A block is parsed on its own, so a link's definition stays in sight. */
-  override def = (): undefined => undefined;
-}
 
 const entities = new Map<string, string>();
 
@@ -65,7 +57,6 @@ function table({ header, rows }: Tokens.Table, depth: number): JSX.Element {
 }
 
 function drawToken(token: MarkedToken, depth: number): ComponentChildren {
-  if (depth > DEEPEST) return printable(token.raw);
   const inner = "tokens" in token && token.tokens ? draw(token.tokens, depth + 1) : [];
   // An element takes its direction from text that has none of its own.
   const dir = depth === 0 ? "auto" : undefined;
@@ -123,10 +114,6 @@ function draw(tokens: Token[], depth: number): ComponentChildren[] {
 
 /** One block of Markdown as elements. No HTML is ever made of it, so HTML in it stays text. */
 export function drawProse(source: string, breaks: boolean): ComponentChildren {
-  try {
-    return draw(new Lexer({ gfm: true, breaks, tokenizer: new WithoutHtml() }).lex(source), 0);
-  } catch {
-    // The lexer calls itself for each level of nesting.
-    return <p>{printable(source)}</p>;
-  }
+  const tokens = lex(source, breaks);
+  return tokens ? draw(tokens, 0) : <p>{printable(source)}</p>;
 }

@@ -58,6 +58,9 @@ function Shell(): JSX.Element {
     const stop = new AbortController();
     watchFleet(stop.signal);
     addEventListener("keydown", onKey, { signal: stop.signal });
+    // Fetching its code is half of opening a first thread, so that begins with the first sign of a user.
+    const prepare = (): unknown => connection.peek() === "connected" && VIEWS.thread?.load().catch(() => {});
+    for (const sign of ["pointerover", "keydown"]) addEventListener(sign, prepare, { once: true, signal: stop.signal });
     return () => stop.abort();
   }, []);
   useEffect(watchUpgrades, []);

@@ -35,10 +35,9 @@ export async function signIn(secret: string): Promise<void> {
   session.value = (await post("sign-in", { secret })) as typeof session.value;
 }
 
-export async function signOut(): Promise<void> {
+export async function endSession(): Promise<void> {
   await post("sign-out", { proof: session.value?.proof });
   session.value = undefined;
-  location.reload();
 }
 
 /** Repeats a call that may be made twice until the server has answered it. */

@@ -6,9 +6,10 @@ import { attempt } from "../parts/toasts.tsx";
 import { useActions } from "./actions.ts";
 import { fleet, memberLink } from "./fleet.ts";
 import { showShortcuts, start } from "./keys.tsx";
-import { session, signOut } from "./link.ts";
+import { session } from "./link.ts";
 import { openPalette } from "./palette.tsx";
 import { go, linkTo, route } from "./route.ts";
+import { signOut } from "./sign-out.ts";
 import { switchTheme } from "./theme.ts";
 import { VIEWS } from "./views.ts";
 

@@ -22,11 +22,6 @@ async function copyThread(thread: string): Promise<void> {
     toast("The thread is copied, as Markdown.");
 }
 
-async function fork(thread: string): Promise<void> {
-  await runCommand(thread, "/fork");
-  toast("This is the copy. The original is as it was.");
-}
-
 async function remove({ id, title }: ThreadInfo): Promise<void> {
   const text = `“${printable(title)}” goes for good, with its subagents, outputs and checkpoints. Your files stay as they are.`;
   if (!(await confirmed("Delete this thread?", text, "Delete"))) return;
@@ -51,7 +46,7 @@ function actionsOf(reading: Reading, info: ThreadInfo): Row[] {
   if (parent) reads.push({ icon: "left", title: "Go to the parent thread", run: () => go("thread", parent) });
   if (session.value?.readOnly) return reads;
   const moves: Row[] = [
-    { icon: "branch", title: "Fork the thread", run: () => fork(id) },
+    { icon: "branch", title: "Fork the thread", run: () => runCommand(id, "/fork") },
     { icon: "undo", title: "Rewind the thread", run: () => runCommand(id, "/rewind") },
   ];
   return [

@@ -5,6 +5,7 @@ import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import type { Event } from "../../../../protocol/events.ts";
 import { oneLine } from "../../../../protocol/text.ts";
 import { emptyView, reduce, type View } from "../../../../protocol/view.ts";
+import { infoOf } from "../composer/opening.ts";
 import { host, persist } from "../shell/link.ts";
 
 const TAIL_ENTRIES = 120;
@@ -126,6 +127,15 @@ export class Live {
     this.changed();
   }
 
+  /** No event tells of what another process has renamed or deleted. */
+  async lookAgain(): Promise<void> {
+    try {
+      this.info.value = await infoOf(this.thread);
+    } catch (error) {
+      if (toFailure(error).code === "unknown_thread") this.failure.value = toFailure(error);
+    }
+  }
+
   leave(): void {
     this.stop.abort();
   }
@@ -223,6 +233,7 @@ export class Live {
     }
     if (event.type === "entry" && event.entry.kind === "user" && info.value?.title === "")
       info.value = { ...info.value, title: oneLine(event.entry.data.text, 80) || "(image)" };
+    if (event.type === "title" && info.value) info.value = { ...info.value, title: event.title };
     if (event.type === "failure" && event.error.code === "unknown_thread") this.failure.value = event.error;
     for (const listener of this.listeners) listener(event);
     this.changed();

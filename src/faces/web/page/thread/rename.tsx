@@ -1,24 +1,15 @@
-import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Dialog } from "../parts/dialog.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
 
-/** No event tells of a new title, so the page tells itself. */
-export const renamed = signal<{ thread: string; title: string } | undefined>(undefined);
-
-export async function renameThread(thread: string, title: string): Promise<void> {
-  await host.call("thread.rename", { thread, title });
-  renamed.value = { thread, title };
-}
-
 export function Rename({ thread, title, close }: { thread: string; title: string; close(): void }): JSX.Element {
   const field = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => field.current?.select(), []);
   const save = (event: Event): void => {
     event.preventDefault();
-    attempt(renameThread(thread, field.current?.value.trim() ?? "").then(() => close()));
+    attempt(host.call("thread.rename", { thread, title: field.current?.value ?? "" }).then(() => close()));
   };
   return (
     <Dialog title="Rename the thread" onClose={() => close()}>

@@ -1,4 +1,3 @@
-import { useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { ThreadInfo } from "../../../../protocol/entries.ts";
@@ -14,7 +13,6 @@ import { Find } from "./find.tsx";
 import { Header } from "./header.tsx";
 import { type Live, useLive } from "./live.ts";
 import { Reading, ReadingContext } from "./reading.ts";
-import { renamed } from "./rename.tsx";
 import { Transcript } from "./transcript.tsx";
 import "./thread.css";
 import "./items.css";
@@ -80,15 +78,11 @@ function Conversation({ live, info, sought }: { live: Live; info: ThreadInfo; so
       else return;
       event.preventDefault();
     };
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
+    const stop = new AbortController();
+    addEventListener("keydown", onKey, { signal: stop.signal });
+    addEventListener("focus", () => live.lookAgain(), { signal: stop.signal });
+    return () => stop.abort();
   }, []);
-  useSignalEffect(() => {
-    const [change, now] = [renamed.value, live.info.peek()];
-    if (!now || change?.thread !== now.id) return;
-    live.info.value = { ...now, title: change.title };
-    renamed.value = undefined;
-  });
   return (
     <ReadingContext.Provider value={reading}>
       <Header info={info} find={find} />
