@@ -30,6 +30,9 @@ function positionAfter(event) {
   const newest = event.type === "entry" ? event.entry : event.entries.at(-1);
   return { after: newest?.seq ?? 0, entry: newest?.id };
 }
+// src/protocol/events.ts
+var afterReply = (activity) => activity.phase === "calling" || activity.phase === "prefill" ? { phase: "waiting" } : activity;
+
 // src/protocol/usage.ts
 var NO_USAGE = { input: 0, cached: 0, output: 0 };
 var knownCost = ({ cost, costAtLeast }) => cost ?? costAtLeast ?? 0;
@@ -120,8 +123,7 @@ function show(view, entry) {
       view.running = true;
       break;
     case "assistant":
-      if (view.activity.phase === "calling" || view.activity.phase === "prefill")
-        view.activity = { phase: "waiting" };
+      view.activity = afterReply(view.activity);
       view.draft = { text: "", reasoning: "" };
       view.usage = addUsage(view.usage, entry.data.usage);
       if (entry.data.usage)

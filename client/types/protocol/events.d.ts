@@ -34,6 +34,8 @@ export type Activity = {
     delayMs: number;
     reason: string;
 };
+/** Reading the prompt and writing a call end with the reply, and no event says so. */
+export declare const afterReply: (activity: Activity) => Activity;
 /** What fills the window, in tokens. */
 export interface WindowUse {
     window: number;
@@ -96,12 +98,17 @@ export type Delta = {
     type: "status";
     status: Status;
 }
+/** The thread has been renamed. */
+ | {
+    type: "title";
+    title: string;
+}
 /** The live branch after a rewind. It replaces all that was shown. */
  | {
     type: "branch";
     entries: Entry[];
 }
-/** The turn is over, and its end could not be stored. */
+/** The turn is over, and its end could not be stored; or, with `unknown_thread`, the thread has been deleted. */
  | {
     type: "failure";
     error: Failure;

@@ -1,5 +1,5 @@
 import type { CallRef, Entry, EntryKinds, Mode, Timings, Usage } from "./entries.ts";
-import type { Activity, Event, Input, Place, Status, WindowUse } from "./events.ts";
+import { type Activity, type Event, type Input, type Place, type Status, type WindowUse } from "./events.ts";
 /** A call, from its question or start to its result. */
 export interface Card {
     kind: "card";
