@@ -5,26 +5,27 @@ import { toast } from "../parts/toasts.tsx";
 
 const CONFIRMED_MS = 1500;
 
-/** A page that came by plain HTTP has no `navigator.clipboard`. */
+/** Done when it returns, so a paste that follows gets this text; and plain HTTP has no `navigator.clipboard`. */
 function copyByEvent(text: string): boolean {
+  let filled = false;
   const fill = (event: ClipboardEvent): void => {
     event.clipboardData?.setData("text/plain", text);
+    filled = true;
     event.preventDefault();
     event.stopPropagation();
   };
   addEventListener("copy", fill, true);
   const copied = document.execCommand("copy");
   removeEventListener("copy", fill, true);
-  return copied;
+  return copied && filled;
 }
 
 /** Tells the user when the browser refuses. */
 export async function copyText(text: string): Promise<boolean> {
   try {
-    await navigator.clipboard.writeText(text);
+    if (!copyByEvent(text)) await navigator.clipboard.writeText(text);
     return true;
   } catch {
-    if (copyByEvent(text)) return true;
     toast("The browser does not let this page copy.", "warning");
     return false;
   }
