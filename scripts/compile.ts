@@ -1,6 +1,9 @@
-import { copyFileSync, renameSync } from "node:fs";
+import { copyFileSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { pageFiles } from "../src/faces/web/files.ts";
+import { rehearse } from "./rehearse.ts";
 
 const target = process.argv[2] ?? "dist/hearth";
 // Renamed when whole, so that two first runs at once are safe.
@@ -28,21 +31,34 @@ const builtPage: Bun.BunPlugin = {
     })),
 };
 
-await Bun.build({
-  entrypoints: ["src/main.ts", "src/plugins/code/worker.ts", "src/sdk/readable/worker.ts"],
-  format: "esm",
-  splitting: true, // keeps `await import()` lazy
-  bytecode: true,
-  minify: true,
-  plugins: [englishOnly, builtPage],
-  compile: {
-    outfile: partial,
-    autoloadDotenv: false,
-    autoloadBunfig: false,
-    // Hearth mostly waits, so little of its code earns back what compiling it to machine code costs.
-    jitPolicy: 20,
-  },
-});
+async function build(bytecodeOrder?: string[]): Promise<void> {
+  await Bun.build({
+    entrypoints: ["src/main.ts", "src/plugins/code/worker.ts", "src/sdk/readable/worker.ts"],
+    format: "esm",
+    splitting: true, // keeps `await import()` lazy
+    bytecode: true,
+    minify: true,
+    plugins: [englishOnly, builtPage],
+    compile: {
+      outfile: partial,
+      autoloadDotenv: false,
+      autoloadBunfig: false,
+      // Hearth mostly waits, so little of its code earns back what compiling it to machine code costs.
+      jitPolicy: 20,
+      bytecodeOrder,
+    },
+  });
+}
+
+await build();
+const scratch = mkdtempSync(join(tmpdir(), "hearth-build-"));
+try {
+  // Where it cannot be run, as with no loopback or no terminals, the first build stands.
+  const records = await rehearse(resolve(partial), scratch).catch(() => []);
+  if (records.length > 0) await build(records);
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}
 // The program cannot resolve packages, so it looks for ripgrep beside itself.
 copyFileSync(rgPath, `${partial}-rg`);
 renameSync(`${partial}-rg`, `${target}-rg`);
