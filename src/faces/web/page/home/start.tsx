@@ -122,7 +122,7 @@ function Start({ close }: { close(member?: Member): void }): JSX.Element {
               <select value={cli} onChange={({ currentTarget }) => change({ cli: currentTarget.value })}>
                 {clis.map(({ name, title, path }) => (
                   <option key={name} value={name} disabled={!path} hidden={!path}>
-                    {name === THREAD ? "A Hearth thread" : title}
+                    {title}
                   </option>
                 ))}
               </select>
