@@ -2,12 +2,13 @@ import { HearthError } from "../protocol/errors.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
+import { realFolder } from "../workspace/real-folder.ts";
 import { isMessage } from "./inbox.ts";
 import { findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
-import { newThread, realFolder, type Sessions } from "./sessions.ts";
+import { newThread, type Sessions } from "./sessions.ts";
 import { Subcommands } from "./subcommands.ts";
 
 export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreMethods> = {

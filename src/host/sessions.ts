@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { latest as newest, type ThreadInfo } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
@@ -6,16 +5,11 @@ import { cleanText, oneLine } from "../protocol/text.ts";
 import { unresolved } from "../protocol/unresolved.ts";
 import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
-import { disk } from "../workspace/disk.ts";
+import { realFolder } from "../workspace/real-folder.ts";
 import { OpenThread } from "./open-thread.ts";
 import { keepOpening, keepOrigin, type Origin, originOf, withinRights } from "./openings.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
-
-export function realFolder(path: string, advice = ""): string {
-  if (disk.kind(path) === "folder") return realpathSync(path);
-  throw new HearthError("usage", `There is no folder ${path}.${advice}`);
-}
 
 export function newThread(cwd: string): ThreadInfo {
   return { id: shortId(10), title: "", cwd, created: Date.now(), updated: Date.now() };

@@ -4,10 +4,10 @@ import type { Delta } from "../protocol/events.ts";
 import type { ParamsOf, SubcommandOutcome, SubcommandRow } from "../protocol/methods.ts";
 import type { CommandContext, Subcommand } from "../sdk/plugin.ts";
 import type { Settings } from "../store/settings-table.ts";
+import { realFolder } from "../workspace/real-folder.ts";
 import { keyVariables, withoutKeys } from "./keys.ts";
 import { lastModel, rememberModel } from "./model-link.ts";
 import type { Services } from "./services.ts";
-import { realFolder } from "./sessions.ts";
 import { MOST_WARNINGS, WatchedRuns } from "./watched-runs.ts";
 
 /** Runs the subcommands of plugins. They have no thread, so their events carry the id that the caller gave the run. */

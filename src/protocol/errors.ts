@@ -18,6 +18,8 @@ export class HearthError extends Error {
   }
 }
 
+export const badUsage = (message: string): HearthError => new HearthError("usage", message);
+
 export const INTERRUPTED: Failure = { code: "interrupted", message: "Interrupted." };
 
 export const interruption = (): HearthError => new HearthError(INTERRUPTED.code, INTERRUPTED.message);

@@ -11,6 +11,7 @@ export declare class HearthError extends Error {
     resetsAt?: number;
     constructor(code: string, message: string);
 }
+export declare const badUsage: (message: string) => HearthError;
 export declare const INTERRUPTED: Failure;
 export declare const interruption: () => HearthError;
 /** Ends a turn as `stopped` rather than `failed`: a limit was reached, nothing broke. */

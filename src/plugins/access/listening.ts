@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { tryLock } from "../../store/lock.ts";
 import { expandHome } from "../../store/paths.ts";
@@ -12,7 +12,6 @@ import type { Tokens } from "./tokens.ts";
 /** A right token always gets in, so only its length stands against guessing. */
 const SHORTEST_PUBLIC_TOKEN = 16;
 
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 const isLoopback = (host: string): boolean => /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/i.test(host);
 
 /** They are loaded as for the plugin's own folder, where no project has files. */
@@ -31,16 +30,16 @@ function readPem<Parsed>(flag: string, path: string, parse: (text: string) => Pa
   } catch (error) {
     const { code } = toFailure(error);
     const cause = /^e[a-z]+$/.test(code) ? `cannot be read (${code.toUpperCase()})` : "is not plain PEM of that kind";
-    throw refuse(`${flag}: ${path} ${cause}.`);
+    throw badUsage(`${flag}: ${path} ${cause}.`);
   }
 }
 
 function tlsOf({ tlsCert, tlsKey }: AccessSettings, home: string): Listening["tls"] {
   if (!tlsCert && !tlsKey) return undefined;
-  if (!tlsCert || !tlsKey) throw refuse("HTTPS needs both --tls-cert and --tls-key.");
+  if (!tlsCert || !tlsKey) throw badUsage("HTTPS needs both --tls-cert and --tls-key.");
   const [cert, certificate] = readPem("--tls-cert", expandHome(tlsCert, home), (text) => new X509Certificate(text));
   const [key, secret] = readPem("--tls-key", expandHome(tlsKey, home), createPrivateKey);
-  if (!certificate.checkPrivateKey(secret)) throw refuse(`${tlsKey} is not the key of ${tlsCert}.`);
+  if (!certificate.checkPrivateKey(secret)) throw badUsage(`${tlsKey} is not the key of ${tlsCert}.`);
   return { cert, key };
 }
 
@@ -55,15 +54,17 @@ export async function listeningOf(
   const host = settings.host.replace(/^\[(.*)\]$/, "$1");
   const tls = tlsOf(settings, context.paths.home);
   if (tailscale && (publicUrl || tls || host !== "127.0.0.1"))
-    throw refuse("--tailscale brings its own address and certificate. Leave out --host, --public-url and --tls-cert.");
+    throw badUsage(
+      "--tailscale brings its own address and certificate. Leave out --host, --public-url and --tls-cert.",
+    );
   if (!isLoopback(host) && !tls && !insecure) {
     const ways = "Use --tls-cert and --tls-key, or --tailscale, or --insecure if the network is encrypted already.";
-    throw refuse(`Tokens would reach ${host} by plain HTTP. ${ways}`);
+    throw badUsage(`Tokens would reach ${host} by plain HTTP. ${ways}`);
   }
   if (publicUrl?.startsWith("http:") && !isLoopback(new URL(publicUrl).hostname) && !insecure)
-    throw refuse(`Tokens would reach ${publicUrl} by plain HTTP. Give an https:// URL, or add --insecure.`);
+    throw badUsage(`Tokens would reach ${publicUrl} by plain HTTP. Give an https:// URL, or add --insecure.`);
   if (tokens.owner().length < SHORTEST_PUBLIC_TOKEN && (publicUrl || tailscale || !isLoopback(host)))
-    throw refuse(`For other machines, the token in ${tokens.source} needs ${SHORTEST_PUBLIC_TOKEN} characters.`);
+    throw badUsage(`For other machines, the token in ${tokens.source} needs ${SHORTEST_PUBLIC_TOKEN} characters.`);
   return { host, port, tls, publicUrl, tailscale, tokenSource: tokens.source };
 }
 

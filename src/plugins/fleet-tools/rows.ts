@@ -1,7 +1,5 @@
-import type { FlagRow, SubcommandRow } from "../../protocol/methods.ts";
-
-const value = (name: string, hint: string, summary: string): FlagRow => ({ name, hint, summary, form: "value" });
-const toggle = (name: string, summary: string): FlagRow => ({ name, summary, form: "switch" });
+import type { SubcommandRow } from "../../protocol/methods.ts";
+import { toggle, value } from "../../sdk/flags.ts";
 
 const name = value("name", "NAME", "what to call it");
 const key = value("key", "KEY", "the same key takes effect once, also after a restart");

@@ -1,11 +1,10 @@
-import { realpathSync } from "node:fs";
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
-import { disk } from "../../workspace/disk.ts";
 import { within } from "../../workspace/processes.ts";
+import { realFolder } from "../../workspace/real-folder.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { type Handle, THREAD_CLI } from "./driver.ts";
@@ -24,11 +23,6 @@ type Spawn = ParamsOf<"fleet.spawn">;
 /** A place that does not answer holds up a stop for no longer. */
 const PARTING_MS = 1000;
 const MADE_UP = new RegExp(`^${THREAD_CLI}(?:-\\d+)?$`);
-
-function realFolder(path: string): string {
-  if (disk.kind(path) === "folder") return realpathSync(path);
-  throw new HearthError("usage", `There is no folder ${path}.`);
-}
 
 /** Brings members into the fleet, and ends them. */
 export class Spawner {

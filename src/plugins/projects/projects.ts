@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, rmdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { isLike, nearest, oneLine } from "../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -17,7 +17,6 @@ const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
 const MOST_PROJECTS = 500;
 
 const fold = (name: string): string => name.replace(/^@/, "").normalize().toLowerCase();
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 
 function named(all: readonly Project[], name: string): Project {
   const project = all.find((other) => fold(other.name) === fold(name));
@@ -25,15 +24,17 @@ function named(all: readonly Project[], name: string): Project {
   const names = all.map((other) => other.name);
   const likely = nearest(name, names).find((other) => name && isLike(name, other));
   const advice = likely ? `Did you mean ${likely}?` : "See them with: hearth projects list";
-  throw refuse(`There is no project "${oneLine(name)}". ${advice}`);
+  throw badUsage(`There is no project "${oneLine(name)}". ${advice}`);
 }
 
 function requireFree(all: readonly Project[], name: string): void {
   if (!NAME.test(name))
-    throw refuse(`"${oneLine(name)}" cannot be a name. Use up to 64 letters, digits, _, and after the first, - and .`);
+    throw badUsage(
+      `"${oneLine(name)}" cannot be a name. Use up to 64 letters, digits, _, and after the first, - and .`,
+    );
   const taken = all.find((other) => fold(other.name) === fold(name));
-  if (taken) throw refuse(`There is a project ${taken.name} already, at ${taken.path}.`);
-  if (all.length >= MOST_PROJECTS) throw refuse(`There can be ${MOST_PROJECTS} projects. Remove one first.`);
+  if (taken) throw badUsage(`There is a project ${taken.name} already, at ${taken.path}.`);
+  if (all.length >= MOST_PROJECTS) throw badUsage(`There can be ${MOST_PROJECTS} projects. Remove one first.`);
 }
 
 export class Projects {
@@ -51,13 +52,13 @@ export class Projects {
   }
 
   private pathOf(cwd: string, typed: string): string {
-    if (typed.includes("\0")) throw refuse("A path cannot hold a NUL character.");
+    if (typed.includes("\0")) throw badUsage("A path cannot hold a NUL character.");
     return resolve(cwd, expandHome(typed, this.context.paths.home));
   }
 
   private async requireFolder(path: string, whose = ""): Promise<void> {
     const state = await this.looker.state(path);
-    if (state === "missing") throw refuse(`There is no folder ${path}${whose}.`);
+    if (state === "missing") throw badUsage(`There is no folder ${path}${whose}.`);
     if (state === "unreachable") throw new HearthError("no_answer", `The disk of ${path}${whose} does not answer.`);
   }
 
@@ -79,7 +80,7 @@ export class Projects {
     const usual = async (): Promise<string> => (await userSettings(this.context)).projectsFolder ?? USUAL_FOLDER;
     const path = this.pathOf(cwd, folder ?? `${await usual()}/${name}`);
     if ((await this.looker.state(path)) === "unreachable") await this.requireFolder(path);
-    if (existsSync(path)) throw refuse(`${path} exists. To use it as it is: hearth projects link ${name} DIR`);
+    if (existsSync(path)) throw badUsage(`${path} exists. To use it as it is: hearth projects link ${name} DIR`);
     const made = above(path).filter((parent) => !existsSync(parent));
     try {
       mkdirSync(dirname(path), { recursive: true });
@@ -139,7 +140,7 @@ export class Projects {
     return this.inNewFolder(name, [how.cwd, folder], async (path) => {
       await cloneInto(source, path, how);
       return this.add({ name, path: realpathSync(path), origin: source.url }, "Cloned into").catch((error) => {
-        throw refuse(`${error.message} The clone is in ${path}; link it under another name.`);
+        throw badUsage(`${error.message} The clone is in ${path}; link it under another name.`);
       });
     });
   }

@@ -1,5 +1,6 @@
-import type { FlagRow, SubcommandRow } from "../../protocol/methods.ts";
+import type { SubcommandRow } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
+import { value } from "../../sdk/flags.ts";
 import type { Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident, type HandlersOf, type Running } from "../../sdk/resident.ts";
 import type { scheduleMethods } from "./contract.ts";
@@ -7,7 +8,6 @@ import type { scheduleMethods } from "./contract.ts";
 type Methods = typeof scheduleMethods;
 
 const KEY = "all";
-const value = (name: string, hint: string, summary: string): FlagRow => ({ name, hint, summary, form: "value" });
 
 const ROWS = {
   list: { takes: "[NAME]", summary: "the schedules, or the runs of one" },

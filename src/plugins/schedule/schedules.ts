@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { type Clock, systemClock } from "../../sdk/clock.ts";
@@ -13,8 +13,6 @@ import { nextTime, whenOf, zoneOf } from "./when.ts";
 const MOST_SCHEDULES = 100;
 const MOST_CHARS = 64_000;
 const USUAL_OVERRUN_SECONDS = 3600;
-
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 
 /** Options can hold secrets, such as an MCP server's, and a read-only token may list. */
 const shown = ({ id: _id, options: _options, open: _open, members: _members, ...schedule }: Stored): Schedule =>
@@ -57,28 +55,28 @@ export class Schedules {
 
   private named(name: string): Runner {
     const runner = this.runners.get(name.toLowerCase());
-    if (!runner) throw refuse(`There is no schedule "${oneLine(name)}". See them with: hearth schedule list`);
+    if (!runner) throw badUsage(`There is no schedule "${oneLine(name)}". See them with: hearth schedule list`);
     return runner;
   }
 
   /** What would fail every run is refused now, while the user is there. */
   private async check({ name, prompt, cli, options }: ParamsOf<"schedule.add">, cwd: string): Promise<void> {
     if (!/^[a-z\d][\w-]{0,23}$/i.test(name))
-      throw refuse(`"${oneLine(name)}" cannot be a name. Use up to 24 letters, digits, _ and -.`);
-    if (!prompt.trim() || prompt.length > MOST_CHARS) throw refuse(`A prompt has 1 to ${MOST_CHARS} characters.`);
+      throw badUsage(`"${oneLine(name)}" cannot be a name. Use up to 24 letters, digits, _ and -.`);
+    if (!prompt.trim() || prompt.length > MOST_CHARS) throw badUsage(`A prompt has 1 to ${MOST_CHARS} characters.`);
     await this.host.call("settings.list", { cwd, options });
     if (cli === undefined || cli === "hearth") return;
     const row = (await this.host.call("fleet.clis", {})).find((each) => each.name === cli);
-    if (!row?.path) throw refuse(`The server finds no CLI "${oneLine(cli)}". See: hearth fleet clis`);
+    if (!row?.path) throw badUsage(`The server finds no CLI "${oneLine(cli)}". See: hearth fleet clis`);
   }
 
   private async add(params: ParamsOf<"schedule.add">): Promise<Schedule> {
     const { name, prompt, cli, worktree, missed = "run", options = {} } = params;
     const cwd = await folderAt(params.cwd);
     await this.check(params, cwd);
-    if (this.runners.has(name.toLowerCase())) throw refuse(`There is a schedule ${name} already. Remove it first.`);
+    if (this.runners.has(name.toLowerCase())) throw badUsage(`There is a schedule ${name} already. Remove it first.`);
     if (this.runners.size >= MOST_SCHEDULES)
-      throw refuse(`There can be ${MOST_SCHEDULES} schedules. Remove one first.`);
+      throw badUsage(`There can be ${MOST_SCHEDULES} schedules. Remove one first.`);
     const [zone, now] = [zoneOf(params.zone), this.clock.now()];
     const when = whenOf(params, zone, now);
     const { schedule, stepper } = this.enter({

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { attempt } from "../../workspace/disk.ts";
@@ -8,8 +8,6 @@ import type { When } from "./contract.ts";
 const LEAST_SECONDS = 60;
 const MOST_SECONDS = 10 * 365 * 86_400;
 const AT = /^(?:(\d{4}-\d\d-\d\d)[ T])?(\d\d?):([0-5]\d)(:[0-5]\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?$/i;
-
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 
 /** With this rule a list of hours is treated as cron treats it where the clocks change: each time runs once. */
 const cronOf = (pattern: string, timezone: string): Cron =>
@@ -24,7 +22,7 @@ export function nextTime(when: When, zone: string, after: number): number | unde
 
 export function zoneOf(typed?: string): string {
   const zone = attempt(() => new Intl.DateTimeFormat("en", { timeZone: typed }).resolvedOptions().timeZone);
-  if (!zone) throw refuse(`"${oneLine(typed ?? "")}" is no time zone. Name one such as Europe/Berlin or UTC.`);
+  if (!zone) throw badUsage(`"${oneLine(typed ?? "")}" is no time zone. Name one such as Europe/Berlin or UTC.`);
   return zone;
 }
 
@@ -44,28 +42,28 @@ function timeOf(typed: string, zone: string, now: number): number | undefined {
 
 function read({ at, inSeconds, everySeconds, cron }: ParamsOf<"schedule.add">, zone: string, now: number): When {
   if ([at, inSeconds, everySeconds, cron].filter((given) => given !== undefined).length !== 1)
-    throw refuse("Say when, with one of --at, --in, --every and --cron.");
-  if ((inSeconds ?? everySeconds ?? 0) > MOST_SECONDS) throw refuse("That is more than ten years.");
+    throw badUsage("Say when, with one of --at, --in, --every and --cron.");
+  if ((inSeconds ?? everySeconds ?? 0) > MOST_SECONDS) throw badUsage("That is more than ten years.");
   if (inSeconds !== undefined) return { at: now + inSeconds * 1000 };
   if (everySeconds !== undefined) {
-    if (everySeconds < LEAST_SECONDS) throw refuse("The shortest interval is a minute. Give a unit, as in 30m.");
+    if (everySeconds < LEAST_SECONDS) throw badUsage("The shortest interval is a minute. Give a unit, as in 30m.");
     return { every: Math.round(everySeconds * 1000), from: now };
   }
   if (cron !== undefined) {
     const pattern = cron.trim().replace(/\s+/g, " ");
     // Croner would take a text with a colon for a date.
     if (!pattern.includes(":") && attempt(() => cronOf(pattern, zone))) return { cron: pattern };
-    throw refuse(
+    throw badUsage(
       `"${oneLine(cron)}" is no cron pattern. Give minute, hour, day, month and weekday, as in "30 7 * * mon-fri".`,
     );
   }
   const time = timeOf(at ?? "", zone, now);
-  if (!time) throw refuse(`"${oneLine(at ?? "")}" is no time. Write 07:30, or "2027-01-31 07:30".`);
+  if (!time) throw badUsage(`"${oneLine(at ?? "")}" is no time. Write 07:30, or "2027-01-31 07:30".`);
   return { at: time };
 }
 
 export function whenOf(params: ParamsOf<"schedule.add">, zone: string, now: number): When {
   const when = read(params, zone, now);
-  if (nextTime(when, zone, now) === undefined) throw refuse("That time has passed, or never comes.");
+  if (nextTime(when, zone, now) === undefined) throw badUsage("That time has passed, or never comes.");
   return when;
 }

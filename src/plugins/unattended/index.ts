@@ -1,10 +1,8 @@
-import type { FlagRow, SubcommandRow } from "../../protocol/methods.ts";
+import type { SubcommandRow } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
+import { toggle, value } from "../../sdk/flags.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
-
-const value = (name: string, hint: string, summary: string): FlagRow => ({ name, hint, summary, form: "value" });
-const toggle = (name: string, summary: string): FlagRow => ({ name, summary, form: "switch" });
 
 /** By the name of the function in verbs.ts. */
 const ROWS = {

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
 import { Following, type Member, newestSignal } from "../../sdk/fleet-following.ts";
@@ -13,18 +13,16 @@ const MOST_HOURS = 168;
 const USUAL_PATIENCE = 3;
 const MOST_CHARS = 16_000;
 
-const refuse = (message: string): HearthError => new HearthError("usage", message);
-
 const shown = ({ member, name, prompt, afterLimit, trim, paused }: Keep): Keeping =>
   structuredClone({ member, name, prompt, afterLimit, trim, paused });
 
 function check({ prompt, seconds, patience, afterLimit, trim }: ParamsOf<"unattended.keep">): void {
-  if (prompt === undefined && (seconds || patience)) throw refuse("A time cap and a patience need a prompt.");
+  if (prompt === undefined && (seconds || patience)) throw badUsage("A time cap and a patience need a prompt.");
   if (prompt === undefined && !afterLimit && !trim)
-    throw refuse("Say what to do: give a prompt, --after-limit, --compact-at or --clear-at.");
+    throw badUsage("Say what to do: give a prompt, --after-limit, --compact-at or --clear-at.");
   if (prompt?.trim() === "" || (prompt?.length ?? 0) > MOST_CHARS)
-    throw refuse(`A prompt has 1 to ${MOST_CHARS} characters.`);
-  if ((seconds ?? 0) > MOST_HOURS * 3600) throw refuse(`Re-prompting can last ${MOST_HOURS} hours at most.`);
+    throw badUsage(`A prompt has 1 to ${MOST_CHARS} characters.`);
+  if ((seconds ?? 0) > MOST_HOURS * 3600) throw badUsage(`Re-prompting can last ${MOST_HOURS} hours at most.`);
 }
 
 /** All members that are kept going. The fleet is followed only while there is one. */
@@ -79,8 +77,8 @@ export class Keeps {
     const { prompt: text, seconds = USUAL_HOURS * 3600, patience = USUAL_PATIENCE, afterLimit, trim } = params;
     const cursor = await newestSignal(this.context.host);
     const { id, name, state, guest } = await this.find(params.member);
-    if (state === "exited") throw refuse(`${name} has exited.`);
-    if (guest === "subagent") throw refuse(`${name} is a subagent. Keep its parent going instead.`);
+    if (state === "exited") throw badUsage(`${name} has exited.`);
+    if (guest === "subagent") throw badUsage(`${name} is a subagent. Keep its parent going instead.`);
     const now = this.clock.now();
     const keep: Keep = {
       ...{ id: shortId(10), member: id, name, afterLimit, trim, cursor, contents: [] },
@@ -97,7 +95,7 @@ export class Keeps {
   async release(name: string): Promise<void> {
     const member = await this.find(name);
     const keeper = this.keepers.get(member.id);
-    if (!keeper) throw refuse(`${member.name} is not kept going.`);
+    if (!keeper) throw badUsage(`${member.name} is not kept going.`);
     keeper.end();
     await this.store(member.id);
   }

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, localTime, oneLine } from "../../protocol/text.ts";
 import { secondsOf } from "../../sdk/given.ts";
@@ -10,16 +10,14 @@ import { type DigestItem, FORM_NAMES, type Keeping } from "./contract.ts";
 type Caller = SubcommandContext & { host: Host; as?: string };
 type Outcome = Promise<SubcommandOutcome>;
 
-const refuse = (message: string): HearthError => new HearthError("usage", message);
-
 function trimOf({ flags }: Caller): Keeping["trim"] {
   const [how, other] = (["compact", "clear"] as const).filter((each) => flags[`${each}-at`] !== undefined);
-  if (other) throw refuse("Use either --compact-at or --clear-at, not both.");
+  if (other) throw badUsage("Use either --compact-at or --clear-at, not both.");
   if (!how) return undefined;
   const typed = String(flags[`${how}-at`]).trim();
   const percent = /^(100|[1-9]\d?)%$/.exec(typed)?.[1];
   const at = percent ? Number(percent) / 100 : kinds.amount(1000).parse(typed);
-  if (!at) throw refuse(`--${how}-at takes at least 1000 tokens, as in 110k, or a share of the window, as in 70%.`);
+  if (!at) throw badUsage(`--${how}-at takes at least 1000 tokens, as in 110k, or a share of the window, as in 70%.`);
   return { how, at };
 }
 
@@ -38,7 +36,7 @@ export async function keep([member, ...words]: string[], caller: Caller): Outcom
   const { host, flags, as } = caller;
   const asked = Object.keys(flags).length + words.length;
   if (member === undefined) {
-    if (asked > 0) throw refuse("Name the member: hearth fleet keep NAME");
+    if (asked > 0) throw badUsage("Name the member: hearth fleet keep NAME");
     const data = await host.call("unattended.kept", { as });
     const rows = data.map((each) => [each.name, keepingWords(each)]);
     return {
@@ -48,14 +46,14 @@ export async function keep([member, ...words]: string[], caller: Caller): Outcom
     };
   }
   if (flags.off) {
-    if (asked > 1) throw refuse("--off goes with nothing but a name.");
+    if (asked > 1) throw badUsage("--off goes with nothing but a name.");
     await host.call("unattended.release", { member, as });
     return { data: { member }, text: `Nothing more is done for ${member}.` };
   }
   const patience = flags.patience === undefined ? undefined : kinds.amount().parse(flags.patience);
-  if (flags.patience !== undefined && !patience) throw refuse("--patience takes a number of turns, 1 or more.");
+  if (flags.patience !== undefined && !patience) throw badUsage("--patience takes a number of turns, 1 or more.");
   const seconds = secondsOf(caller, "for");
-  if (seconds === 0) throw refuse("Re-prompting always has a time cap, such as --for 12h.");
+  if (seconds === 0) throw badUsage("Re-prompting always has a time cap, such as --for 12h.");
   const prompt = words.length > 0 ? words.join(" ") : undefined;
   const wanted = { prompt, seconds, patience, afterLimit: !!flags["after-limit"], trim: trimOf(caller) };
   const data = await host.call("unattended.keep", { member, ...wanted, as });
@@ -117,7 +115,7 @@ export async function webhooks(_: string[], { host, as }: Caller): Outcome {
 
 function oneOf<Word extends string>(flag: string, typed: string, words: readonly Word[]): Word {
   const word = kinds.choice(words).parse(typed);
-  if (!word) throw refuse(`--${flag} takes ${words.join(", ")}.`);
+  if (!word) throw badUsage(`--${flag} takes ${words.join(", ")}.`);
   return word;
 }
 

@@ -1,5 +1,5 @@
 import { isLoopback } from "../../models/http.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
 import { newestSignal } from "../../sdk/fleet-following.ts";
@@ -15,14 +15,13 @@ const MOST_HOOKS = 20;
 type Hook = Webhook & Recipient & { url: string };
 
 // No error repeats a word that was given, since the URL may have been typed in its place.
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 const shown = ({ name, form, on, text, last }: Hook): Webhook => ({ name, form, on, text, last });
 
 function urlOf(given: string, insecure?: boolean): URL {
   const url = /\s/.test(given.trim()) ? null : URL.parse(given.trim());
-  if (!url || !/^https?:$/.test(url.protocol)) throw refuse("A webhook needs one URL that starts with https://");
+  if (!url || !/^https?:$/.test(url.protocol)) throw badUsage("A webhook needs one URL that starts with https://");
   if (url.protocol === "http:" && !isLoopback(url.href) && !insecure)
-    throw refuse("The URL is a secret, and plain HTTP would show it to the network. Use https, or add --insecure.");
+    throw badUsage("The URL is a secret, and plain HTTP would show it to the network. Use https, or add --insecure.");
   return url;
 }
 
@@ -58,7 +57,7 @@ export class Webhooks {
 
   private named(name: string): Notifier<Hook> {
     const notifier = this.notifiers.get(name.toLowerCase());
-    if (!notifier) throw refuse("There is no webhook of that name. See them with: hearth webhooks list");
+    if (!notifier) throw badUsage("There is no webhook of that name. See them with: hearth webhooks list");
     return notifier;
   }
 
@@ -73,9 +72,9 @@ export class Webhooks {
     ...given
   }: ParamsOf<"unattended.addWebhook">): Promise<Webhook> {
     const cursor = await newestSignal(this.context.host);
-    if (!/^\w[\w-]{0,39}$/.test(name)) throw refuse("A webhook's name has up to 40 letters, digits, _ and -.");
-    if (this.notifiers.has(name.toLowerCase())) throw refuse(`There is a webhook ${name} already. Remove it first.`);
-    if (this.notifiers.size >= MOST_HOOKS) throw refuse(`There can be ${MOST_HOOKS} webhooks. Remove one first.`);
+    if (!/^\w[\w-]{0,39}$/.test(name)) throw badUsage("A webhook's name has up to 40 letters, digits, _ and -.");
+    if (this.notifiers.has(name.toLowerCase())) throw badUsage(`There is a webhook ${name} already. Remove it first.`);
+    if (this.notifiers.size >= MOST_HOOKS) throw badUsage(`There can be ${MOST_HOOKS} webhooks. Remove one first.`);
     const { href: url, hostname } = urlOf(given.url, given.insecure);
     const form = given.form ?? FORM_NAMES.find((each) => FORMS[each].hosts?.test(hostname)) ?? "json";
     const hook: Hook = { name, form, on, text, url, cursor, waiting: {}, quiet: {} };

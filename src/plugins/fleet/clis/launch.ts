@@ -1,5 +1,5 @@
 import { isLoopback } from "../../../models/http.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Launch } from "../driver.ts";
@@ -23,8 +23,6 @@ const NAMING_A_MODEL = ["model", "baseUrl", "backend"];
 /** To drop one of these in silence would give the program more than the user meant to. */
 const RESTRAINTS = ["mode", "deny", "ask", "maxCost"];
 const MOST_OUTPUT = 32_768;
-
-const refuse = (message: string): HearthError => new HearthError("usage", message);
 
 /** At another place, the login's PATH finds it. */
 async function programAt({ host }: PluginContext, finder: Finder, row: Row, { place, cli }: Launch): Promise<string> {
@@ -57,14 +55,14 @@ async function modelFor(
   const { cli, place } = launch;
   if (row.literal || !NAMING_A_MODEL.some((key) => options[key])) return undefined;
   if (!row.local)
-    throw refuse(`${row.title ?? cli} cannot be pointed at a model. Leave out --model, --base-url and --backend.`);
+    throw badUsage(`${row.title ?? cli} cannot be pointed at a model. Leave out --model, --base-url and --backend.`);
   if (place && row.local.files)
-    throw refuse(
+    throw badUsage(
       `At ${place}, ${row.title ?? cli} cannot be pointed at a model from here. Set it up there, and name none.`,
     );
   const endpoint = await (await import("./endpoint.ts")).endpointFor(context, cwd, options);
   if (place && isLoopback(endpoint.url))
-    throw refuse(`At ${place}, ${endpoint.url} is not this machine. Give --base-url an address that both can reach.`);
+    throw badUsage(`At ${place}, ${endpoint.url} is not this machine. Give --base-url an address that both can reach.`);
   return endpoint;
 }
 
@@ -83,7 +81,7 @@ export async function plan(context: PluginContext, servers: Finder, { env, ...la
   }
   const restraint = RESTRAINTS.find((key) => [options[key] ?? []].flat().some((value) => value !== "build"));
   if (restraint)
-    throw refuse(
+    throw badUsage(
       `Hearth cannot hold ${row.title ?? launch.cli} to the setting ${restraint}. Leave it out, and use that program's own.`,
     );
   const program = await (launch.place ? programAt(context, finder, row, launch) : programHere(finder, row, launch));
@@ -108,7 +106,7 @@ export function commandOf(
 ): { argv: string[]; env: Record<string, string> } {
   const here = !launch.place;
   if (!here && row.files)
-    throw refuse(`${row.title ?? launch.cli} needs files, which cannot be put at ${launch.place}.`);
+    throw badUsage(`${row.title ?? launch.cli} needs files, which cannot be put at ${launch.place}.`);
   const values = { folder: folder.setup, conversation, ...(endpoint && fillingOf(endpoint)) };
   const opening = { args: resume ? row.resume : row.fresh };
   const parts: Part[] = [row, (here && row.hooks) || {}, (endpoint && row.local) || {}, opening];

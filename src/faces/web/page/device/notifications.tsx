@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { PushState } from "../../../../plugins/push/contract.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
+import { Problem } from "../parts/problem.tsx";
 import { Show, useFetched } from "../parts/states.tsx";
 import { toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
@@ -113,11 +114,7 @@ function Notifications({ close }: { close(): void }): JSX.Element {
   return (
     <Dialog title="Notifications" onClose={close}>
       <Show of={state}>{(now) => ("obstacle" in now ? <p>{now.obstacle}</p> : controls(now))}</Show>
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
+      <Problem text={problem} />
     </Dialog>
   );
 }

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { confirmed, Dialog, showDialog } from "../parts/dialog.tsx";
+import { Problem } from "../parts/problem.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
 import { route } from "../shell/route.ts";
@@ -50,11 +51,7 @@ function NewFile({ cwd, folder, close }: { cwd: string; folder: string; close():
             onInput={({ currentTarget }) => setTyped(currentTarget.value)}
           />
         </label>
-        {problem && (
-          <p class="problem" role="alert">
-            {problem}
-          </p>
-        )}
+        <Problem text={problem} />
         <div class="dialog-actions">
           <button type="submit" class="button primary">
             Create

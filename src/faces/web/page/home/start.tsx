@@ -9,6 +9,7 @@ import { knownFolders, pickFolder } from "../parts/folder-picker.tsx";
 import { GrowingField, isSendKey, isTouched } from "../parts/growing-field.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { folderName } from "../parts/paths.ts";
+import { Problem } from "../parts/problem.tsx";
 import { useFetched } from "../parts/states.tsx";
 import { memberLink } from "../shell/fleet.ts";
 import { connection, host, persist } from "../shell/link.ts";
@@ -147,11 +148,7 @@ function Start({ close }: { close(member?: Member): void }): JSX.Element {
           />
           <More />
         </fieldset>
-        {problem && (
-          <p class="problem" role="alert">
-            {problem}
-          </p>
-        )}
+        <Problem text={problem} />
         <div class="row">
           <span class="grow faint small" role="status">
             {busy && (connection.value === "unreachable" ? "Waiting for Hearth. It will start once." : "Starting…")}

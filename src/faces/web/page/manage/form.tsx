@@ -3,6 +3,7 @@ import { useId, useState } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 import { pickFolder } from "../parts/folder-picker.tsx";
+import { Problem } from "../parts/problem.tsx";
 import { stored } from "../shell/stored.ts";
 import { FolderButton } from "./folder.tsx";
 
@@ -118,11 +119,7 @@ function FormDialog({ form, close }: { form: Form<string>; close(said?: string):
           .map(([name, field]) => (
             <Control key={name} field={field} value={values[name] ?? ""} set={(value) => set(name, value)} />
           ))}
-        {state.problem && (
-          <p class="problem" role="alert">
-            {state.problem}
-          </p>
-        )}
+        <Problem text={state.problem} />
         <div class="dialog-actions">
           <button type="button" class="button" onClick={() => end()}>
             Cancel

@@ -5,6 +5,7 @@ import type { Project } from "../../../../plugins/projects/contract.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { host } from "../shell/link.ts";
 import { folderName } from "./paths.ts";
+import { Problem } from "./problem.tsx";
 
 const WAYS = {
   create: { title: "An empty folder", action: "Create", source: "" },
@@ -108,11 +109,7 @@ export function NewProject({ origin, setOrigin, done }: Props): JSX.Element {
           onInput={({ currentTarget }) => setName(currentTarget.value)}
         />
       </label>
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
+      <Problem text={problem} />
       <div class="dialog-actions">
         <span class="grow clip faint small" role="status">
           {progress}

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
+import { Problem } from "../parts/problem.tsx";
 import { signIn } from "./link.ts";
 import { route } from "./route.ts";
 
@@ -45,11 +46,7 @@ export function SignIn(): JSX.Element {
           <span>Token</span>
           <input name="token" type="password" autocomplete="current-password" required />
         </label>
-        {problem && (
-          <p class="problem" role="alert">
-            {problem}
-          </p>
-        )}
+        <Problem text={problem} />
         <button type="submit" class="button primary">
           Sign in
         </button>
