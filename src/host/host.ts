@@ -116,10 +116,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       return custody.moved(thread);
     },
     "host.joined": async ({ thread }) => !custody.closed && custody.hasJoined(thread),
-    "host.serve": async ({ flags }) => ({
-      started:
-        !services.role.url && !!(await (await import("./peers/server.ts")).serverOf(peers, services, flags)).started,
-    }),
+    "host.serve": async ({ flags }) => ({ started: await residents.serve(flags) }),
     "host.list": () => census.list(),
     "host.watch": ({ after }, gone) => census.watch(after, gone),
     "host.methods": async ({ schemas }) =>

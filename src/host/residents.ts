@@ -9,6 +9,8 @@ import type { Services } from "./services.ts";
 export class Residents {
   private readonly running = new Map<Resident, Promise<Running>>();
   private readonly ending = new AbortController();
+  /** Not for a face that keeps asking, which would bring back a server that the user has ended. */
+  private startsUnasked = true;
 
   constructor(
     private readonly services: Services,
@@ -32,8 +34,17 @@ export class Residents {
   private async call(resident: Resident, name: string, params: unknown, gone?: AbortSignal): Promise<unknown> {
     const { services, peers } = this;
     if (services.role.url) return (await this.start(resident)).handlers[name]?.(params, gone);
-    const { server } = await (await import("./peers/server.ts")).serverOf(peers, services);
-    return server.call(name as never, params as never);
+    const { runningServer, serverOf } = await import("./peers/server.ts");
+    const found = await (this.startsUnasked ? serverOf(peers, services) : runningServer(peers));
+    if (!found) throw new HearthError("disconnected", "The server has ended.");
+    return found.server.call(name as never, params as never);
+  }
+
+  /** Whether it had to start one. */
+  async serve(flags?: string[]): Promise<boolean> {
+    const { services, peers } = this;
+    this.startsUnasked = false;
+    return !services.role.url && !!(await (await import("./peers/server.ts")).serverOf(peers, services, flags)).started;
   }
 
   /** One that fails is started again by the next call, which is told why. */

@@ -292,8 +292,8 @@ export const coreMethods = {
     "local",
   ),
   "host.serve": method<{ started: boolean }>()(
-    "Start this machine's server with these flags, unless one runs.",
-    { flags: z.array(text) },
+    "Start this machine's server with these flags, unless one runs. From then on, no other call of this host starts one.",
+    { flags: z.optional(z.array(text)) },
     "local",
   ),
   "host.moved": method()("Another Hearth has taken the thread's lease, or let it go.", { thread }, "local"),

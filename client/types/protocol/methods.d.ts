@@ -286,7 +286,7 @@ export declare const coreMethods: {
         url?: string | undefined;
     }, void>;
     "host.serve": Method<{
-        flags: string[];
+        flags?: string[] | undefined;
     }, {
         started: boolean;
     }>;

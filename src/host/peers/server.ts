@@ -16,7 +16,7 @@ const ANY_PORT = ["--host", "127.0.0.1", "--port", "0"];
 type Server = { server: Peer; url: string; started?: boolean };
 
 /** One that listens is the server however slow it is, since no other could start beside it. */
-async function running(peers: Peers): Promise<Server | undefined> {
+export async function runningServer(peers: Peers): Promise<Server | undefined> {
   for (const { id, pid, url } of peers.list()) {
     const server = url && (await peers.connect(id));
     if (!server) continue;
@@ -33,10 +33,10 @@ async function running(peers: Peers): Promise<Server | undefined> {
 
 /** The server of this data folder. If none runs, one is started that outlives this process. */
 export async function serverOf(peers: Peers, { paths, env }: Services, flags = ANY_PORT): Promise<Server> {
-  const known = await running(peers);
+  const known = await runningServer(peers);
   if (known) return known;
   using _ = await awaitLock(join(paths.data, "serve.lock"));
-  const found = await running(peers);
+  const found = await runningServer(peers);
   if (found) return found;
   const logFile = join(paths.data, "serve.log");
   const log = openSync(logFile, "w", 0o600);
@@ -54,7 +54,7 @@ export async function serverOf(peers: Peers, { paths, env }: Services, flags = A
   closeSync(log);
   child.unref();
   for (const end = performance.now() + START_MS; child.exitCode === null && performance.now() < end; ) {
-    const started = await running(peers);
+    const started = await runningServer(peers);
     if (started) return { ...started, started: true };
     await Bun.sleep(POLL_MS);
   }

@@ -1,8 +1,7 @@
 import { byNeed } from "../../../client/members.ts";
-import { ownServer } from "../../../client/own-server.ts";
 import type { Ask, Member } from "../../../plugins/fleet/contract.ts";
 import { toFailure } from "../../../protocol/errors.ts";
-import type { Host, ResultOf } from "../../../protocol/methods.ts";
+import type { Host } from "../../../protocol/methods.ts";
 
 export const POLL_SECONDS = 60;
 /** With no server there is nobody to say that one is back. */
@@ -15,7 +14,7 @@ export class Feed {
   asks: Ask[] = [];
   /** Why what is shown may be out of date. */
   lost: string | undefined;
-  /** Any call starts a server if none runs. One that the user has ended must stay ended. */
+  /** A server that the user has ended stays ended until they ask for one. */
   private mayStart = true;
   private closed = false;
 
@@ -27,16 +26,24 @@ export class Feed {
   async run(): Promise<void> {
     for (let after: string | undefined; !this.closed; this.changed()) {
       try {
-        const seen = await this.next(after);
-        if (seen) [this.members, this.asks] = [seen.members.toSorted(byNeed), seen.asks];
-        this.lost = seen ? undefined : (this.lost ?? "The server has ended.");
-        after = seen?.version;
+        if (this.mayStart) {
+          this.mayStart = false;
+          await this.host.call("host.serve", {});
+        }
+        const seen = await this.host.call("fleet.watch", { after, seconds: after === undefined ? 0 : POLL_SECONDS });
+        [this.members, this.asks, this.lost, after] = [
+          seen.members.toSorted(byNeed),
+          seen.asks,
+          undefined,
+          seen.version,
+        ];
       } catch (error) {
         const { code, message } = toFailure(error);
         this.lost = code === "disconnected" ? "The server has ended." : message;
         after = undefined;
+        this.changed();
+        await Bun.sleep(LOOK_MS);
       }
-      if (this.lost) await this.rest();
     }
   }
 
@@ -46,17 +53,5 @@ export class Feed {
 
   close(): void {
     this.closed = true;
-  }
-
-  private async next(after?: string): Promise<ResultOf<"fleet.watch"> | undefined> {
-    if (!this.mayStart && !(await ownServer(this.host))) return undefined;
-    this.mayStart = false;
-    return this.host.call("fleet.watch", { after, seconds: after === undefined ? 0 : POLL_SECONDS });
-  }
-
-  private async rest(): Promise<void> {
-    this.changed();
-    do await Bun.sleep(LOOK_MS);
-    while (!this.closed && !this.mayStart && !(await ownServer(this.host)));
   }
 }
