@@ -58,6 +58,7 @@ import { vendorsPlugin } from "./plugins/vendors/index.ts";
 import { versionsPlugin } from "./plugins/versions/index.ts";
 import { warmPlugin } from "./plugins/warm/index.ts";
 import { webPlugin } from "./plugins/web/index.ts";
+import { workersPlugin } from "./plugins/workers/index.ts";
 import type { Host } from "./protocol/methods.ts";
 import type { Plugin } from "./sdk/plugin.ts";
 import type { Env } from "./store/paths.ts";
@@ -114,6 +115,7 @@ const plugins = [
   unattendedPlugin,
   pushPlugin,
   schedulePlugin,
+  workersPlugin,
   projectsPlugin,
   explorerPlugin,
   servicePlugin,
