@@ -6,7 +6,16 @@ import { type Limits, Slots } from "./limits.ts";
 import { headersFor, json, refusal } from "./replies.ts";
 
 /** These act for whoever calls, and only the server says who that is. */
-const PERSONAL = /^(?:access|push)\./;
+const PERSONAL = /^(?:access|push|worker)\./;
+
+/** A worker's token opens the paths of the methods `worker.*` and no other, and no other token opens those. */
+export function checkKind(path: string, { worker = false }: Admitted): void {
+  if (worker === path.startsWith("worker.")) return;
+  const cause = worker
+    ? "This is a worker's token, which is only for hearth worker."
+    : "That takes a worker's token. Make one on the server with: hearth tokens add NAME --worker";
+  throw new HearthError("forbidden", cause);
+}
 
 function overNetwork(name: string, given: unknown, caller: Admitted): unknown {
   if (PERSONAL.test(name)) return { ...Object(given), caller: { name: caller.name, session: caller.session } };

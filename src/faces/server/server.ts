@@ -3,7 +3,7 @@ import type { FaceStart, PageFiles } from "../../client/start.ts";
 import type { Listening } from "../../plugins/access/contract.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
-import { Calls } from "./calls.ts";
+import { Calls, checkKind } from "./calls.ts";
 import { Guard } from "./guard.ts";
 import { LIMITS, type Limits } from "./limits.ts";
 import { pageFile } from "./page.ts";
@@ -66,6 +66,7 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
     const path = new URL(request.url).pathname.slice("/api/".length);
     if (path === "health") return request.method === "HEAD" ? json({}) : (only("GET", request) ?? json({ ok: true }));
     const caller = await guard.admit(request, addressOf);
+    checkKind(path, caller);
     await configured.promise;
     const events = EVENTS.exec(path);
     if (events) return only("GET", request) ?? streams.open(request, caller, events[1]);
@@ -90,7 +91,7 @@ export async function startServer(host: Host, start: FaceStart, limits: Limits =
       const caller = token ? await host.call("access.check", { token }) : undefined;
       const answer = (inner: Request): Promise<Response> => api(inner, () => address).catch(refusal);
       // A browser tells its page nothing of a refusal, so one that is not signed in is told on the socket.
-      const data = new Tunnel(token && caller ? { ...caller, token } : undefined, limits, answer);
+      const data = new Tunnel(token && caller?.session ? { ...caller, token } : undefined, limits, answer);
       if (server.upgrade(request, { data })) return undefined;
     }
     page ??= start.page?.() ?? Promise.resolve({});

@@ -32,6 +32,7 @@ export class Browsers {
     const hash = code?.by ?? hashOf(secret);
     const caller = await tokens.holderOf(hash);
     if (!caller) return undefined;
+    if (caller.worker) throw new HearthError("forbidden", "That is a worker's token, which cannot sign in.");
     const made = await tokens.sessions.make({ kind: "session", by: hash, browser: browserOf(userAgent) });
     return { ...caller, token: made.secret, seconds: made.seconds };
   }

@@ -5,6 +5,8 @@ import { method } from "../../protocol/methods.ts";
 export interface Caller {
   name: string;
   readOnly: boolean;
+  /** It calls the methods `worker.*`, and can do nothing else. */
+  worker?: boolean;
   /** The id of the browser's session, if it is one. */
   session?: string;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { count } from "../../protocol/text.ts";
+import { toggle } from "../../sdk/flags.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
 import type { Browsers } from "./browsers.ts";
@@ -29,7 +30,9 @@ export const accessPlugin: Plugin = {
           forUser: true,
           takes: "NAME",
           summary: "make a token and print it, this once",
-          run: async ([name = ""], { settings }) => (await tokens()).add(name, settings.readOnly),
+          flags: [toggle("worker", "a token for hearth worker, which reaches only the runs that it is given")],
+          run: async ([name = ""], { settings, flags }) =>
+            (await tokens()).add(name, { readOnly: settings.readOnly, worker: !!flags.worker }),
         },
         {
           group: "tokens",

@@ -12,7 +12,8 @@ import { hashOf, Sessions } from "./sessions.ts";
 
 export const OWNER = "owner";
 const VARIABLE = "HEARTH_TOKEN";
-const KEY = "tokens";
+/** Each named token has a key of its own, so that a request reads one however many there are. */
+const PREFIX = "token:";
 const MOST_TOKENS = 1000;
 
 interface Named extends Caller {
@@ -20,12 +21,16 @@ interface Named extends Caller {
   created: number;
 }
 
+const callerOf = ({ name, readOnly, worker }: Caller): Caller => ({ name, readOnly, ...(worker && { worker }) });
+
 const newToken = (): string => `hearth_${randomBytes(32).toString("base64url")}`;
 
 /** The owner's token, in a file, and the named ones, of which only hashes are kept. */
 export class Tokens {
   private readonly file: string;
   readonly sessions: Sessions;
+  /** By hash. It only says where to look: the store is asked each time, so a revocation holds at once. */
+  private names = new Map<string, string>();
 
   constructor(private readonly context: Pick<PluginContext, "storage" | "folder" | "env">) {
     this.file = join(context.folder, "token");
@@ -56,7 +61,9 @@ export class Tokens {
   }
 
   private async named(): Promise<Named[]> {
-    return (await this.context.storage.get<Named[]>(KEY)) ?? [];
+    const all = await this.context.storage.list<Named>(PREFIX);
+    this.names = new Map(all.map(({ hash, name }) => [hash, name]));
+    return all.sort((a, b) => a.created - b.created);
   }
 
   async holders(): Promise<Omit<Named, "created">[]> {
@@ -64,16 +71,19 @@ export class Tokens {
   }
 
   async holderOf(given: string): Promise<Caller | undefined> {
-    const bytes = Buffer.from(given);
-    const [found] = (await this.holders()).filter(({ hash }) => timingSafeEqual(bytes, Buffer.from(hash)));
-    return found && { name: found.name, readOnly: found.readOnly };
+    const name = this.names.get(given);
+    const known = name && (await this.context.storage.get<Named>(PREFIX + name));
+    if (known && known.hash === given) return callerOf(known);
+    // Only the owner's may have been chosen by a person, so that its hash is worth guessing.
+    if (timingSafeEqual(Buffer.from(given), Buffer.from(hashOf(this.owner())))) return { name: OWNER, readOnly: false };
+    const found = (await this.named()).find(({ hash }) => hash === given);
+    return found && callerOf(found);
   }
 
   async check(token: string): Promise<Caller | undefined> {
-    const holder = await this.holderOf(hashOf(token));
-    const pass = holder ? undefined : await this.sessions.find("session", token);
-    const behind = pass && (await this.holderOf(pass.by));
-    return behind ? { ...behind, session: pass.id } : holder;
+    const pass = token.includes(".") && (await this.sessions.find("session", token));
+    const holder = await this.holderOf(pass ? pass.by : hashOf(token));
+    return holder && pass ? { ...holder, session: pass.id } : holder;
   }
 
   /** Or they would hold again if an earlier HEARTH_TOKEN came back. */
@@ -83,27 +93,30 @@ export class Tokens {
   }
 
   async list(): Promise<SubcommandOutcome> {
-    const named = (await this.named()).map(({ name, readOnly, created }) => ({ name, readOnly, created }));
-    const rows = named.map(({ name, readOnly, created }) => [
+    const named = (await this.named()).map((each) => ({ ...callerOf(each), created: each.created }));
+    const rows = named.map(({ name, readOnly, worker, created }) => [
       name,
-      readOnly ? "read-only" : "full",
+      worker ? "worker" : readOnly ? "read-only" : "full",
       localTime(created),
     ]);
     return { data: [{ name: OWNER, readOnly: false }, ...named], rows: [[OWNER, "full", this.source], ...rows] };
   }
 
-  async add(given: string, readOnly: boolean): Promise<SubcommandOutcome> {
+  async add(given: string, rights: Omit<Caller, "name">): Promise<SubcommandOutcome> {
+    if (rights.worker && rights.readOnly) throw new HearthError("usage", "Give --worker or --read-only, not both.");
     const name = given.toLowerCase();
     if (!/^\w[\w.-]{0,63}$/.test(name))
       throw new HearthError("usage", "A token's name is up to 64 letters, digits, dots and dashes, such as phone.");
+    if ((await this.named()).length >= MOST_TOKENS)
+      throw new HearthError("too_many", `There are ${MOST_TOKENS} tokens. Revoke one.`);
     const token = newToken();
-    await this.context.storage.update<Named[]>(KEY, (all = []) => {
-      if (name === OWNER || all.some((other) => other.name === name))
+    const caller = callerOf({ ...rights, name });
+    await this.context.storage.update<Named>(PREFIX + name, (other) => {
+      if (name === OWNER || other)
         throw new HearthError("exists", `There is a token named ${name}. Revoke it, or choose another name.`);
-      if (all.length >= MOST_TOKENS) throw new HearthError("too_many", `There are ${MOST_TOKENS} tokens. Revoke one.`);
-      return [...all, { name, readOnly, hash: hashOf(token), created: Date.now() }];
+      return { ...caller, hash: hashOf(token), created: Date.now() };
     });
-    return { data: { name, readOnly, token }, text: token };
+    return { data: { ...caller, token }, text: token };
   }
 
   async revoke(given: string): Promise<SubcommandOutcome> {
@@ -121,8 +134,8 @@ export class Tokens {
       withLock(`${this.file}.lock`, () => this.renew());
       return { data: { name }, text: `Revoked. The owner's new token is in ${this.file}.` };
     }
-    await this.context.storage.update<Named[]>(KEY, (all = []) => {
-      if (all.some((other) => other.name === name)) return all.filter((other) => other.name !== name);
+    await this.context.storage.update<Named | undefined>(PREFIX + name, (found) => {
+      if (found) return undefined;
       throw new HearthError("not_found", `There is no token named ${name}. See: hearth tokens list`);
     });
     return { data: { name }, text: `Revoked ${name}.` };

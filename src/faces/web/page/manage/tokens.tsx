@@ -30,11 +30,11 @@ export default function Tokens({ cwd }: InFolder): JSX.Element {
     (await confirmed(`Revoke ${name}?`, "Whatever has signed in with it is signed out at once.", "Revoke"))
       ? (await run("tokens revoke", [name], { cwd })).text
       : undefined;
-  const row = ({ name, readOnly, created }: ListedToken): JSX.Element => (
+  const row = ({ name, readOnly, worker, created }: ListedToken): JSX.Element => (
     <Item
       key={name}
       title={name}
-      badge={<Badge>{readOnly ? "Only watches" : "Full rights"}</Badge>}
+      badge={<Badge>{worker ? "Worker" : readOnly ? "Only watches" : "Full rights"}</Badge>}
       detail={created ? `Made ${when(created)}` : "Replace it on the server, with: hearth tokens revoke owner"}
     >
       {created && <Act label="Revoke" on={name} look="danger" run={() => revoke(name)} />}
