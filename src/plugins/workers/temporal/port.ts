@@ -1,3 +1,13 @@
+import type { Env } from "../../../store/paths.ts";
+
+export interface Temporal {
+  /** The plugin's folder, which holds the packages. */
+  folder: string;
+  address: string;
+  namespace: string;
+  env: Env;
+}
+
 /** All that Temporal is told of a run: names and numbers, and nothing that a user, a model or a tool wrote. */
 export interface Ticket {
   thread: string;
