@@ -107,3 +107,10 @@ export function gitOverrides(settings: Record<string, string>, env: Env): Env {
   ]);
   return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(earlier + pairs.length / 2) };
 }
+
+/** One setting, as a config file has it. */
+export function configLine(key: string, value = "true"): string {
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const [, section, subsection, name] = /^([^.]*)\.(?:(.*)\.)?([^.]*)$/s.exec(key) ?? [];
+  return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;
+}

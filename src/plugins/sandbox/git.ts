@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import { isSecret } from "../../policy/paths.ts";
 import { type Env, expandHome } from "../../store/paths.ts";
 import { disk } from "../../workspace/disk.ts";
-import { trustedProgram } from "../../workspace/disk-git.ts";
+import { configLine, trustedProgram } from "../../workspace/disk-git.ts";
 import { textOf } from "../../workspace/look.ts";
 import { isWithin } from "../../workspace/within.ts";
 
@@ -49,12 +49,6 @@ export interface GitSettings {
 const PRIVATE_KEY =
   /^(?:credential|https?|include|includeif|sendemail|imap)\.|token|passw|secret|key$|^init\.templatedir$/i;
 const LOGIN = /\/\/(?!git@)[^/\s]*@/;
-
-function configLine(key: string, value = "true"): string {
-  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-  const [, section, subsection, name] = /^([^.]*)\.(?:(.*)\.)?([^.]*)$/s.exec(key) ?? [];
-  return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;
-}
 
 /** Asks git, which knows the includes and their conditions. Listing settings runs none of them. */
 export function gitSettings(workspace: string, top: string, home: string, env: Env): GitSettings {

@@ -1,7 +1,7 @@
 import { HearthError } from "../../../protocol/errors.ts";
+import { lane } from "../../../sdk/lane.ts";
 import type { Link } from "../driver.ts";
 import { ATTACH, isGone, isRestorable } from "./condition.ts";
-import { lane } from "./lane.ts";
 import type { Observer } from "./observer.ts";
 import { sinceCommand, sinceEcho, squash } from "./sight.ts";
 import { answerOf, turnTo } from "./track.ts";

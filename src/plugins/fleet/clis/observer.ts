@@ -1,11 +1,11 @@
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Host, ResultOf } from "../../../protocol/methods.ts";
 import { Changes } from "../../../sdk/changes.ts";
+import { lane } from "../../../sdk/lane.ts";
 import type { Env } from "../../../store/paths.ts";
 import type { Report } from "../driver.ts";
 import { isGone, type Pending, reportOf } from "./condition.ts";
 import type { Folder } from "./folder.ts";
-import { lane } from "./lane.ts";
 import type { Patterns } from "./patterns.ts";
 import { resetTime } from "./reset.ts";
 import type { Row } from "./row.ts";
