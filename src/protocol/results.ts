@@ -88,6 +88,8 @@ export interface CommandOutcome {
 
 export interface FlagRow extends Pick<SettingRow, "summary" | "form" | "hint"> {
   name: string;
+  /** The key of the setting that it sets. */
+  setting?: string;
 }
 
 export type FlagValues = Record<string, true | string | string[] | undefined>;
@@ -100,8 +102,8 @@ export interface SubcommandRow {
   summary: string;
   /** Its own, which go before the general ones of the same name. */
   flags?: FlagRow[];
-  /** On the command line, a last word `-` stands for standard input. */
-  piped?: boolean;
+  /** On the command line, a last word `-` stands for standard input. With `file` the `-` stays, and the text follows it. */
+  piped?: boolean | "file";
   /** What the command line asks for unseen, or reads from a pipe, and adds as the last word. */
   secret?: string;
   /** It grants rights or acts with the user's, so the command line refuses it to a member of the fleet. */

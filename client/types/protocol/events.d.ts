@@ -14,6 +14,8 @@ export interface Progress {
     label: string;
     done?: number;
     total?: number;
+    /** The amounts count things, and not bytes. */
+    counted?: boolean;
 }
 /** What a thread is waiting for. */
 export type Activity = {

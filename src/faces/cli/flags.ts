@@ -4,8 +4,6 @@ import { nearest } from "../../protocol/text.ts";
 
 export interface Flag extends FlagRow {
   short?: string;
-  /** The key of the setting that it sets. */
-  setting?: string;
 }
 
 /** The flags that are about this run of the program. The others come from the host's table of settings. */

@@ -44,7 +44,8 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
   const most = command.takes?.endsWith("...") ? Number.POSITIVE_INFINITY : takes.length;
   if (rest.length < least || rest.length > most) throw new HearthError("usage", `Usage: ${usageOf(command)}`);
 
-  if (command.piped && rest.at(-1) === "-") rest.splice(-1, 1, await pipedText());
+  if (command.piped && rest.at(-1) === "-")
+    rest.splice(-1, 1, ...(command.piped === "file" ? ["-"] : []), await pipedText());
   if (command.secret) rest.push(await (await import("./secret.ts")).readSecret(command.secret));
 
   const outcome = await command.run(rest, { ...line, host, cwd });

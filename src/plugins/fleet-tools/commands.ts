@@ -4,16 +4,12 @@ import { count, oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { answerTo, findAsk } from "./answer.ts";
-import { Fleet, type Waited } from "./fleet.ts";
+import { Fleet, type Run, type Waited } from "./fleet.ts";
 import type { VerbName } from "./rows.ts";
 import { inboxText, listRemark, memberRows, waitedLine } from "./words.ts";
 
-interface Run extends SubcommandContext, Pick<PluginContext, "host" | "paths"> {
-  fleet: Fleet;
-  /** The caller's own, with their keys. Hearth's go as options. */
-  variables: Record<string, string>;
-}
-
+/** How long a spawn looks for the reason why its run stays queued. */
+const QUEUEING_MS = 1000;
 const STATES = ["idle", "blocked", "exit"] as const;
 
 /** Elsewhere these codes are an API's failures. Here they have the exit codes of a refusal and of bad usage. */
@@ -47,13 +43,29 @@ function endingOf(waited: Waited[]): Pick<SubcommandOutcome, "failed" | "stopped
   };
 }
 
+const branchRemark = (branch?: string): string | undefined => branch && `Its work is on the branch ${branch}.`;
+
+/** Why a remote run that has just been spawned does not get going, if that is known soon. */
+async function holdUp({ fleet }: Run, key: string): Promise<string | undefined> {
+  const end = performance.now() + QUEUEING_MS;
+  for (let after: string | undefined; ; ) {
+    const seconds = Math.max(0, end - performance.now()) / 1000;
+    const { version, results } = await fleet.persist("fleet.results", { prefix: key, after, seconds });
+    const { outcome, cause } = results.find((result) => result.key === key) ?? {};
+    if (cause || outcome !== "queued" || seconds === 0) return cause;
+    after = version;
+  }
+}
+
 /** What `--wait` adds to a send or a spawn. */
 async function answered({ fleet }: Run, member: string, data: object, seconds?: number): Promise<SubcommandOutcome> {
   const [waited] = await fleet.wait({ members: [member], for: "idle", seconds });
-  if (waited && (!waited.met || waited.failed))
-    return { data: { ...data, ...waited }, remark: waitedLine(waited), ...endingOf([waited]) };
+  if (waited && !waited.met) return { data: { ...data, ...waited }, remark: waitedLine(waited), ...endingOf([waited]) };
   const read = await fleet.persist("fleet.read", { member });
-  return { data: { ...data, ...waited, ...read }, text: read.text };
+  const { text, branch } = read;
+  if (!waited?.failed) return { data: { ...data, ...waited, ...read }, text, remark: branchRemark(branch) };
+  const remark = [waitedLine(waited), branchRemark(branch)].filter(Boolean).join("\n");
+  return { data: { ...data, ...waited, branch }, remark, failed: true };
 }
 
 /** All names are looked up first, so that a slip in one leaves the others alone. */
@@ -78,7 +90,9 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
   async spawn(words, run) {
     const seconds = patienceOf(run);
     const prompt = words.length > 0 ? textOf(words) : undefined;
-    if (run.flags.wait && !prompt) throw new HearthError("usage", "--wait needs a prompt.");
+    const hasWork = !!(prompt ?? run.settings.goal);
+    if (run.flags.wait && !hasWork) throw new HearthError("usage", "--wait needs a prompt or --goal.");
+    const key = keyOf(run);
     const [place, there] = [given(run, "place"), given(run, "place-cwd")];
     if (!place !== !there) throw new HearthError("usage", "--place and --place-cwd go together.");
     const member = await run.fleet.persist("fleet.spawn", {
@@ -91,11 +105,19 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
       prompt,
       options: await optionsOf(run.host, run),
       env: run.variables,
-      key: keyOf(run),
+      key,
     });
-    if (run.flags.wait) return answered(run, member.id, member, seconds);
-    return { data: member, text: `Spawned ${member.name} (${member.cli}) in ${member.cwd}` };
+    const isQueued = member.remote && hasWork;
+    const why = isQueued ? await holdUp(run, key) : undefined;
+    if (run.flags.wait) {
+      if (why) run.dialog.warn(why);
+      return answered(run, member.id, member, seconds);
+    }
+    const lead = isQueued ? `Queued ${member.name} for a worker, from` : `Spawned ${member.name} (${member.cli}) in`;
+    return { data: { ...member, why }, text: `${lead} ${member.cwd}`, remark: why };
   },
+
+  batch: async (words, run) => (await import("./batch/index.ts")).batch(words, run),
 
   async send([member = "", ...words], run) {
     const seconds = patienceOf(run);
@@ -118,7 +140,8 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
 
   async read([member = ""], { fleet, flags }) {
     const read = await fleet.persist("fleet.read", { member, screen: !!flags.screen });
-    return { data: read, text: read.text, remark: read.text ? undefined : "It has not answered yet." };
+    const remarks = [!read.text && "It has not answered yet.", branchRemark(read.branch)];
+    return { data: read, text: read.text, remark: remarks.filter(Boolean).join("\n") || undefined };
   },
 
   interrupt: (names, run) => forEach(run, names, "fleet.interrupt", "Interrupted"),
@@ -198,12 +221,12 @@ export function runVerb(
   verb: VerbName,
   words: string[],
   context: SubcommandContext,
-  { host, paths, env }: PluginContext,
+  { host, paths, storage, env }: PluginContext,
 ): Promise<SubcommandOutcome> {
   const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
   const own = Object.entries(env).filter(([name, value]) => value !== undefined && !name.startsWith("HEARTH_"));
   const variables = Object.fromEntries(own) as Run["variables"];
-  return VERBS[verb](words, { ...context, host, paths, fleet, variables }).catch((error: unknown) => {
+  return VERBS[verb](words, { ...context, host, paths, storage, fleet, variables }).catch((error: unknown) => {
     const { code, message } = toFailure(error);
     throw RECODED[code] ? new HearthError(RECODED[code], message) : error;
   });

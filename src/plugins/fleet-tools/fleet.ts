@@ -1,10 +1,19 @@
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, MethodName, ParamsOf, ResultOf } from "../../protocol/methods.ts";
+import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 
 export type Member = ResultOf<"fleet.list">[number];
 export type Waited = ResultOf<"fleet.wait">[number];
 export type Inbox = ResultOf<"fleet.inbox">;
 export type Ask = Inbox["asks"][number];
+export type Result = ResultOf<"fleet.results">["results"][number];
+
+/** What a verb of `hearth fleet` is given. */
+export interface Run extends SubcommandContext, Pick<PluginContext, "host" | "paths" | "storage"> {
+  fleet: Fleet;
+  /** The caller's own, with their keys. Hearth's go as options. */
+  variables: Record<string, string>;
+}
 
 /** The server bounds a single wait. */
 const PIECE_SECONDS = 1800;

@@ -1,10 +1,11 @@
 import type { SubcommandRow } from "../../protocol/methods.ts";
-import { toggle, value } from "../../sdk/flags.ts";
+import { REMOTE_FLAGS, toggle, value } from "../../sdk/flags.ts";
 
 const name = value("name", "NAME", "what to call it");
 const key = value("key", "KEY", "the same key takes effect once, also after a restart");
 const timeout = value("timeout", "SECONDS", "give up the wait after this long");
 const wait = toggle("wait", "wait for the answer, and print it");
+const bounded = toggle("bounded", "give it no right by the flags and variables of hearth serve");
 
 /** The verbs of `hearth fleet`. */
 export const ROWS = {
@@ -19,10 +20,25 @@ export const ROWS = {
       value("place", "PLACE", "run a terminal at ssh:HOST or docker:CONTAINER"),
       value("place-cwd", "DIR", "its folder there"),
       toggle("worktree", "give it a git worktree of its own"),
-      toggle("bounded", "give it no right by the flags and variables of hearth serve"),
+      ...REMOTE_FLAGS,
+      bounded,
       key,
       wait,
       timeout,
+    ],
+  },
+  batch: {
+    takes: "FILE",
+    piped: "file",
+    forUser: true,
+    summary: "run the tasks of a JSON Lines file, each as a member; - is standard input",
+    flags: [
+      ...REMOTE_FLAGS,
+      toggle("no-wait", "with --remote, only queue them"),
+      value("parallel", "N", "without --remote, how many run at once, each in a worktree; 1 when left out"),
+      toggle("retry", "run the tasks that have failed once more"),
+      toggle("again", "run all anew, and do not go on with the file's last batch"),
+      bounded,
     ],
   },
   send: {

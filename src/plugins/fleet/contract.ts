@@ -37,6 +37,8 @@ export interface Member extends Condition {
   parent?: string;
   /** The name of its worktree, as `hearth worktrees` has it. */
   worktree?: string;
+  /** It runs on workers. */
+  remote?: true;
   /** It was not spawned: a `thread` is open in some Hearth, and a `subagent` works for its parent. */
   guest?: "thread" | "subagent";
   created: number;
@@ -99,6 +101,25 @@ export interface Waited {
   detail?: string;
 }
 
+/** What has become of the work that a member was given. */
+export interface Standing {
+  outcome: "queued" | "running" | "blocked" | "finished" | "failed";
+  /** Why it is queued still, is blocked, or has failed. */
+  cause?: string;
+  /** It is blocked by an ask of the inbox. */
+  asks?: true;
+  worker?: string;
+  branch?: string;
+}
+
+export interface Result extends Standing, Pick<Member, "name" | "thread" | "worktree"> {
+  /** Of its spawn. */
+  key: string;
+  member: string;
+  /** It has left the fleet. */
+  stopped: boolean;
+}
+
 export interface Letter {
   id: string;
   /** A member's name, or `user`. */
@@ -140,6 +161,11 @@ export const fleetMethods = {
     { after: z.optional(text), seconds },
     "read",
   ),
+  "fleet.results": method<{ version: string; results: Result[] }>()(
+    "How the members stand that the caller spawned with a key that starts so, stopped ones too. It waits as `fleet.watch` does.",
+    { prefix: text, after: z.optional(text), seconds, as },
+    "read",
+  ),
   "fleet.signals": method<Signal[]>()(
     "What has happened after a sequence number or since a time, oldest first unless `newest`. With `seconds`, it waits for the first.",
     { after: z.optional(z.int()), since: z.optional(z.number()), limit: z.optional(z.int()), newest: flag, seconds },
@@ -153,7 +179,7 @@ export const fleetMethods = {
   "fleet.clis": method<CliRow[]>()("The programs that can be spawned.", {}, "read"),
   "fleet.installed": method<CliRow[]>()("The same, as a spawn with this `env` finds them.", { env }, "local"),
   "fleet.spawn": method<Member>()(
-    "Start a member, and send it the prompt. The same `key` spawns once. `options` are settings, such as its model. A `bounded` thread gains no right by the server's flags and variables. A terminal on this machine gets `env` over the server's variables.",
+    "Start a member, and send it the prompt, or else start the `goal` of its options. The same `key` spawns once. `options` are settings, such as its model. A `bounded` thread gains no right by the server's flags and variables. A terminal on this machine gets `env` over the server's variables.",
     {
       name: z.optional(text),
       cli: z.optional(text),
@@ -193,8 +219,8 @@ export const fleetMethods = {
     },
     "read",
   ),
-  "fleet.read": method<{ text: string; from: "answer" | "screen" }>()(
-    "The last answer, or a terminal's screen.",
+  "fleet.read": method<{ text: string; from: "answer" | "screen"; branch?: string }>()(
+    "The last answer, or a terminal's screen. A remote run's work is on its `branch`.",
     { member, screen: flag, as },
     "read",
   ),

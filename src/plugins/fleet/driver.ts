@@ -21,8 +21,8 @@ export interface Launch extends Pick<Member, "id" | "name" | "cli" | "cwd" | "pl
 /** How a member stands. It may be told more often than it changes. */
 export interface Report extends Condition {
   asks: Omit<Ask, "member">[];
-  /** Its newest finished turn. The id stays the same across restarts. */
-  last?: { id: string; failed?: boolean; interrupted?: boolean; why?: string; text: string };
+  /** Its newest finished turn. The id stays the same across restarts. `stuck`: its goal needs a person to go on. */
+  last?: { id: string; failed?: boolean; interrupted?: boolean; stuck?: boolean; why?: string; text: string };
 }
 
 /** One member, while the server runs. */

@@ -4,6 +4,8 @@ const DAY = 86_400;
 export const LIMITS = {
   /** Spawned and adopted ones. */
   members: 500,
+  /** Besides those: the ones that run on workers. */
+  remoteMembers: 5000,
   /** Under one member that the user started, at all depths. */
   descendants: 32,
   depth: 3,

@@ -1,11 +1,11 @@
 import { HearthError } from "../../protocol/errors.ts";
 import { nearest, oneLine } from "../../protocol/text.ts";
+import { checkedName } from "../../sdk/spawning.ts";
 import type { Row } from "./records.ts";
 
 export const USER = "user";
 export const PARENT = "parent";
 
-const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$/u;
 /** A shorter start of an id would be met by chance. */
 const LEAST_OF_ID = 4;
 const MOST_NAMED = 10;
@@ -17,11 +17,7 @@ const isFree = (name: string, rows: readonly Row[]): boolean =>
 
 /** The name as it will be stored, or the reason why it cannot be had. */
 export function chosenName(given: string, rows: readonly Row[]): string {
-  const name = given.trim().normalize();
-  if (!NAME.test(name)) {
-    const form = "up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit";
-    throw new HearthError("usage", `"${oneLine(given, 70)}" cannot be a name. A name has ${form}.`);
-  }
+  const name = checkedName(given);
   if (isFree(name, rows)) return name;
   const advice = isFree(name, []) ? "Stop that member, or choose another." : "Choose another.";
   throw new HearthError("name_taken", `The name ${name} is taken. ${advice}`);

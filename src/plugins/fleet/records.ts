@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { ParamsOf, ResultOf, Rights } from "../../protocol/methods.ts";
 import { cleanText } from "../../protocol/text.ts";
 import { openDatabase } from "../../store/database.ts";
-import type { Member, MemberState, Signal } from "./contract.ts";
+import type { Member, MemberState, Signal, Standing } from "./contract.ts";
 import { LIMITS } from "./limits.ts";
 
 /** What has been signalled of a member, so that a restart signals nothing twice and misses nothing. */
@@ -18,7 +18,7 @@ export interface Seen {
 
 type Fixed = "id" | "name" | "cli" | "cwd" | "place" | "thread" | "terminal" | "parent" | "worktree" | "guest";
 
-export interface Row extends Pick<Member, Fixed | "created"> {
+export interface Row extends Pick<Member, Fixed | "remote" | "created"> {
   /** Of its spawn, after the caller's id. */
   key?: string;
   /** Its spawn has not ended. */
@@ -35,6 +35,8 @@ export interface Row extends Pick<Member, Fixed | "created"> {
   refusal?: string;
   /** Of a terminal that was stopped: what `read` gave last. */
   parting?: ResultOf<"fleet.read">;
+  /** Of one that was stopped: what had become of its work. */
+  standing?: Standing;
   seen: Seen;
 }
 

@@ -1,5 +1,5 @@
 import { HearthError } from "../../protocol/errors.ts";
-import type { ParamsOf } from "../../protocol/methods.ts";
+import type { ParamsOf, ResultOf } from "../../protocol/methods.ts";
 import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Running } from "../../sdk/resident.ts";
@@ -14,6 +14,7 @@ import { Mail } from "./mail.ts";
 import { checkText, hopsFrom, keyOf, Outbox } from "./outbox.ts";
 import type { Passes } from "./passes.ts";
 import { Records } from "./records.ts";
+import { resultsOf, runsOf } from "./results.ts";
 import { keepLocal, reaches, requireApproval } from "./rights.ts";
 import { type Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
@@ -50,10 +51,12 @@ export async function startFleet(
   const guests = new Guests(roster, host, ending);
   const waits = new Waits(roster, ending, (thread) => lastAnswer(host, thread));
 
-  async function read(seat: Seat, screen: boolean): Promise<{ text: string; from: "answer" | "screen" }> {
+  async function read(seat: Seat, screen: boolean): Promise<ResultOf<"fleet.read">> {
     const { thread, parting } = seat.row;
-    if (thread) return { text: await lastAnswer(host, thread), from: "answer" };
-    return parting ?? (await seat.reach()).read(screen);
+    if (!thread) return parting ?? (await seat.reach()).read(screen);
+    const text = await lastAnswer(host, thread);
+    const branch = (await runsOf(host, [seat.row])).get(thread)?.branch;
+    return { text, from: "answer", ...(branch && { branch }) };
   }
 
   async function clis({ env }: Partial<ParamsOf<"fleet.installed">>): Promise<CliRow[]> {
@@ -139,9 +142,14 @@ export async function startFleet(
   return {
     handlers: {
       "fleet.list": async (params) => list(await callerOf(params)),
-      async "fleet.watch"({ after, seconds }, gone) {
-        await waits.until(() => roster.version !== after, seconds, gone);
+      async "fleet.watch"(params, gone) {
+        await waits.change(params, gone);
         return { version: roster.version, members: list(), asks: asks.all() };
+      },
+      async "fleet.results"(params, gone) {
+        const owner = keyOf(await callerOf(params), "");
+        await waits.change(params, gone);
+        return { version: roster.version, results: await resultsOf(host, roster, owner, params.prefix) };
       },
       async "fleet.signals"(params, gone) {
         await waits.until(() => records.signals({ ...params, limit: 1 }).length > 0, params.seconds ?? 0, gone);

@@ -35,9 +35,9 @@ export class Seat {
   }
 
   member(mail = 0): Member {
-    const { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created, seen } = this.row;
+    const { id, name, cli, cwd, place, thread, terminal, parent, worktree, remote, guest, created, seen } = this.row;
     const { asks: _, last, ...condition } = this.report;
-    const fixed = { id, name, cli, cwd, place, thread, terminal, parent, worktree, guest, created };
+    const fixed = { id, name, cli, cwd, place, thread, terminal, parent, worktree, remote, guest, created };
     const { state } = this;
     const failed = (state === "idle" && last?.failed) || undefined;
     return { ...fixed, ...condition, state, failed, since: seen.since, mail, queued: this.queued || undefined };

@@ -1,7 +1,9 @@
 import { HearthError } from "../../protocol/errors.ts";
+import { goalMessage } from "../../protocol/goal.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
+import { checkedRemote } from "../../sdk/spawning.ts";
 import { shortId } from "../../store/ids.ts";
 import { within } from "../../workspace/processes.ts";
 import { realFolder } from "../../workspace/real-folder.ts";
@@ -14,6 +16,7 @@ import { chosenName, fold, nameFrom } from "./names.ts";
 import { checkText, hopsFrom, keyOf, type Outbox } from "./outbox.ts";
 import type { Passes } from "./passes.ts";
 import type { Row } from "./records.ts";
+import { lastStanding } from "./results.ts";
 import { childRights, requireApproval } from "./rights.ts";
 import type { Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
@@ -65,9 +68,12 @@ export class Spawner {
   }
 
   private async start(params: Spawn, caller: Caller, key: string): Promise<Seat> {
-    const { place, worktree, prompt, env, options = {} } = params;
+    const { place, worktree, env, options = {} } = params;
     const cli = fold(params.cli ?? THREAD_CLI);
     const isThread = cli === THREAD_CLI;
+    const prompt = params.prompt ?? (isThread && options.goal ? goalMessage(String(options.goal)) : undefined);
+    const remote = checkedRemote(options, !isThread, worktree) || undefined;
+    if (remote && caller) throw new HearthError("forbidden", "Only the user can queue a run for workers.");
     if (prompt !== undefined) checkText(prompt, LIMITS.messageBytes);
     if (place && (isThread || worktree))
       throw new HearthError("usage", "Only a terminal can run at another place, and it can have no worktree there.");
@@ -76,13 +82,14 @@ export class Spawner {
     if (!isThread && caller?.row.seen.localOnly)
       throw new HearthError("local_only", "You are local-only, and nothing can hold a terminal to that.");
     const cwd = place ? params.cwd : realFolder(params.cwd);
-    if (env && !caller && (isThread || options.apiKeyEnv))
+    // A worker has keys of its own.
+    if (env && !caller && !remote && (isThread || options.apiKeyEnv))
       await requireSameKey(this.context, place ? this.context.paths.home : cwd, options, env);
     const rights = caller
       ? await childRights(this.context.host, caller, cwd, params)
       : { cwd, settingsFolder: cwd, spawners: [], options };
     const driver = await this.roster.driverFor(cli);
-    const seat = this.reserve({ name: params.name, cli, cwd, place, key, parent: caller?.row.id });
+    const seat = this.reserve({ name: params.name, cli, cwd, place, remote, key, parent: caller?.row.id });
     return this.bringIn(seat, prompt, caller, async (row) => {
       if (worktree) await (await this.worktrees()).create(row, () => this.roster.records.save(row));
       if (!isThread && !place) row.rights = { ...rights, cwd: row.cwd, spawners: [...rights.spawners, row.id] };
@@ -118,8 +125,9 @@ export class Spawner {
       throw new HearthError("too_many", why);
     };
     const name = given.name === undefined ? nameFrom(given.cli, rows) : chosenName(given.name, rows);
-    const spawned = rows.filter(({ guest }) => !guest);
-    if (spawned.length >= LIMITS.members) refuse(`The fleet has ${LIMITS.members} members. Stop one first.`);
+    const spawned = rows.filter(({ guest, remote }) => !guest && remote === given.remote);
+    const [most, what] = given.remote ? [LIMITS.remoteMembers, "remote members"] : [LIMITS.members, "members"];
+    if (spawned.length >= most) refuse(`The fleet has ${most} ${what}. Stop one first.`);
     const above = roster.ancestors(given);
     const top = above.at(-1);
     if (above.length > LIMITS.depth) refuse(`Members nest ${LIMITS.depth} deep at most. Do the work yourself.`);
@@ -190,8 +198,10 @@ export class Spawner {
     await this.roster.holding(seat, async () => {
       const reading = row.terminal ? seat.link?.read(false).catch(() => undefined) : undefined;
       const parting = reading && (await within(reading, PARTING_MS)) ? await reading : undefined;
+      const standing = await lastStanding(this.context.host, seat);
       await seat.link?.stop();
       row.parting = parting;
+      row.standing ??= standing;
       this.roster.retire(seat, "It was stopped.");
     });
     await this.leaveWorktree(row);

@@ -7,6 +7,8 @@ import { askOf, type Question } from "./thread-asks.ts";
 /** A subscription's allowance, and an API's quota or a rate that outlasted the retries. */
 const LIMIT_CODES = ["usage_limit", "rate_limited"];
 
+const WORKER = "worker";
+
 type Ending = Pick<TurnSummary, "status" | "text" | "error"> & { id: string };
 
 /** The little of a thread that the fleet keeps, folded from its events. */
@@ -20,6 +22,8 @@ export class ThreadState {
   /** Of the newest entry, and of the newest reply. */
   seq = 0;
   replied = 0;
+  /** Of a remote thread: where it runs, or why it waits. */
+  private whereabouts?: string;
   private model: Pick<Condition, "model" | "away" | "window" | "used" | "localOnly"> = {};
 
   /** Says whether the event starts work, only changes the report, or neither. */
@@ -41,8 +45,9 @@ export class ThreadState {
         Object.assign(this.model, { model: event.model, used: event.use.used, window: event.use.window });
         return "change";
       case "status":
-        if (!event.status.place) return undefined;
-        this.model.localOnly = event.status.place.localOnly || undefined;
+        if (event.status.topic === WORKER) this.whereabouts = event.status.label;
+        else if (event.status.place) this.model.localOnly = event.status.place.localOnly || undefined;
+        else return undefined;
         return "change";
       case "failure":
         this.end({ id: `${this.seq}`, status: "failed", text: "", error: event.error });
@@ -103,12 +108,13 @@ export class ThreadState {
     const state = asks.length > 0 ? "blocked" : busy || this.unfinished ? "working" : "idle";
     const { id, status, text = "", error } = this.ending ?? {};
     const interrupted = error?.code === "interrupted";
+    const stuck = error?.code === "goal_blocked";
     const last = id
-      ? { id, text, failed: status !== "done" && !interrupted, interrupted, why: error?.message }
+      ? { id, text, failed: status !== "done" && !interrupted, interrupted, stuck, why: error?.message }
       : undefined;
     const limited =
       !this.unfinished && error && LIMIT_CODES.includes(error.code) ? { until: error.resetsAt } : undefined;
-    const detail = asks[0]?.title ?? (state === "idle" || limited ? error?.message : undefined);
+    const detail = asks[0]?.title ?? (state === "idle" || limited ? error?.message : this.whereabouts);
     return { ...this.model, state, detail, limited, asks, last };
   }
 }

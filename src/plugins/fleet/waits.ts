@@ -44,6 +44,11 @@ export class Waits {
     await this.roster.changes.until(isSo, signal, Math.min(seconds, LIMITS.waitSeconds)).finally(() => this.waiting--);
   }
 
+  /** Until the fleet is no longer as in the version `after`. */
+  async change({ after, seconds }: ParamsOf<"fleet.watch">, gone?: AbortSignal): Promise<void> {
+    await this.until(() => this.roster.version !== after, seconds, gone);
+  }
+
   async wait(params: ParamsOf<"fleet.wait">, caller: Caller, gone?: AbortSignal): Promise<Waited[]> {
     const seats = params.members.map((name) => this.roster.find(name, caller));
     for (const seat of seats) this.refuseImpossible(seat, params, caller);

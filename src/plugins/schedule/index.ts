@@ -1,6 +1,6 @@
 import type { SubcommandRow } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
-import { value } from "../../sdk/flags.ts";
+import { REMOTE_FLAGS, value } from "../../sdk/flags.ts";
 import type { Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident, type HandlersOf, type Running } from "../../sdk/resident.ts";
 import type { scheduleMethods } from "./contract.ts";
@@ -12,7 +12,7 @@ const KEY = "all";
 const ROWS = {
   list: { takes: "[NAME]", summary: "the schedules, or the runs of one" },
   add: {
-    takes: "NAME PROMPT...",
+    takes: "NAME [PROMPT]...",
     piped: true,
     summary: "spawn a member at set times, with the model and permission flags that are given",
     flags: [
@@ -25,6 +25,7 @@ const ROWS = {
       value("overrun", "TIME", "how long an unfinished run holds up the next; 1h when left out"),
       value("cli", "CLI", "what to run: hearth, which is the default, or one of `fleet clis`"),
       { name: "worktree", form: "switch", summary: "give each run a git worktree of its own" },
+      ...REMOTE_FLAGS,
     ],
   },
   remove: { takes: "NAME", summary: "forget a schedule" },

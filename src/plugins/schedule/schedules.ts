@@ -5,6 +5,7 @@ import { type Clock, systemClock } from "../../sdk/clock.ts";
 import { forUserOnly } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { HandlersOf } from "../../sdk/resident.ts";
+import { checkedRemote } from "../../sdk/spawning.ts";
 import { shortId } from "../../store/ids.ts";
 import type { Run, Schedule, scheduleMethods } from "./contract.ts";
 import { folderAt, Runner, type Stored } from "./runs.ts";
@@ -60,12 +61,18 @@ export class Schedules {
   }
 
   /** What would fail every run is refused now, while the user is there. */
-  private async check({ name, prompt, cli, options }: ParamsOf<"schedule.add">, cwd: string): Promise<void> {
+  private async check(
+    { name, prompt, cli, worktree, options = {} }: ParamsOf<"schedule.add">,
+    cwd: string,
+  ): Promise<void> {
     if (!/^[a-z\d][\w-]{0,23}$/i.test(name))
       throw badUsage(`"${oneLine(name)}" cannot be a name. Use up to 24 letters, digits, _ and -.`);
     if (!prompt.trim() || prompt.length > MOST_CHARS) throw badUsage(`A prompt has 1 to ${MOST_CHARS} characters.`);
     await this.host.call("settings.list", { cwd, options });
-    if (cli === undefined || cli === "hearth") return;
+    if (options.verify && !options.goal) throw badUsage("--verify needs --goal.");
+    const inTerminal = cli !== undefined && cli !== "hearth";
+    checkedRemote(options, inTerminal, worktree);
+    if (!inTerminal) return;
     const row = (await this.host.call("fleet.clis", {})).find((each) => each.name === cli);
     if (!row?.path) throw badUsage(`The server finds no CLI "${oneLine(cli)}". See: hearth fleet clis`);
   }

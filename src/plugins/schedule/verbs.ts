@@ -1,5 +1,6 @@
 import { interval } from "../../protocol/amounts.ts";
 import { HearthError } from "../../protocol/errors.ts";
+import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
@@ -47,8 +48,10 @@ export async function add([name = "", ...words]: string[], caller: Caller): Outc
   const { host, flags, cwd, as } = caller;
   const missed = kinds.choice(["run", "skip"]).parse(flags.missed ?? "run");
   if (!missed) throw new HearthError("usage", "--missed takes run or skip.");
+  const { goal } = caller.settings;
+  const prompt = words.length === 0 && goal ? goalMessage(goal) : words.join(" ");
   const data = await host.call("schedule.add", {
-    ...{ name, prompt: words.join(" "), cwd, missed, as },
+    ...{ name, prompt, cwd, missed, as },
     at: flags.at?.toString(),
     inSeconds: secondsOf(caller, "in"),
     everySeconds: secondsOf(caller, "every"),
