@@ -1,11 +1,15 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createSecureServer } from "node:http2";
+import { connect } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { createServer } from "node:tls";
 import { freePort } from "../../src/engines/launch.ts";
 import { openPoller, openQueue, requirePackages } from "../../src/plugins/workers/temporal/index.ts";
 import { packagesFolder } from "../../src/plugins/workers/temporal/packages.ts";
 import type { Ticket, Verdict } from "../../src/plugins/workers/temporal/port.ts";
+import { certificate } from "../support/certificate.ts";
 import { until } from "../support/program.ts";
 import { scratch } from "../support/scratch.ts";
 import { providePackages, startTemporal } from "../support/temporal.ts";
@@ -269,7 +273,67 @@ describe("a compiled program", async () => {
   });
 });
 
+describe.concurrent("TLS", async () => {
+  // The native library refuses an authority's certificate as a server's.
+  const { tlsCert, tlsKey } = await certificate("-addext", "basicConstraints=CA:FALSE");
+  const identity = { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) };
+  const named = { TEMPORAL_TLS_SERVER_NAME: "hearth.test" };
+  const trusting = { ...named, TEMPORAL_TLS_SERVER_CA_CERT_PATH: tlsCert };
+  async function behind(front, env) {
+    await new Promise((listening) => front.listen(0, "127.0.0.1", listening).unref());
+    return { ...temporal, address: `127.0.0.1:${front.address().port}`, env };
+  }
+
+  test("carries a run when the certificate is trusted, and is refused when not", async () => {
+    const front = createServer({ ...identity, ALPNProtocols: ["h2"] }, (outer) => {
+      const inner = connect(Number(server.address.split(":")[1]), "127.0.0.1");
+      outer.on("error", () => inner.destroy()).pipe(inner);
+      inner.on("error", () => outer.destroy()).pipe(outer);
+    });
+    const at = await behind(front, trusting);
+    const [secure, doubting] = [await openQueue(at), await openQueue({ ...at, env: named })];
+    await using one = await worker("tls-home", ["tls"], undefined, at);
+    await add("tls", {}, secure);
+    await until(() => one.tickets.length || one.troubles.length);
+    expect(one.troubles).toEqual([]);
+    expect(await closed("tls", secure)).toBe("ended");
+    expect(await doubting.cancel("tls").catch((error) => error.message)).toMatch(/self.signed certificate/);
+    await Promise.all([secure.close(), doubting.close()]);
+  });
+
+  test("to a bare IP address asks for a name", async () => {
+    const other = await openQueue({ ...temporal, env: { TEMPORAL_TLS: "true" } });
+    expect(await other.cancel("x").catch((error) => error.message)).toContain("set TEMPORAL_TLS_SERVER_NAME");
+    await other.close();
+  });
+
+  test("the API key is sent, and a refusal says where to look", async () => {
+    const sent: unknown[] = [];
+    const front = createSecureServer(identity).on("stream", (stream, headers) => {
+      sent.push(headers.authorization);
+      const refusal = { "content-type": "application/grpc", "grpc-status": "7", "grpc-message": "unauthorized" };
+      stream.respond(refusal, { endStream: true });
+    });
+    const other = await openQueue(await behind(front, { ...trusting, TEMPORAL_API_KEY: "dummy" }));
+    expect(await other.cancel("x").catch((error) => error.message)).toMatch(
+      /refuses access.*TEMPORAL_API_KEY.*unauthorized/,
+    );
+    expect(sent).toEqual(["Bearer dummy"]);
+    await other.close();
+  });
+});
+
 describe.concurrent("trouble", () => {
+  test("an address that stays silent is given up", async () => {
+    using mute = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
+    const address = `127.0.0.1:${mute.port}`;
+    const other = await openQueue({ ...temporal, address });
+    expect(await other.cancel("x").catch((error) => error.message)).toBe(
+      `Temporal at ${address} did not answer within 5 s.`,
+    );
+    await other.close();
+  });
+
   test("an unknown namespace is named", async () => {
     const wrong = { ...temporal, namespace: "nowhere" };
     const said = `Temporal at ${server.address} has no namespace "nowhere"`;

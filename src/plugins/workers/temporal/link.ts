@@ -33,6 +33,8 @@ function explained(error: unknown, { address, namespace }: Temporal): HearthErro
     return failure(`has no namespace "${namespace}". Create it there, or correct the setting temporalNamespace.`);
   if (code === NOT_FOUND) return new NoWorkflow("temporal", cause);
   if (code === LATE) return failure(`did not answer within ${DEADLINE_MS / 1000} s.`);
+  if (said.includes("ServerName to an IP address"))
+    return failure("needs a name for TLS. Use one in the address, or set TEMPORAL_TLS_SERVER_NAME.");
   if (code === UNAVAILABLE) return failure(`cannot be reached: ${cause}`);
   if (code === DENIED || code === UNAUTHENTICATED)
     return failure(`refuses access. Check TEMPORAL_API_KEY and the TEMPORAL_TLS variables. It says: ${cause}`);
