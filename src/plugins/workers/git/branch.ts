@@ -54,15 +54,18 @@ async function choose(git: Git, delivery: Delivery, path: string[]): Promise<{ b
     );
   const branches = under(HEADS);
   const left = new Map(under(marks).map(({ branch, at }) => [branch, at]));
-  if (earlier && !left.has(earlier.branch)) left.set(earlier.branch, earlier.commit);
-  const own = branches.filter(({ branch, at }) => left.get(branch) === at);
+  const own = branches.filter(
+    ({ branch, at }) => left.get(branch) === at || (branch === earlier?.branch && at === earlier.commit),
+  );
   const underWay = branchesUnderWay(repository);
   const reused =
     own.find(({ at }) => at === commit) ??
     own.find(({ branch, at = "", busy }) => path.includes(at) && !busy && !underWay.includes(branch));
   if (reused) return reused;
   // Some file systems take two spellings for one name.
-  const taken = [...branches.map(({ branch }) => branch), ...left.keys()].map((branch) => `${branch.toLowerCase()}/`);
+  const taken = [...branches.map(({ branch }) => branch), ...left.keys(), earlier?.branch ?? ""].map(
+    (branch) => `${branch.toLowerCase()}/`,
+  );
   const stem = `hearth${taken.includes("hearth/") ? "-" : "/"}${validName(name)}`;
   for (let number = 1; ; number++) {
     const branch = number === 1 ? stem : `${stem}-${number}`;

@@ -4,7 +4,7 @@ import { writeAtomic } from "../../../store/atomic.ts";
 import { awaitLock } from "../../../store/lock.ts";
 import type { Env } from "../../../store/paths.ts";
 import { type Git, ownGit } from "../../../workspace/worktree-git.ts";
-import { initGitFolder } from "./git-folder.ts";
+import { initGitFolder, removeFolder } from "./git-folder.ts";
 import { BOUNDS, isId, lines, readDownload, shallowIn } from "./packs.ts";
 
 /** Writes to `file` what `Origin.pack` gives. */
@@ -12,6 +12,9 @@ export type Download = (commit: string, has: readonly string[], file: string) =>
 
 const MOST_OFFERED = 32;
 const MOST_PACKS = 20;
+
+/** The folder of a repository may come to hold one with the other kind of ids. */
+const gitDirOf = (cache: string, base: string): string => join(cache, base.length === 40 ? "sha1" : "sha256");
 
 export const packsIn = (gitDir: string): string[] =>
   readdirSync(join(gitDir, "objects", "pack"))
@@ -72,8 +75,7 @@ export async function lendHistory(
   env: Env,
 ): Promise<void> {
   using _ = await awaitLock(join(cache, "lock"));
-  // The folder of a repository may come to hold one with the other kind of ids.
-  const gitDir = join(cache, base.length === 40 ? "sha1" : "sha256");
+  const gitDir = gitDirOf(cache, base);
   if (!existsSync(join(gitDir, "refs", "bases", base))) await addBase(gitDir, base, download, env);
   for (const name of [...packsIn(gitDir), ...(existsSync(join(gitDir, "shallow")) ? ["shallow"] : [])]) {
     try {
@@ -82,4 +84,9 @@ export async function lendHistory(
       copyFileSync(join(gitDir, name), join(target, name));
     }
   }
+}
+
+export async function emptyCache(cache: string, base: string): Promise<void> {
+  using _ = await awaitLock(join(cache, "lock"));
+  await removeFolder(gitDirOf(cache, base));
 }

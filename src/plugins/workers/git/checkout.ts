@@ -6,7 +6,7 @@ import { writeAtomic } from "../../../store/atomic.ts";
 import type { Env } from "../../../store/paths.ts";
 import { statsOf, textOf } from "../../../workspace/look.ts";
 import { type Git, ownGit } from "../../../workspace/worktree-git.ts";
-import { type Download, fetchInto, lendHistory } from "./cache.ts";
+import { type Download, emptyCache, fetchInto, lendHistory, packsIn } from "./cache.ts";
 import { DotGit } from "./dot-git.ts";
 import { WorkingFiles } from "./files.ts";
 import { type GitSettings, initGitFolder, machineSettings, removeFolder } from "./git-folder.ts";
@@ -83,8 +83,23 @@ export class Checkout {
   }
 
   static async make(plan: CheckoutPlan, download: Download, env: Env): Promise<Checkout> {
+    for (const id of [plan.base, plan.checkpoint ?? plan.base]) checkId(id, plan.base);
+    let refused = false;
+    const watched: Download = (...given) =>
+      download(...given).catch((error) => {
+        refused = true;
+        throw error;
+      });
+    return Checkout.build(plan, watched, env).catch(async (error) => {
+      if (refused || !(error instanceof HearthError) || error.code !== "git") throw error;
+      // A damaged cache would otherwise fail every run of the repository.
+      await emptyCache(plan.cache, plan.base);
+      return Checkout.build(plan, download, env);
+    });
+  }
+
+  private static async build(plan: CheckoutPlan, download: Download, env: Env): Promise<Checkout> {
     const { folder, cache, base, checkpoint = base } = plan;
-    for (const id of [base, checkpoint]) checkId(id, base);
     await Checkout.remove(folder);
     mkdirSync(folder, { recursive: true });
     const gitDir = savedBeside(folder);
@@ -150,10 +165,13 @@ export class Checkout {
       checkId(from, this.plan.base);
       const tree = await this.read();
       // History that was rewritten becomes one commit on top of what the user has.
-      const parent = (await reaches(this.git, [this.head], from)) ? this.head : from;
+      const parent = (await reaches(this.git, this.head, from)) ? this.head : from;
       const complete = tree === (await this.git.text(["rev-parse", `${parent}^{tree}`]));
       const commit = complete ? parent : await this.commit(tree, [parent], message);
-      if (commit !== this.head || commit !== this.theirs.head()) await this.hand(commit);
+      const { theirs, gitDir, head, plan } = this;
+      const usable = theirs.continues(gitDir, head);
+      if (!usable) await theirs.create(gitDir, packsIn(gitDir), plan.base, this.identity);
+      await this.hand(commit, usable ? head : plan.base);
       return commit === from ? undefined : commit;
     });
   }
@@ -179,18 +197,17 @@ export class Checkout {
   private async fill(checkpoint: string, download: Download): Promise<void> {
     const { git, gitDir, theirs } = this;
     const { base } = this.plan;
-    await theirs.create(gitDir, base, this.identity);
+    const packs = packsIn(gitDir);
     if (checkpoint !== base) await fetchInto(git, gitDir, download, checkpoint, [base]);
-    await Promise.all([this.readSaved(checkpoint), git.text(["read-tree", "--reset", "-u", checkpoint])]);
+    await this.readSaved(checkpoint);
+    await this.files.checkOut(checkpoint);
+    await theirs.create(gitDir, packs, base, this.identity);
     if (checkpoint === base) return theirs.moveTo(base, join(gitDir, "index"));
     const input = await this.files.ignored();
-    await this.hand(this.saved.head);
+    await this.hand(this.saved.head, base);
     // They would be left out of the next checkpoint if they were not tracked.
-    if (input.length > 0)
-      await git.text(["update-index", "--add", "--replace", "--info-only", "-z", "--stdin"], {
-        index: theirs.index(),
-        input,
-      });
+    const track = { input, index: theirs.index(), env: { GIT_OBJECT_DIRECTORY: join(theirs.path, "objects") } };
+    if (input.length > 0) await git.text(["update-index", "--add", "--replace", "-z", "--stdin"], track);
   }
 
   private async readSaved(commit: string): Promise<void> {
@@ -212,15 +229,12 @@ export class Checkout {
     this.head = head;
   }
 
-  /** Makes `commit` the model's HEAD, and leaves the files. */
-  private async hand(commit: string): Promise<void> {
+  /** Makes `commit` the model's HEAD, and leaves the files. Its `.git` has the history of `has`. */
+  private async hand(commit: string, has: string): Promise<void> {
     const { git, gitDir, theirs } = this;
-    const { base } = this.plan;
-    // One that was made anew lacks the base, so only its own HEAD shows what it has.
-    const kept = theirs.isSound() && [this.head, undefined].includes(theirs.head());
     await this.follow(commit);
-    if (!kept) await theirs.create(gitDir, base, this.identity);
-    await git.text([...PACK, join(theirs.path, "objects", "pack", "pack")], { input: lines([commit, `^${base}`]) });
+    const input = lines([commit, `^${has}`]);
+    if (commit !== has) await git.text([...PACK, join(theirs.path, "objects", "pack", "pack")], { input });
     theirs.moveTo(commit, join(gitDir, "index"));
   }
 

@@ -4,11 +4,11 @@ import { dirname, join } from "node:path";
 import { writeAtomic } from "../../../store/atomic.ts";
 import { attempt } from "../../../workspace/disk.ts";
 import { statsOf, textOf } from "../../../workspace/look.ts";
-import { packsIn } from "./cache.ts";
 import { type GitSettings, initGitFolder, removeFolder } from "./git-folder.ts";
 import { isId, shallowIn } from "./packs.ts";
 
 const BRANCH = "refs/heads/work";
+const ATTRIBUTES = "info/attributes";
 /** What a commit ends, and what a killed git leaves. */
 const UNFINISHED = [
   "MERGE_HEAD",
@@ -34,14 +34,14 @@ export class DotGit {
     this.path = join(folder, ".git");
   }
 
-  /** With a copy of the packs that the git folder `from` has now. */
-  async create(from: string, base: string, identity: GitSettings): Promise<void> {
-    const packs = packsIn(from);
+  /** With a copy of these packs of the git folder `from`, and of its attributes. */
+  async create(from: string, packs: string[], base: string, identity: GitSettings): Promise<void> {
+    const copied = [...packs, ...(statsOf(join(from, ATTRIBUTES)) ? [ATTRIBUTES] : [])];
     await removeFolder(this.path);
     initGitFolder(this.path, base, { ...identity, "commit.gpgsign": "false", "tag.gpgsign": "false" }, shallowIn(from));
     writeAtomic(join(this.path, "HEAD"), `ref: ${BRANCH}\n`);
     await Promise.all(
-      packs.map((name) => copyFile(join(from, name), join(this.path, name), constants.COPYFILE_FICLONE)),
+      copied.map((name) => copyFile(join(from, name), join(this.path, name), constants.COPYFILE_FICLONE)),
     );
   }
 
@@ -53,6 +53,12 @@ export class DotGit {
       ["objects", "refs"].every((name) => isPlain(join(this.path, name))) &&
       !statsOf(join(this.path, "objects", "info", "alternates"))
     );
+  }
+
+  /** Whether it can take more of the history in the git folder `from`, on top of its HEAD, which is `head`. */
+  continues(from: string, head: string): boolean {
+    const isShallow = (gitDir: string): boolean => !!statsOf(join(gitDir, "shallow"));
+    return this.head() === head && this.isSound() && (isShallow(this.path) || !isShallow(from));
   }
 
   /** Undefined if it cannot be read, or its branch has no commit. */
@@ -79,7 +85,7 @@ export class DotGit {
 
   /** Puts its branch at `commit`, with a copy of `index`. It must be sound. */
   moveTo(commit: string, index: string): void {
-    for (const name of UNFINISHED) rmSync(join(this.path, name), { recursive: true, force: true });
+    for (const name of [...UNFINISHED, "index"]) rmSync(join(this.path, name), { recursive: true, force: true });
     const ref = join(this.path, this.branch() ?? "HEAD");
     mkdirSync(dirname(ref), { recursive: true });
     writeAtomic(ref, `${commit}\n`);

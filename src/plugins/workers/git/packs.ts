@@ -30,13 +30,14 @@ export const lines = (items: readonly string[]): string => items.map((item) => `
 
 export const linesOf = (text: string): string[] => text.split("\n").filter(Boolean);
 
-/** Whether `commit` is one of the `tips` or in their history. A commit that git does not have is not. */
-export function reaches(git: Git, tips: readonly string[], commit: string): Promise<boolean> {
-  if (tips.includes(commit)) return Promise.resolve(true);
-  const beyond = git.text(["rev-list", "--max-count=1", commit, "--not", ...tips, "--"]);
-  return beyond.then(
-    (found) => found === "",
-    () => false,
+/** Whether `commit` is `tip` or in its history. A commit that git does not have is not. */
+export async function reaches(git: Git, tip: string, commit: string): Promise<boolean> {
+  return (
+    tip === commit ||
+    git.text(["merge-base", "--is-ancestor", commit, tip]).then(
+      () => true,
+      () => false,
+    )
   );
 }
 

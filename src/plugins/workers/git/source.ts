@@ -168,7 +168,9 @@ export class Origin {
 
   private async checkOwn(git: Git, known: string[], commit: string): Promise<void> {
     if (known.includes(commit)) return;
-    if (!(await reaches(git, known, `${commit}^{commit}`)) || (await git.text(["cat-file", "-t", commit])) !== "commit")
+    const kind = git.text(["cat-file", "-t", commit]).catch(() => "");
+    // A tag would pass for the commit that it names.
+    if (!(await reaches(git, known.at(-1) ?? "", commit)) || (await kind) !== "commit")
       throw new HearthError("refused", `${commit} is not a commit of this run.`);
   }
 }
