@@ -2,6 +2,7 @@ import type { ThreadInfo } from "../../protocol/entries.ts";
 import type { Host, ResultOf } from "../../protocol/methods.ts";
 import { THREAD_CLI } from "./driver.ts";
 import { nameFrom } from "./names.ts";
+import { pace } from "./pace.ts";
 import type { Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
 
@@ -27,6 +28,7 @@ export class Guests {
     await this.count(first.hosts);
     const follow = async (): Promise<void> => {
       for (let { version } = first; ; ) {
+        await pace(this.held.size, this.ending);
         const next = await this.host.call("host.watch", { after: version }, this.ending);
         version = next.version;
         await this.count(next.hosts);

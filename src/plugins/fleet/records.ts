@@ -70,6 +70,8 @@ const MIGRATIONS = [
   `,
 ];
 
+/** A range, which the index serves. That character sorts after every other. */
+const KEYED = "data ->> 'key' BETWEEN ?1 AND ?1 || char(0x10ffff)";
 const PRUNE_EVERY = 500;
 const USUAL_SIGNALS = 1000;
 
@@ -122,6 +124,15 @@ export class Records {
     this.run("DELETE FROM members WHERE id = ?", id);
     this.run("DELETE FROM signals WHERE member = ?", id);
     this.run("DELETE FROM letters WHERE recipient = ?", id);
+  }
+
+  /** Those whose spawn had a key that starts so. */
+  keyed(start: string): Row[] {
+    return this.rows(`${KEYED} AND data ->> 'starting' IS NULL`, start);
+  }
+
+  countKeyed(start: string): number {
+    return this.all<{ count: number }>(`SELECT count(*) AS count FROM members WHERE ${KEYED}`, start)[0]?.count ?? 0;
   }
 
   ofThread(thread: string): Row[] {

@@ -143,12 +143,12 @@ export async function startFleet(
     handlers: {
       "fleet.list": async (params) => list(await callerOf(params)),
       async "fleet.watch"(params, gone) {
-        await waits.change(params, gone);
+        await waits.change(params, roster.size, gone);
         return { version: roster.version, members: list(), asks: asks.all() };
       },
       async "fleet.results"(params, gone) {
         const owner = keyOf(await callerOf(params), "");
-        await waits.change(params, gone);
+        await waits.change(params, records.countKeyed(owner + params.prefix), gone);
         return { version: roster.version, results: await resultsOf(host, roster, owner, params.prefix) };
       },
       async "fleet.signals"(params, gone) {

@@ -9,8 +9,6 @@ type Run = ResultOf<"workers.runs">[number];
 
 const STOPPED: Standing = { outcome: "failed", cause: "It was stopped." };
 const IN_DOUBT = "It waits to be told whether a call took effect.";
-/** It sorts after every other character. */
-const LAST = "\u{10ffff}";
 
 /** Those of the members that run on workers, by thread. */
 export async function runsOf(host: Host, rows: readonly Row[]): Promise<Map<string | undefined, Run>> {
@@ -44,9 +42,7 @@ export async function lastStanding(host: Host, seat: Seat): Promise<Standing> {
 
 /** Of the members whose stored keys start with `owner` and `prefix`. The keys are given without the first. */
 export async function resultsOf(host: Host, roster: Roster, owner: string, prefix: string): Promise<Result[]> {
-  const start = owner + prefix;
-  const where = "data ->> 'key' BETWEEN ? AND ? AND data ->> 'starting' IS NULL";
-  const rows = roster.records.rows(where, start, start + LAST);
+  const rows = roster.records.keyed(owner + prefix);
   const live = rows.filter(({ gone }) => !gone);
   // Copies, so that a run which ends during the next call is not told of without its branch.
   const before = new Map(live.map(({ id }) => [id, { ...(roster.byId(id) as Seat) }]));

@@ -29,6 +29,10 @@ export class Roster {
     return `${this.run}.${this.count}`;
   }
 
+  get size(): number {
+    return this.seats.size;
+  }
+
   get rows(): Row[] {
     return [...this.seats.values()].map(({ row }) => row);
   }
@@ -54,6 +58,9 @@ export class Roster {
       if (parent) return parent;
       throw new HearthError("unknown_member", "You have no parent.");
     }
+    // No name may be another's id, and this spares a look at all.
+    const seated = this.seats.get(wanted);
+    if (seated && !seated.row.starting) return seated;
     const { members } = this;
     const whole = members.find(({ row }) => fold(row.name) === wanted) ?? this.byId(wanted);
     if (whole && !whole.row.starting) return whole;

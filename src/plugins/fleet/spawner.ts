@@ -212,10 +212,9 @@ export class Spawner {
     const { roster } = this;
     const owners = [row, ...roster.ancestors(row).map((id) => (roster.byId(id) as Seat).row)];
     for (const owner of owners) {
-      const isLeft = !roster.rows.some(
-        ({ cwd, source }) => isWithin(cwd, owner.cwd) || (source && isWithin(source, owner.cwd)),
-      );
-      if (!owner.worktree || !isLeft) continue;
+      const isIn = ({ cwd, source }: Row): unknown =>
+        isWithin(cwd, owner.cwd) || (source && isWithin(source, owner.cwd));
+      if (!owner.worktree || roster.rows.some(isIn)) continue;
       // One that cannot be read, or has gone, is left as it is.
       const kept = await (await this.worktrees()).leave(owner).catch(() => false);
       if (kept) roster.signal(owner, "noted", `Its worktree ${owner.worktree} holds work. See: hearth worktrees`);

@@ -2,6 +2,7 @@ import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Waited } from "./contract.ts";
 import { LIMITS } from "./limits.ts";
+import { pace } from "./pace.ts";
 import { keepLocal, reaches } from "./rights.ts";
 import type { Caller, Roster } from "./roster.ts";
 import type { Seat } from "./seat.ts";
@@ -44,8 +45,9 @@ export class Waits {
     await this.roster.changes.until(isSo, signal, Math.min(seconds, LIMITS.waitSeconds)).finally(() => this.waiting--);
   }
 
-  /** Until the fleet is no longer as in the version `after`. */
-  async change({ after, seconds }: ParamsOf<"fleet.watch">, gone?: AbortSignal): Promise<void> {
+  /** Until the fleet is no longer as in the version `after`, for a caller who is then told of so many `members`. */
+  async change({ after, seconds }: ParamsOf<"fleet.watch">, members: number, gone?: AbortSignal): Promise<void> {
+    if (after !== undefined) await pace(members, this.ending, seconds);
     await this.until(() => this.roster.version !== after, seconds, gone);
   }
 
