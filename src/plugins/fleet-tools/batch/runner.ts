@@ -12,6 +12,8 @@ export interface Plan {
 
 /** A queue may change while no member does. */
 const LOOK_SECONDS = 2;
+/** Between two looks, so that a long batch says early why its runs wait. */
+const QUEUED_AT_ONCE = 100;
 /** These say nothing of the task that met them, and the next would meet them too. */
 const FATAL = ["disconnected", "no_server", "disk_full", "unauthorized"];
 const DELETED: Row = { line: 0, outcome: "failed", cause: "Its thread was deleted." };
@@ -95,21 +97,27 @@ export class Runner {
     for (;;) {
       const acted = [await this.tidy(), await this.startSome()].includes(true);
       if (acted) await this.look();
-      const totals = totalsOf(this.rows);
-      const isOver = !waits || totals.queued + totals.running === 0;
-      this.tell();
+      const left = this.tell();
+      if (!waits && this.unstarted.length === 0) return;
       // Stopping a member may remove its worktree, so the last look is one that leaves nothing to do.
-      if (isOver && (!acted || !waits)) return;
-      if (!acted) await this.look(true);
+      if (acted) continue;
+      if (left === 0) return;
+      await this.look(true);
     }
   }
 
-  private tell(): void {
+  /** Gives the number of those that are queued or running. */
+  private tell(): number {
     const { rows } = this;
     for (const { outcome, cause } of rows) if (outcome === "queued" && cause) this.sayOnce(cause, `Queued: ${cause}`);
     const totals = totalsOf(rows);
-    const done = rows.length - totals.queued - totals.running;
-    this.run.dialog.progress({ label: totalsText(totals), done, total: rows.length, counted: true });
+    const left = totals.queued + totals.running;
+    if (!this.plan.remote || this.unstarted.length === 0) this.show(totalsText(totals), rows.length - left);
+    return left;
+  }
+
+  private show(label: string, done: number): void {
+    this.run.dialog.progress({ label, done, total: this.tasks.length, counted: true });
   }
 
   private sayOnce(cause: string, text: string): void {
@@ -121,9 +129,9 @@ export class Runner {
   private async startSome(): Promise<boolean> {
     const { remote, parallel } = this.plan;
     const running = [...this.results.values()].filter(({ outcome }) => outcome === "running").length;
-    const due = this.unstarted.slice(0, remote ? Infinity : Math.max(0, parallel - running));
-    for (const [done, task] of due.entries()) {
-      if (remote) this.run.dialog.progress({ label: "queueing", done, total: due.length, counted: true });
+    const due = this.unstarted.slice(0, remote ? QUEUED_AT_ONCE : Math.max(0, parallel - running));
+    for (const task of due) {
+      if (remote) this.show("queueing", this.started.size + this.refused.size);
       await this.start(task, task.names);
     }
     return due.length > 0;
