@@ -59,9 +59,11 @@ import { versionsPlugin } from "./plugins/versions/index.ts";
 import { warmPlugin } from "./plugins/warm/index.ts";
 import { webPlugin } from "./plugins/web/index.ts";
 import { workersPlugin } from "./plugins/workers/index.ts";
+import { workersSettings } from "./plugins/workers/settings.ts";
 import type { Host } from "./protocol/methods.ts";
 import type { Plugin } from "./sdk/plugin.ts";
 import type { Env } from "./store/paths.ts";
+import type { Store } from "./store/store.ts";
 
 /** Tools are listed to the model in this order, and an earlier plugin wraps a later one. */
 const plugins = [
@@ -115,28 +117,41 @@ const plugins = [
   unattendedPlugin,
   pushPlugin,
   schedulePlugin,
-  workersPlugin,
   projectsPlugin,
   explorerPlugin,
   servicePlugin,
   backupsPlugin,
 ];
 
-async function hostWith(builtIn: readonly Plugin[], mods: ModChoice, env: Env): Promise<Host> {
+async function hostWith(
+  builtIn: readonly Plugin[],
+  mods: ModChoice,
+  env: Env,
+  storeOver?: (local: Store) => Store,
+): Promise<Host> {
   const { plugins: all, partial } = await withMods(builtIn, mods, env);
-  return createHost(all, env, partial);
+  return createHost(all, env, { partial, storeOver });
 }
+
+/** A worker builds a host of the other plugins for each of its runs. */
+const withWorkers = (mods: ModChoice): Plugin[] => [
+  ...plugins,
+  workersPlugin({
+    connect: async (server) => (await import("./client/http.ts")).connect(server),
+    host: (run, storeOver) => hostWith([run, ...plugins], mods, process.env, storeOver),
+  }),
+];
 
 // Were the event loop to run dry before the end, that would be no success.
 process.exitCode = 1;
 // Not awaited: with a top-level await, the bundler leaves the start path in a hundred pieces.
 runCli(process.argv.slice(2), {
   version,
-  settings: describeSettings(plugins, process.env),
-  host: (mods) => hostWith(plugins, mods, process.env),
+  settings: describeSettings([...plugins, { settings: workersSettings }], process.env),
+  host: (mods) => hostWith(withWorkers(mods), mods, process.env),
   async demo(paced, mods) {
     const { plugin, home, cwd, request } = (await import("./plugins/demo/index.ts")).prepareDemo(paced);
-    return { host: await hostWith([...plugins, plugin], mods, { ...process.env, HEARTH_HOME: home }), cwd, request };
+    return { host: await hostWith([...withWorkers(mods), plugin], mods, { ...process.env, HEARTH_HOME: home }), cwd, request };
   },
   tui: async (host, start) => (await import("./faces/tui/index.ts")).runTui(host, start),
   fleet: async (host, start) => (await import("./faces/tui/fleet/index.ts")).runFleet(host, start),

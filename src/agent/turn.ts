@@ -136,7 +136,7 @@ export interface Wrappers {
   /** Once for each call, and again for arguments that the user has edited. */
   propose: Middleware<Proposal, Promise<Pick<Proposal, "args" | "advice">>>;
   /** The policy. It may be asked about a call several times, so it has no effects. */
-  judge: Middleware<CallContext, Promise<Verdict>>;
+  judge: Middleware<CallContext & { situation: Situation }, Promise<Verdict>>;
   call: Middleware<CallContext, Promise<ToolOutput>>;
   process: Middleware<Launch, Promise<Supervised>>;
 }

@@ -14,8 +14,8 @@ export async function verdictOn(context: CallContext, suppose?: Partial<Situatio
     ...(advice?.decision === "allow" && { yes: true }),
     ...suppose,
   };
-  const policy = compose(turn.kit.wrappers.judge, (call) => judge(call.tool.name, call.effects, situation));
-  const judged = await policy(context);
+  const policy = compose(turn.kit.wrappers.judge, (call) => judge(call.tool.name, call.effects, call.situation));
+  const judged = await policy({ ...context, situation });
   const stricter = advice && advice.decision !== "allow" && judged.decision !== "deny";
   const verdict = stricter ? { ...judged, ...advice, grants: [] } : judged;
   if (verdict.readOnly || verdict.decision === "deny") return verdict;

@@ -27,7 +27,7 @@ export const choicesOf = (engines: Engine[]): Choice[] =>
 export const mayChooseUnasked = ({ offer }: Choice): boolean =>
   !offer.remote && !offer.tooLarge && !(offer.embedding ?? NOT_FOR_CHAT.test(offer.id));
 
-function spellings(name: string): string[] {
+export function spellings(name: string): string[] {
   const plain = name.toLowerCase().replace(/:latest$|\.gguf$/, "");
   return [plain, plain.slice(plain.lastIndexOf("/") + 1)];
 }

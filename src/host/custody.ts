@@ -2,9 +2,8 @@ import { closingEntries, isUnfinished } from "../agent/recovery.ts";
 import { liveBranch } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
-import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
-import { isMessage } from "./inbox.ts";
+import { isMessage } from "../protocol/events.ts";
 import { keptOpening } from "./openings.ts";
 import { inTime, type Peers } from "./peers/peers.ts";
 import { Relays } from "./peers/relays.ts";
@@ -163,7 +162,7 @@ export class Custody {
     const holder = await this.services.store.holderOf(thread);
     const alive = holder && (await this.peers.holder(holder));
     await this.relays.update(thread);
-    if (alive || this.closed) return;
+    if (alive || this.closed || (await this.services.registry.place(thread))) return;
     await this.reporting(thread, async () => {
       if (await this.hasWork(thread)) await this.takeUp(thread);
     });
@@ -214,21 +213,13 @@ export class Custody {
 
   /** Without opening the thread, so that nothing else in it runs. */
   private async endTurn(thread: string): Promise<void> {
-    const { store, feed } = this.services;
-    await store.lease(thread);
+    const { store, hold, append } = (await import("./unopened.ts")).unopened(this.services);
+    const held = await hold(thread);
     try {
-      const entries = liveBranch(await store.entries(thread));
-      for (const draft of closingEntries(entries)) {
-        const { id: parent = null, seq = 0 } = entries.at(-1) ?? {};
-        const entry = { ...draft, id: shortId(10), parent, seq: seq + 1, time: Date.now() };
-        await store.append(thread, entry);
-        entries.push(entry);
-      }
+      for (const draft of closingEntries(liveBranch(await store.entries(thread)))) await append(thread, draft);
     } finally {
-      await store.release(thread, true);
+      await held.release(true);
     }
-    await feed.catchUp(thread);
-    this.services.released(thread);
   }
 
   /** Opens a thread as a client has opened it here before. */

@@ -8,11 +8,12 @@ import { ArtifactFolder } from "../store/artifacts.ts";
 import { type Env, findPaths } from "../store/paths.ts";
 import { SettingsSources } from "../store/settings.ts";
 import { SqliteStore } from "../store/sqlite-store.ts";
+import type { Store } from "../store/store.ts";
 import { Census } from "./census.ts";
 import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
-import { isMessage } from "./inbox.ts";
+import { isMessage } from "../protocol/events.ts";
 import { namesFolder, withFolder } from "./named-folder.ts";
 import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
@@ -28,14 +29,22 @@ const FOLLOWING = z.object({
 });
 
 /** The settings that a host with these plugins would have. */
-export function describeSettings(plugins: readonly Plugin[], env: Env): SettingRow[] {
+export function describeSettings(plugins: readonly Pick<Plugin, "settings">[], env: Env): SettingRow[] {
   return new SettingsSources(settingsTable(plugins), findPaths(env), env).describe();
 }
 
-/** A host in this process. It touches no file until a method needs one. `partial`: some plugins are missing. */
-export function createHost(plugins: readonly Plugin[], env: Env, partial = false): Host {
+interface HostOptions {
+  /** Some plugins are missing. */
+  partial?: boolean;
+  /** Gives the store to use in place of this machine's. */
+  storeOver?(local: Store): Store;
+}
+
+/** A host in this process. It touches no file until a method needs one. */
+export function createHost(plugins: readonly Plugin[], env: Env, { partial, storeOver }: HostOptions = {}): Host {
   const paths = findPaths(env);
-  const store = new SqliteStore(join(paths.data, "threads.db"));
+  const local = new SqliteStore(join(paths.data, "threads.db"));
+  const store = storeOver?.(local) ?? local;
   const feed = new Feed(
     {
       entries: (thread, after) => sessions.peek(thread)?.thread.history(after) ?? store.entries(thread, after),
@@ -54,7 +63,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       if (parsed.success) {
         const given = namesFolder(parsed.data) ? await withFolder(services.registry, parsed.data) : parsed.data;
         return (await (methods.has(name)
-          ? router.call(name, given, (whole) => method.run(whole, gone), method.reach === "read")
+          ? router.call(name, given, (whole) => method.run(whole, gone), method.reach === "read", gone)
           : method.run(given, gone))) as never;
       }
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
@@ -87,7 +96,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, partial = false
       layers: async (...given) =>
         (await Promise.all(services.registry.contributions.map((each) => each.findSettings?.(...given) ?? []))).flat(),
     }),
-    registry: register(plugins, store, paths, env, host),
+    registry: register(plugins, store, { paths, env, host, threads: async () => (await import("./unopened.ts")).unopened(services) }),
     feed,
     role: { options: {} },
     taken: (thread) => custody.taken(thread).finally(() => census.changed()),

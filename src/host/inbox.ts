@@ -1,15 +1,21 @@
 import { bound } from "../agent/bound.ts";
 import { messageBudget } from "../agent/budget.ts";
 import { compose, type Turn } from "../agent/turn.ts";
-import { HearthError, Stop, toFailure } from "../protocol/errors.ts";
-import type { Input } from "../protocol/events.ts";
+import { badUsage, Stop, toFailure } from "../protocol/errors.ts";
+import { type Input, isMessage } from "../protocol/events.ts";
 import { cleanText } from "../protocol/text.ts";
 import type { Store } from "../store/store.ts";
 import type { OpenThread } from "./open-thread.ts";
 
 const MOST_MESSAGE_BYTES = 16 * 1024 * 1024;
 
-export const isMessage = (input: Input): boolean => input.delivery !== "note";
+/** The message as it is to be stored. It throws for one that cannot be. */
+export function checked(input: Input): Input {
+  if (!input.text.trim() && !input.images?.length) throw badUsage("The message is empty.");
+  if (Buffer.byteLength(input.text) > MOST_MESSAGE_BYTES)
+    throw badUsage("The message is over 16 MiB. Put it in a file and name the file instead.");
+  return { ...input, text: cleanText(input.text) };
+}
 
 /** What has been sent to a thread and not yet put into its conversation. */
 export class Inbox {
@@ -30,11 +36,8 @@ export class Inbox {
   }
 
   async add(input: Input): Promise<void> {
-    if (!input.text.trim() && !input.images?.length) throw new HearthError("usage", "The message is empty.");
-    if (Buffer.byteLength(input.text) > MOST_MESSAGE_BYTES) {
-      throw new HearthError("usage", "The message is over 16 MiB. Put it in a file and name the file instead.");
-    }
-    await this.store.addInput(this.thread.id, { ...input, text: this.thread.redacted(cleanText(input.text)) });
+    const { text } = checked(input);
+    await this.store.addInput(this.thread.id, { ...input, text: this.thread.redacted(text) });
     await this.announce();
   }
 

@@ -5,19 +5,18 @@ import { compose, type Kit, type Wrappers } from "../agent/turn.ts";
 import { connect } from "../engines/connect.ts";
 import { repairCall } from "../models/repair.ts";
 import { ruleProblem } from "../policy/rules.ts";
-import type { Host } from "../protocol/methods.ts";
 import type { Bundle } from "../sdk/bundle.ts";
 import type {
   Command,
   Contribution,
   ModelSearch,
   Plugin,
+  PluginContext,
   PluginMethod,
   Storage,
   Tab,
   ToolLimit,
 } from "../sdk/plugin.ts";
-import type { Env, Paths } from "../store/paths.ts";
 import { kinds, type Setting } from "../store/setting-kinds.ts";
 import { coreSettings } from "../store/settings-table.ts";
 import type { Store } from "../store/store.ts";
@@ -28,6 +27,7 @@ export interface Registry {
   contributions: readonly Contribution[];
   kitFor(thread: Thread, signal: AbortSignal): Kit;
   connect(search: ModelSearch): Promise<Model>;
+  place: NonNullable<Contribution["place"]>;
   commands(cwd?: string): Promise<Map<string, Command>>;
   tabs: ReadonlyMap<string, Tab>;
   methods: Readonly<Record<string, PluginMethod>>;
@@ -38,7 +38,7 @@ function rules(summary: string): Setting<string[]> {
   return { ...kinds.list("RULE"), default: [], flag: true, addsUp: true, problem, summary };
 }
 
-export function settingsTable(plugins: readonly Plugin[]): Record<string, Setting> {
+export function settingsTable(plugins: readonly Pick<Plugin, "settings">[]): Record<string, Setting> {
   const restrains = (list: string[]): boolean => list.length > 0;
   const ruleSettings = {
     allow: rules("run without asking, as in 'bash(npm test *)'"),
@@ -57,16 +57,18 @@ function storageFor(plugin: Plugin, store: Store): Storage {
 }
 
 /** A later plugin's tool, command or method replaces an earlier one of the same name. */
-export function register(plugins: readonly Plugin[], store: Store, paths: Paths, env: Env, host: Host): Registry {
+export function register(
+  plugins: readonly Plugin[],
+  store: Store,
+  shared: Pick<PluginContext, "paths" | "env" | "host" | "threads">,
+): Registry {
   const bundles = async (): Promise<Bundle[]> =>
     (await Promise.all(contributions.map((contribution) => contribution.findBundles?.() ?? []))).flat();
   const contributions: Contribution[] = plugins.map((plugin) =>
     plugin.setup({
       storage: storageFor(plugin, store),
-      folder: join(paths.data, plugin.name),
-      paths,
-      env,
-      host,
+      folder: join(shared.paths.data, plugin.name),
+      ...shared,
       bundles,
     }),
   );
@@ -106,6 +108,13 @@ export function register(plugins: readonly Plugin[], store: Store, paths: Paths,
   };
   return {
     contributions,
+    async place(thread, options) {
+      for (const { place } of contributions) {
+        const found = place && (await place(thread, options));
+        if (found) return found;
+      }
+      return undefined;
+    },
     kitFor(thread, signal) {
       const findTools: Kit["findTools"] = async (names = [], byUser) => {
         const wanted = names.filter((name) => !kit.tools.has(name) || kit.tools.get(name)?.unopened);

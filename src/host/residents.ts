@@ -26,7 +26,7 @@ export class Residents {
   }
 
   async method(name: string): Promise<PluginMethod | undefined> {
-    const resident = this.all.findLast(({ group }) => name.startsWith(`${group}.`));
+    const resident = this.all.findLast(({ group }) => name.startsWith(group));
     const row = (await resident?.contract())?.[name];
     return resident && row && { ...row, run: (params, gone) => this.call(resident, name, params, gone) };
   }

@@ -2,6 +2,7 @@ import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import type { Position } from "../protocol/following.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
+import type { Placement } from "../sdk/placement.ts";
 import { shortId } from "../store/ids.ts";
 import type { Custody } from "./custody.ts";
 import type { Peers } from "./peers/peers.ts";
@@ -32,6 +33,7 @@ export class Router {
     params: unknown,
     here: (params: unknown) => Promise<unknown>,
     reads: boolean,
+    gone?: AbortSignal,
   ): Promise<unknown> {
     const { thread, key, here: stays } = params as { thread?: unknown; key?: string; here?: boolean };
     if (typeof thread !== "string" || NEVER_FORWARDED.test(name)) return here(params);
@@ -39,6 +41,8 @@ export class Router {
     if (!waits && this.runs(thread)) return here(params);
     const { id } = await this.services.store.findThread(thread);
     const whole = { ...(params as object), thread: id, ...(name === "thread.send" && { key: key ?? shortId(12) }) };
+    const place = await this.services.registry.place(id);
+    if (place) return reads && !waits ? here(whole) : this.persisting(name, () => place(name, whole, gone));
     return this.persisting(name, async () => {
       if (waits && this.runs(id)) {
         const session = this.sessions.peek(id);
@@ -85,6 +89,8 @@ export class Router {
     const { sessions, custody } = this;
     this.peers.open();
     const thread = (await sessions.find(opening))?.id;
+    const place = await this.services.registry.place(thread, opening.options);
+    if (place) return this.openAt(place, { ...opening, thread });
     if (!thread) return sessions.open(opening);
     const params = { ...opening, thread };
     const own = !opening.join && !!(opening.options ?? opening.resume);
@@ -100,6 +106,14 @@ export class Router {
     }
     await custody.relays.update(thread);
     return { ...opened, joined: peer && true };
+  }
+
+  private async openAt(place: Placement, opening: Opening): Promise<Opened> {
+    const opened = (await place("thread.open", opening)) as Opened;
+    if (this.services.role.url) return opened;
+    await this.custody.join(opened.info.id, opening, opened.settings);
+    await this.custody.relays.update(opened.info.id);
+    return opened;
   }
 
   /** The lease may change hands between looking it up and using it. */

@@ -11,6 +11,8 @@ export interface Input {
   delivery: "steer" | "queue" | "note";
 }
 
+export const isMessage = (input: Input): boolean => input.delivery !== "note";
+
 /** A long job of Hearth's own, such as a download. `done` and `total` are bytes. */
 export interface Progress {
   label: string;

@@ -21,6 +21,7 @@ import type { Layer } from "../store/settings.ts";
 import type { Values } from "../store/settings-file.ts";
 import type { Settings, SettingsTable } from "../store/settings-table.ts";
 import type { Bundle } from "./bundle.ts";
+import type { Placement, Threads } from "./placement.ts";
 import type { Resident } from "./resident.ts";
 
 /** JSON values by key, private to a plugin and shared by all running copies of Hearth. */
@@ -40,6 +41,8 @@ export interface PluginContext {
   env: Env;
   /** The same methods and events that the faces use. */
   host: Host;
+  /** For a plugin that has a `place`. */
+  threads(): Promise<Threads>;
   /** What all plugins' `findBundles` give. */
   bundles(): Promise<Bundle[]>;
 }
@@ -130,6 +133,8 @@ export interface Contribution extends Partial<Wrappers> {
   findFolder?(name: string): Promise<string | undefined>;
   /** More settings, which follow from those of all other sources. Those `above` outrank them. */
   findSettings?(cwd: string, settings: Settings, above: Values): Promise<Layer[]>;
+  /** Where a stored thread runs, or a new one with these options. By default the host that opens it runs it. */
+  place?(thread: string | undefined, options?: Values): Promise<Placement | undefined>;
   /** The thread is being opened, and its entries may not be loaded yet. Throwing refuses it. */
   open?(thread: Thread): Promise<void>;
   /** The thread has been closed while Hearth goes on: end what runs for it, and hold no memory of it. */

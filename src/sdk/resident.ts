@@ -18,7 +18,7 @@ export interface Running<Table extends Contract = Contract> {
  * a call of its methods on to the server, and starts one if none runs.
  */
 export interface Resident<Table extends Contract = Contract> {
-  /** Its methods are named `GROUP.VERB`. */
+  /** The names of its methods start so. */
   group: string;
   /** A function, so that a Hearth which calls none of them does not build their schemas. */
   contract(): Promise<Table>;

@@ -24,8 +24,12 @@ export class ArtifactFolder {
 
   constructor(private readonly root: string) {}
 
+  folderOf(thread: string): string {
+    return join(this.root, thread);
+  }
+
   of(thread: string): Artifacts {
-    const folder = join(this.root, thread);
+    const folder = this.folderOf(thread);
     const reserve = (): { name: string; path: string } => {
       this.prune();
       mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -42,6 +42,7 @@ export const PLACES: Record<keyof Contribution, Place> = {
   process: { form: "wraps", guards: true, gives: z.object({ stop: fn }) },
   connect: { form: "wraps", guards: true, gives: z.object({ info: z.object({ id: text }), stream: fn, mayWarm: fn }) },
   limitTools: { form: "runs", guards: true, gives: z.optional(fn) },
+  place: { form: "runs", guards: true, gives: z.optional(fn) },
   open: { form: "runs", guards: true },
   findSettings: { form: "runs", guards: true, gives: list({ source: text, values: z.object({}) }) },
   findBundles: { form: "runs", guards: true, gives: list({ name: text }) },

@@ -1,14 +1,12 @@
-import * as z from "zod/mini";
-import { method } from "../../protocol/methods.ts";
+import type { Method } from "../../protocol/methods.ts";
 
 /** What a worker says that it can do. The first model is for runs that name none. */
-export const OFFER = z.object({
-  name: z.string().check(z.regex(/^\w[\w.-]{0,63}$/)),
-  models: z.array(z.string().check(z.maxLength(500))).check(z.maxLength(1000)),
-  labels: z.array(z.string().check(z.maxLength(64))).check(z.maxLength(100)),
-  slots: z.int().check(z.positive()),
-});
-export type Offer = z.output<typeof OFFER>;
+export interface Offer {
+  name: string;
+  models: string[];
+  labels: string[];
+  slots: number;
+}
 
 export interface ListedWorker extends Offer {
   /** The name of its token. */
@@ -36,17 +34,9 @@ export interface ListedRun {
 /** The topic of the status that says where a remote thread runs, or why it waits. */
 export type WorkerTopic = "worker";
 
-export const workersMethods = {
-  "workers.list": method<ListedWorker[]>()("The workers that this server has heard from.", {}, "read"),
-  "workers.runs": method<ListedRun[]>()(
-    "These threads that run on workers, or all that are not at rest.",
-    { threads: z.optional(z.array(z.string())) },
-    "read",
-  ),
-};
-
-type WorkersMethods = typeof workersMethods;
-
 declare module "../../protocol/methods.ts" {
-  interface Methods extends WorkersMethods {}
+  interface Methods {
+    "workers.list": Method<Record<string, never>, ListedWorker[]>;
+    "workers.runs": Method<{ threads?: string[] }, ListedRun[]>;
+  }
 }

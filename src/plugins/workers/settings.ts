@@ -9,9 +9,6 @@ declare module "../../store/settings-table.ts" {
     label: string[];
     /** In seconds. */
     workerSilence: number;
-    workerName?: string;
-    slots: number;
-    serves: string[];
   }
 }
 
@@ -19,7 +16,7 @@ export const NAME = /^\w[\w.-]{0,63}$/;
 const nameProblem = (name: string): string | undefined =>
   NAME.test(name) ? undefined : "a name is up to 64 letters, digits, dots and dashes.";
 
-export const settings: SettingsTable = {
+export const workersSettings: SettingsTable = {
   temporal: {
     ...kinds.text("HOST:PORT"),
     flag: true,
@@ -43,18 +40,5 @@ export const settings: SettingsTable = {
     personal: true,
     problem: (seconds) => (seconds > 3600 ? "the most is 3,600." : undefined),
     summary: "seconds of silence after which a worker's runs go to others",
-  },
-  workerName: {
-    ...kinds.text("NAME"),
-    flag: true,
-    problem: nameProblem,
-    summary: "what a worker is called; the machine's name when left out",
-  },
-  slots: { ...kinds.amount(), default: 1, flag: true, summary: "how many runs a worker has at once" },
-  serves: {
-    ...kinds.list("ID"),
-    default: [],
-    flag: true,
-    summary: "a model that a worker offers; all that its engines have when left out",
   },
 };

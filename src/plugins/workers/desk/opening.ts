@@ -1,0 +1,96 @@
+import { latest, type Mode, type ThreadInfo } from "../../../protocol/entries.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
+import type { Opened, ParamsOf } from "../../../protocol/methods.ts";
+import { cleanText, oneLine } from "../../../protocol/text.ts";
+import { unresolved } from "../../../protocol/unresolved.ts";
+import { shortId } from "../../../store/ids.ts";
+import type { Values } from "../../../store/settings-file.ts";
+import { realFolder } from "../../../workspace/real-folder.ts";
+import { sourceOf } from "../git/source.ts";
+import type { RemoteRun } from "./remote-run.ts";
+import { placedKey } from "./run.ts";
+import type { Runs } from "./runs.ts";
+import { TRAVELLING, travelling } from "./travelling.ts";
+
+type Opening = ParamsOf<"thread.open">;
+
+/** They name files of this machine, so a run that was given one would silently go without. */
+const LEFT_BEHIND = { mcpConfig: "--mcp-config", systemPromptFile: "--system-prompt-file", clientTools: "--client-tools" };
+
+async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
+  const { context, threads, dispatch } = runs;
+  const { options: given = {}, attended, title = "" } = opening;
+  if (opening.parent || opening.spawners?.length) throw new HearthError("refused", "Only the user queues remote runs.");
+  const [, flag] = Object.entries(LEFT_BEHIND).find(([key]) => given[key]) ?? [];
+  if (flag) throw badUsage(`${flag} does not go to a worker. Give it to \`hearth worker\` instead.`);
+  const cwd = realFolder(opening.cwd);
+  const values = await context.host.call("settings.list", { cwd, options: given });
+  const valuesOf = (wanted: string): unknown[] => values.filter(({ key }) => key === wanted).map(({ value }) => value);
+  if (valuesOf("localOnly").includes(true))
+    throw new HearthError("local_only", "Local-only is set, and a worker may be another machine.");
+  await dispatch.queue();
+  const { uncommitted, ...source } = await sourceOf(cwd, context.paths.home, context.env);
+  const labels = [...new Set((valuesOf("label").flat() as string[]).map((label) => label.toLowerCase()))].sort();
+  const now = Date.now();
+  const info: ThreadInfo = { id: shortId(10), title: oneLine(cleanText(title), 200), cwd, created: now, updated: now };
+  const run = runs.adopt({
+    thread: info.id,
+    source,
+    need: { model: valuesOf("model").at(-1) as string | undefined, labels },
+    options: travelling(values),
+    attended,
+    open: false,
+    round: 0,
+    attempts: 0,
+    checkpoint: { seq: 0 },
+  });
+  // Before the thread, which no Hearth must ever find without its place.
+  await run.save({});
+  await context.storage.update(placedKey(info.id), () => info.id);
+  await threads.store.createThread(info);
+  const text = `The run starts from the commit ${source.base.slice(0, 10)}, without the changes that are not committed.`;
+  if (uncommitted) await run.append([{ kind: "notice", data: { level: "warning", text } }]);
+  return run;
+}
+
+/** A thread that is opened again has the rights that it is given now, from its next attempt on. */
+async function reopen(runs: Runs, run: RemoteRun, { options = {}, attended, join }: Opening): Promise<void> {
+  const { record } = run;
+  const changed = Object.keys(options).filter(
+    (key) => TRAVELLING.includes(key) && !Bun.deepEquals(options[key], record.options[key]),
+  );
+  if (record.open && changed.length > 0)
+    throw new HearthError("busy", `Thread ${record.thread} is at work with another ${changed[0]} setting.`);
+  if (record.open || join) return;
+  const { cwd } = await runs.threads.store.findThread(record.thread);
+  const values = changed.length > 0 && (await runs.context.host.call("settings.list", { cwd, options }));
+  const model = typeof options.model === "string" ? options.model : record.model;
+  await run.save({ attended, model, ...(values && { options: travelling(values) }) });
+}
+
+/** `thread.open`, which starts nothing on a worker. */
+export async function open(runs: Runs, opening: Opening): Promise<Opened> {
+  const { store } = runs.threads;
+  const run = (opening.thread && (await runs.of(opening.thread))) || (await create(runs, opening));
+  const info = await store.findThread(opening.thread ?? run.record.thread);
+  if (opening.move && realFolder(opening.cwd) !== info.cwd) throw badUsage("A remote thread keeps its repository.");
+  await run.inOrder(async () => {
+    if (opening.thread === run.record.thread) await reopen(runs, run, opening);
+    // It puts the server on record as the holder.
+    await run.hold();
+    if (!run.record.open) await run.letGo();
+  });
+  const { options, open: atWork, asked } = run.record;
+  const own = await runs.context.host.call("settings.list", { cwd: runs.context.paths.home, reveal: false });
+  const settings: Values = Object.fromEntries(own.flatMap(({ key, value, withheld }) => (withheld ? [] : [[key, value]])));
+  const landmarks = await store.landmarks(info.id);
+  const doubts = !asked && landmarks.some(({ kind }) => kind === "result");
+  return {
+    info,
+    mode: latest(landmarks, "mode")?.mode ?? (options.mode as Mode | undefined) ?? "build",
+    settings: { ...settings, ...options, remote: true },
+    untrusted: [],
+    unresolved: doubts ? unresolved(await run.branch(info.id)) : [],
+    joined: atWork || undefined,
+  };
+}

@@ -1,0 +1,17 @@
+/** What a worker's store asks of the server's. The first argument of each is a thread. */
+export type SharedOperation =
+  | "findThread"
+  | "children"
+  | "entries"
+  | "tail"
+  | "branchEnd"
+  | "landmarks"
+  | "inputs"
+  | "append"
+  | "addInput"
+  | "removeInput"
+  | "createChild"
+  | "closeChild";
+
+/** The events that a worker sends. The server makes the others from what it stores. */
+export const PASSED_ON = ["text", "reasoning", "draft", "output", "activity", "window", "status", "toast"];

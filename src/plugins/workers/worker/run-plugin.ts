@@ -1,0 +1,54 @@
+import type { Thread } from "../../../agent/thread.ts";
+import type { Wrappers } from "../../../agent/turn.ts";
+import { latest } from "../../../protocol/entries.ts";
+import { HearthError, toFailure } from "../../../protocol/errors.ts";
+import { oneLine } from "../../../protocol/text.ts";
+import type { Plugin } from "../../../sdk/plugin.ts";
+import { workersSettings } from "../settings.ts";
+import type { Saver } from "./saver.ts";
+
+const seqOf = ({ entries }: Thread): number => entries.at(-1)?.seq ?? 0;
+
+/** Puts the thread's work on its branch, and says so in the thread. */
+export async function deliver(saver: Saver, thread: Thread): Promise<void> {
+  const subject = oneLine(latest(thread.entries, "user")?.text ?? "", 72) || "Work of a remote run";
+  const moved = await saver.save(seqOf(thread), subject).catch((error: unknown) => {
+    const { code, message } = toFailure(error);
+    throw new HearthError(code, `The result is still on the worker, and could not be returned. ${message}`);
+  });
+  const text = moved && `The result is on the branch ${moved.branch}, at ${moved.commit.slice(0, 10)}.`;
+  if (text) await thread.append({ kind: "notice", data: { level: "info", text } });
+}
+
+/** What makes an ordinary host that of a remote run. `opened` is given the run's own thread. */
+export function runPlugin(saver: Saver, judge: Wrappers["judge"], opened: (thread: Thread) => void): Plugin {
+  let warned = false;
+  const warn = (thread: Thread, error: unknown): void => {
+    const text = `A checkpoint did not reach the server. ${toFailure(error).message}`;
+    if (!warned) thread.append({ kind: "notice", data: { level: "warning", text } }).catch(() => {});
+    warned = true;
+  };
+  return {
+    name: "workers",
+    settings: workersSettings,
+    setup: () => ({
+      judge,
+      open: async (thread) => void (thread.parent || opened(thread)),
+      // The fleet that they would reach is the worker's machine's.
+      limitTools: async () => (tool) => !tool.startsWith("fleet"),
+      async propose(proposal, next) {
+        await saver.settled;
+        return next(proposal);
+      },
+      call: (call, next) => next(call).finally(() => Object.assign(saver, call.changes && { changed: true })),
+      async step(turn, next) {
+        const { thread } = turn;
+        // It travels while the model reads and writes.
+        if (saver.changed && !thread.parent) saver.save(seqOf(thread)).catch((error: unknown) => warn(thread, error));
+        return next(turn);
+      },
+      // Before the turn's end is stored, so that a turn which has ended has lost nothing.
+      turn: (turn, next) => next(turn).finally(() => turn.thread.parent || deliver(saver, turn.thread)),
+    }),
+  };
+}
