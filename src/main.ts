@@ -151,7 +151,11 @@ runCli(process.argv.slice(2), {
   host: (mods) => hostWith(withWorkers(mods), mods, process.env),
   async demo(paced, mods) {
     const { plugin, home, cwd, request } = (await import("./plugins/demo/index.ts")).prepareDemo(paced);
-    return { host: await hostWith([...withWorkers(mods), plugin], mods, { ...process.env, HEARTH_HOME: home }), cwd, request };
+    return {
+      host: await hostWith([...withWorkers(mods), plugin], mods, { ...process.env, HEARTH_HOME: home }),
+      cwd,
+      request,
+    };
   },
   tui: async (host, start) => (await import("./faces/tui/index.ts")).runTui(host, start),
   fleet: async (host, start) => (await import("./faces/tui/fleet/index.ts")).runFleet(host, start),

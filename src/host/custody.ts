@@ -1,9 +1,9 @@
 import { closingEntries, isUnfinished } from "../agent/recovery.ts";
 import { liveBranch } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
+import { isMessage } from "../protocol/events.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import type { Values } from "../store/settings-file.ts";
-import { isMessage } from "../protocol/events.ts";
 import { keptOpening } from "./openings.ts";
 import { inTime, type Peers } from "./peers/peers.ts";
 import { Relays } from "./peers/relays.ts";

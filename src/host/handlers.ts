@@ -1,9 +1,9 @@
 import { HearthError } from "../protocol/errors.ts";
+import { isMessage } from "../protocol/events.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
 import { realFolder } from "../workspace/real-folder.ts";
-import { isMessage } from "../protocol/events.ts";
 import { findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";

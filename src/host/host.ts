@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { jsonSchemaOf } from "../agent/tool-spec.ts";
 import { HearthError } from "../protocol/errors.ts";
+import { isMessage } from "../protocol/events.ts";
 import { coreMethods, type Host, type SettingRow } from "../protocol/methods.ts";
 import type { Plugin, PluginMethod } from "../sdk/plugin.ts";
 import { ArtifactFolder } from "../store/artifacts.ts";
@@ -13,7 +14,6 @@ import { Census } from "./census.ts";
 import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
 import { coreHandlers, type Handlers, type HostMethod } from "./handlers.ts";
-import { isMessage } from "../protocol/events.ts";
 import { namesFolder, withFolder } from "./named-folder.ts";
 import { Peers } from "./peers/peers.ts";
 import { register, settingsTable } from "./registry.ts";
@@ -96,7 +96,12 @@ export function createHost(plugins: readonly Plugin[], env: Env, { partial, stor
       layers: async (...given) =>
         (await Promise.all(services.registry.contributions.map((each) => each.findSettings?.(...given) ?? []))).flat(),
     }),
-    registry: register(plugins, store, { paths, env, host, threads: async () => (await import("./unopened.ts")).unopened(services) }),
+    registry: register(plugins, store, {
+      paths,
+      env,
+      host,
+      threads: async () => (await import("./unopened.ts")).unopened(services),
+    }),
     feed,
     role: { options: {} },
     taken: (thread) => custody.taken(thread).finally(() => census.changed()),

@@ -60,15 +60,15 @@ function storageFor(plugin: Plugin, store: Store): Storage {
 export function register(
   plugins: readonly Plugin[],
   store: Store,
-  shared: Pick<PluginContext, "paths" | "env" | "host" | "threads">,
+  handed: Pick<PluginContext, "paths" | "env" | "host" | "threads">,
 ): Registry {
   const bundles = async (): Promise<Bundle[]> =>
     (await Promise.all(contributions.map((contribution) => contribution.findBundles?.() ?? []))).flat();
   const contributions: Contribution[] = plugins.map((plugin) =>
     plugin.setup({
       storage: storageFor(plugin, store),
-      folder: join(shared.paths.data, plugin.name),
-      ...shared,
+      folder: join(handed.paths.data, plugin.name),
+      ...handed,
       bundles,
     }),
   );

@@ -29,7 +29,13 @@ export function unopened(services: Services): Threads {
       store.addInput(thread, redact(checked(input), keysIn(env, keyVariables(settings.defaults()), paths.data))),
     async append(thread, draft, delivers) {
       const [last] = await store.tail(thread, 1);
-      const entry = { ...draft, id: shortId(10), parent: last?.id ?? null, seq: (last?.seq ?? 0) + 1, time: Date.now() };
+      const entry = {
+        ...draft,
+        id: shortId(10),
+        parent: last?.id ?? null,
+        seq: (last?.seq ?? 0) + 1,
+        time: Date.now(),
+      };
       await store.append(thread, entry, { sync: true, delivers });
       feed.publish({ type: "entry", thread, entry });
       return entry;

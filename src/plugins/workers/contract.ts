@@ -1,4 +1,4 @@
-import type { Method } from "../../protocol/methods.ts";
+import type {} from "../../protocol/methods.ts";
 
 /** What a worker says that it can do. The first model is for runs that name none. */
 export interface Offer {

@@ -1,6 +1,6 @@
-import { defineResident } from "../../sdk/resident.ts";
 import type { Placement } from "../../sdk/placement.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import { defineResident } from "../../sdk/resident.ts";
 import { placedKey } from "./desk/run.ts";
 import { workersSettings } from "./settings.ts";
 import type { Wiring } from "./worker/wiring.ts";

@@ -72,21 +72,18 @@ const internal = {
   ),
   "workers.forget": method()("Such a thread is being deleted.", { thread: text }, "local"),
 
-  "worker.poll": method<News>()(
-    "Say what a worker offers, and wait for news since the version `after`.",
-    {
-      ...from,
-      offer: z.object({
-        name: text.check(z.regex(NAME)),
-        models: texts(1000),
-        labels: texts(100),
-        slots: z.int().check(z.positive()),
-      }),
-      hearth: text,
-      after: z.optional(text),
-      passes: z.array(id),
-    },
-  ),
+  "worker.poll": method<News>()("Say what a worker offers, and wait for news since the version `after`.", {
+    ...from,
+    offer: z.object({
+      name: text.check(z.regex(NAME)),
+      models: texts(1000),
+      labels: texts(100),
+      slots: z.int().check(z.positive()),
+    }),
+    hearth: text,
+    after: z.optional(text),
+    passes: z.array(id),
+  }),
   "worker.reply": method()("Answer a relayed call.", {
     ...from,
     number: z.number(),

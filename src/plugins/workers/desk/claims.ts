@@ -43,7 +43,7 @@ async function grant(runs: Runs, run: RemoteRun, hand: Hand, { pass, kept }: Cla
   const intact = last?.worker === hand.key && last.pass === kept;
   const lost = run.attempt?.name;
   if (lost) await runs.fence(run, { cause: `The worker ${lost} was lost.` });
-  if (!(await runs.hasWork(run))) {
+  if (!(await run.hasWork())) {
     await runs.rest(run);
     return { is: "over" };
   }
@@ -59,7 +59,8 @@ async function grant(runs: Runs, run: RemoteRun, hand: Hand, { pass, kept }: Cla
   const { name } = hand.offer;
   const entries = await run.branch();
   const moved = !intact && entries.some(({ kind, seq }) => kind === "intent" && seq > (record.told ?? 0));
-  if (lost) await run.append([{ kind: "notice", data: { level: "warning", text: `${record.cause} ${name} goes on.` } }]);
+  if (lost)
+    await run.append([{ kind: "notice", data: { level: "warning", text: `${record.cause} ${name} goes on.` } }]);
   if (moved) await run.append([lossNote(entries, Math.max(checkpoint.seq, record.told ?? 0))]);
   const told = moved ? entries.at(-1)?.seq : record.told;
   await run.save({ attempts: record.attempts + 1, attempt: { worker: hand.key, name, pass, intact }, told });

@@ -31,7 +31,8 @@ export class Dispatch {
 
   /** The settings as they are now. It throws while they name no Temporal. */
   settings(): Promise<Setup> {
-    if (!this.setup || Date.now() - this.setup.read > SETTINGS_MS) this.setup = { read: Date.now(), found: this.read() };
+    if (!this.setup || Date.now() - this.setup.read > SETTINGS_MS)
+      this.setup = { read: Date.now(), found: this.read() };
     return this.setup.found.catch((error: unknown) => {
       this.setup = undefined;
       throw error;
@@ -106,7 +107,13 @@ export class Dispatch {
     return !!(await this.ask(async (queue) => {
       const { silenceSeconds } = await this.settings();
       const home = worker && this.homeOf(worker);
-      await queue.add(this.idOf({ ...record, round }), { thread, round, queue: this.queueOf(need), home, silenceSeconds });
+      await queue.add(this.idOf({ ...record, round }), {
+        thread,
+        round,
+        queue: this.queueOf(need),
+        home,
+        silenceSeconds,
+      });
     }));
   }
 

@@ -58,7 +58,10 @@ export class FaceCalls {
       if (run.record.open) await run.changes.until(() => run.attempt || !run.record.open, signal, VISIT_SECONDS);
       const relayed = this.relay(run, method, params);
       if (relayed) return await relayed;
-      throw new HearthError("no_worker", `That needs the thread's worker. ${runs.describe(run).why ?? "All are busy."}`);
+      throw new HearthError(
+        "no_worker",
+        `That needs the thread's worker. ${runs.describe(run).why ?? "All are busy."}`,
+      );
     } finally {
       this.leave(run);
     }
@@ -67,10 +70,14 @@ export class FaceCalls {
   async interrupt(run: RemoteRun, thread = run.record.thread): Promise<void> {
     const isOwn = thread === run.record.thread;
     run.halted ||= isOwn && run.record.open;
-    const answered = await this.relay(run, "thread.interrupt", { thread })?.then(
-      () => true,
-      () => false,
-    );
+    // A worker that is still cloning has nothing to stop.
+    const begun = !isOwn || run.visitors > 0 || (await run.isUnfinished());
+    const answered =
+      begun &&
+      (await this.relay(run, "thread.interrupt", { thread })?.then(
+        () => true,
+        () => false,
+      ));
     if (!answered && isOwn) await this.runs.interrupt(run);
   }
 

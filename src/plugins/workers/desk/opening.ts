@@ -15,7 +15,11 @@ import { TRAVELLING, travelling } from "./travelling.ts";
 type Opening = ParamsOf<"thread.open">;
 
 /** They name files of this machine, so a run that was given one would silently go without. */
-const LEFT_BEHIND = { mcpConfig: "--mcp-config", systemPromptFile: "--system-prompt-file", clientTools: "--client-tools" };
+const LEFT_BEHIND = {
+  mcpConfig: "--mcp-config",
+  systemPromptFile: "--system-prompt-file",
+  clientTools: "--client-tools",
+};
 
 async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
   const { context, threads, dispatch } = runs;
@@ -82,7 +86,9 @@ export async function open(runs: Runs, opening: Opening): Promise<Opened> {
   });
   const { options, open: atWork, asked } = run.record;
   const own = await runs.context.host.call("settings.list", { cwd: runs.context.paths.home, reveal: false });
-  const settings: Values = Object.fromEntries(own.flatMap(({ key, value, withheld }) => (withheld ? [] : [[key, value]])));
+  const settings: Values = Object.fromEntries(
+    own.flatMap(({ key, value, withheld }) => (withheld ? [] : [[key, value]])),
+  );
   const landmarks = await store.landmarks(info.id);
   const doubts = !asked && landmarks.some(({ kind }) => kind === "result");
   return {

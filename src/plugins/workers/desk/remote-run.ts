@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { closingEntries } from "../../../agent/recovery.ts";
+import { closingEntries, isUnfinished } from "../../../agent/recovery.ts";
 import { type Draft, type Entry, liveBranch, type TurnSummary } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import { type Delta, type Input, isMessage } from "../../../protocol/events.ts";
@@ -98,6 +98,14 @@ export class RemoteRun {
 
   async messages(thread = this.record.thread): Promise<Input[]> {
     return (await this.threads.store.inputs(thread)).filter(isMessage);
+  }
+
+  async isUnfinished(): Promise<boolean> {
+    return isUnfinished(await this.threads.store.tail(this.record.thread, 1, ["user", "end", "rewind"]));
+  }
+
+  async hasWork(): Promise<boolean> {
+    return this.visitors > 0 || (await this.isUnfinished()) || (await this.messages()).length > 0;
   }
 
   async announceInbox(thread = this.record.thread): Promise<void> {

@@ -153,6 +153,7 @@ export async function startDesk(
       for (const hand of crew.hands.values()) hand.giveUp();
       await Promise.all([...runs.open].map((run) => run.inOrder(() => run.letGo())));
       await dispatch.close();
+      await rounds;
     },
   };
 }

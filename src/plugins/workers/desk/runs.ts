@@ -1,4 +1,3 @@
-import { isUnfinished } from "../../../agent/recovery.ts";
 import { INTERRUPTED } from "../../../protocol/errors.ts";
 import { localTime } from "../../../protocol/text.ts";
 import type { Threads } from "../../../sdk/placement.ts";
@@ -59,15 +58,17 @@ export class Runs {
     return [...new Map(all).values()];
   }
 
-  async hasWork(run: RemoteRun): Promise<boolean> {
-    const last = await this.threads.store.tail(run.record.thread, 1, ["user", "end", "rewind"]);
-    return run.visitors > 0 || isUnfinished(last) || (await run.messages()).length > 0;
-  }
-
   /** Starts a round. It is stored before the work that calls for it, so that no work is ever without one. */
   async queue(run: RemoteRun, attempts = 0): Promise<void> {
     await run.hold();
-    await run.save({ open: true, round: run.record.round + 1, need: run.need, attempts, cause: undefined, asked: undefined });
+    await run.save({
+      open: true,
+      round: run.record.round + 1,
+      need: run.need,
+      attempts,
+      cause: undefined,
+      asked: undefined,
+    });
     run.submitted = false;
     this.open.add(run);
     this.show(run);

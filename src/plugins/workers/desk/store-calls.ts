@@ -1,6 +1,6 @@
 // A worker's reads and writes. Each is held to the threads of its own run.
 import * as z from "zod/mini";
-import { type Entry, type ThreadInfo } from "../../../protocol/entries.ts";
+import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
@@ -30,16 +30,15 @@ interface Scope {
 }
 type Operation = (scope: Scope, args: unknown[]) => Promise<unknown>;
 
-function operation<const Items extends [z.ZodMiniType, ...z.ZodMiniType[]] | []>(
+function operation<const Items extends z.ZodMiniType[]>(
   items: Items,
-  perform: (scope: Scope, ...args: z.output<z.ZodMiniTuple<Items, null>>) => Promise<unknown>,
+  perform: (scope: Scope, ...args: { [At in keyof Items]: z.output<Items[At]> }) => Promise<unknown>,
 ): Operation {
-  const schema = z.tuple(items);
   return (scope, args) => {
     // JSON has made null of what was left out.
-    const parsed = schema.safeParse(args.map((arg) => arg ?? undefined));
-    if (!parsed.success) throw badUsage("worker.store: missing or invalid args.");
-    return perform(scope, ...parsed.data);
+    const parsed = items.map((item, at) => item.safeParse(args[at] ?? undefined));
+    if (parsed.some(({ success }) => !success)) throw badUsage("worker.store: missing or invalid args.");
+    return perform(scope, ...(parsed.map(({ data }) => data) as never));
   };
 }
 
@@ -65,7 +64,9 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
   findThread: operation([], ({ run, thread }) => run.threads.store.findThread(thread)),
   children: operation([number], ({ run, thread }, limit) => run.threads.store.listThreads({ parent: thread, limit })),
   entries: operation([number, number], ({ run, thread }, ...range) => run.threads.store.entries(thread, ...range)),
-  tail: operation([z.int(), z.optional(z.array(text))], ({ run, thread }, ...end) => run.threads.store.tail(thread, ...end)),
+  tail: operation([z.int(), z.optional(z.array(text))], ({ run, thread }, ...end) =>
+    run.threads.store.tail(thread, ...end),
+  ),
   branchEnd: operation([z.optional(z.number()), number], ({ run, thread }, count = Infinity, before) =>
     run.threads.store.branchEnd(thread, count, before),
   ),

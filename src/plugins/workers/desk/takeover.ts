@@ -44,7 +44,11 @@ export function lossNote(entries: readonly Entry[], saved: number): Draft {
   const lines = [
     "You go on in a new checkout, made from the last checkpoint. Background jobs and the files that git ignores are gone.",
     ...(lost.length > 0
-      ? ["What these calls changed in the files is lost. What they did elsewhere still holds:", ...lost.slice(0, MOST_LISTED), ...more]
+      ? [
+          "What these calls changed in the files is lost. What they did elsewhere still holds:",
+          ...lost.slice(0, MOST_LISTED),
+          ...more,
+        ]
       : ["All your other changes are there."]),
   ];
   return { kind: "note", data: { text: lines.join("\n") } };

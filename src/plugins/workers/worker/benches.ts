@@ -33,11 +33,17 @@ export class Benches {
   async prepare(pass: Pass, assignment: Assignment, kept?: Checkout): Promise<{ checkout: Checkout; cwd: string }> {
     const { repository, base, checkpoint, within, intact } = assignment;
     const record = this.of(pass.run, "attempt.json");
-    const plan = { folder: this.of(pass.run, "checkout"), cache: join(this.folder, "caches", repository), base, checkpoint };
+    const plan = {
+      folder: this.of(pass.run, "checkout"),
+      cache: join(this.folder, "caches", repository),
+      base,
+      checkpoint,
+    };
     mkdirSync(this.of(pass.run), { recursive: true, mode: 0o700 });
     await rm(record, { force: true });
     const checkout =
-      (intact && kept) || (await Checkout.make(plan, (commit, has, file) => download(pass, { commit, has: [...has] }, file), this.env));
+      (intact && kept) ||
+      (await Checkout.make(plan, (commit, has, file) => download(pass, { commit, has: [...has] }, file), this.env));
     writeFileSync(record, JSON.stringify({ pass: pass.id, plan }));
     return { checkout, cwd: join(plan.folder, within) };
   }

@@ -127,7 +127,13 @@ export class Job {
     this.host = host;
     host.subscribe((event) => threads.publish(event));
     await host.call("host.configure", { options: { ...shop.options, trust: shop.settings.trust && !!options.trust } });
-    await host.call("thread.open", { thread: info.id, cwd, attended, options: { ...threadOptions(options), model }, resume: true });
+    await host.call("thread.open", {
+      thread: info.id,
+      cwd,
+      attended,
+      options: { ...threadOptions(options), model },
+      resume: true,
+    });
     return { host, threads, saver, thread: await own.promise };
   }
 

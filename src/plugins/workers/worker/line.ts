@@ -62,7 +62,11 @@ export class Pass {
   ): Promise<ResultOf<Name>> {
     const { run, id: pass, over } = this;
     try {
-      return await this.line.call(name, (again) => ({ ...params, ...(again && repeat), run, pass }) as never, over.signal);
+      return await this.line.call(
+        name,
+        (again) => ({ ...params, ...(again && repeat), run, pass }) as never,
+        over.signal,
+      );
     } catch (error) {
       if (toFailure(error).code === "lease_lost") over.abort(error);
       throw error;

@@ -8,7 +8,11 @@ import { NAME } from "../settings.ts";
 const MOST_SLOTS = 256;
 
 export function nameOf({ flags }: SubcommandContext): string {
-  const name = flags.name?.toString() ?? hostname().replace(/[^\w.-]/g, "-").slice(0, 64);
+  const name =
+    flags.name?.toString() ??
+    hostname()
+      .replace(/[^\w.-]/g, "-")
+      .slice(0, 64);
   if (!NAME.test(name)) throw badUsage("--name takes up to 64 letters, digits, dots and dashes.");
   return name.toLowerCase();
 }

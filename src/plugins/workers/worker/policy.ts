@@ -21,7 +21,8 @@ export const mayConfigure = (key: string): boolean =>
   key === "model" || (TRAVELLING.includes(key) && ![...RIGHTS, "ask", "deny"].includes(key));
 
 export function byBoth(worker: string, own: Settings, run: Values): Wrappers["judge"] {
-  const stricter = (mode: Mode): Mode => (MODES.indexOf(own.mode ?? mode) > MODES.indexOf(mode) ? (own.mode ?? mode) : mode);
+  const stricter = (mode: Mode): Mode =>
+    MODES.indexOf(own.mode ?? mode) > MODES.indexOf(mode) ? (own.mode ?? mode) : mode;
   return async (call, next) => {
     const { situation } = call;
     const { rules } = situation;

@@ -36,7 +36,11 @@ export class RemoteThreads {
     const rests = event.type === "activity" && event.activity.phase === "idle" && event.thread === this.own.id;
     if (rests || !PASSED_ON.includes(event.type) || this.events.length >= MOST_WAITING_EVENTS) return;
     const last = this.events.at(-1);
-    if ((event.type === "text" || event.type === "reasoning") && last?.type === event.type && last.thread === event.thread)
+    if (
+      (event.type === "text" || event.type === "reasoning") &&
+      last?.type === event.type &&
+      last.thread === event.thread
+    )
       last.text += event.text;
     else this.events.push({ ...event });
     this.timer ??= setTimeout(() => this.ask().catch(() => {}), EVENTS_MS);

@@ -12,13 +12,15 @@ import { offerOf } from "./offer.ts";
 import type { Wiring } from "./wiring.ts";
 import { Worker } from "./worker.ts";
 
-const NO_TOKEN = "Put the worker's token in HEARTH_TOKEN. On the server, make one with: hearth tokens add NAME --worker";
+const NO_TOKEN =
+  "Put the worker's token in HEARTH_TOKEN. On the server, make one with: hearth tokens add NAME --worker";
 const MODELS_MS = 60_000;
 
 async function serverOf({ host, env }: PluginContext, given: SubcommandContext, wiring: Wiring): Promise<Host> {
   const url = given.flags.server?.toString();
   if (url === undefined) return host;
-  if (given.settings.localOnly) throw new HearthError("local_only", "Local-only is set, so the worker takes no --server.");
+  if (given.settings.localOnly)
+    throw new HearthError("local_only", "Local-only is set, so the worker takes no --server.");
   if (!env.HEARTH_TOKEN?.trim()) throw badUsage(NO_TOKEN);
   return wiring.connect({ url, token: env.HEARTH_TOKEN, insecure: !!given.options.insecure });
 }
@@ -51,7 +53,9 @@ export async function startWorker(
     const address = settings.temporal ?? temporal.address;
     const poller = await openPoller({ ...temporal, address, folder: context.folder, env }, taking);
     const labelled = offer.labels.length > 0 ? `, labelled ${offer.labels.join(", ")}` : "";
-    say(`The worker ${name} is ready: ${count(offer.slots, "slot")} for ${oneLine(offer.models.join(", "), 300)}${labelled}.`);
+    say(
+      `The worker ${name} is ready: ${count(offer.slots, "slot")} for ${oneLine(offer.models.join(", "), 300)}${labelled}.`,
+    );
     if (!settings.yes && settings.approvals !== "auto")
       say("It asks before each edit and command, whatever a run allows. --yes or --approvals auto lets it go on.");
     return poller;

@@ -72,7 +72,12 @@ export class Worker {
     const claimed = (): Job[] => [...this.jobs.values()].filter((job) => job.claimed);
     const news = await line.call(
       "worker.poll",
-      () => ({ offer: this.offer, hearth: version, after: this.news?.version, passes: claimed().map(({ pass }) => pass.id) }),
+      () => ({
+        offer: this.offer,
+        hearth: version,
+        after: this.news?.version,
+        passes: claimed().map(({ pass }) => pass.id),
+      }),
       this.ended.signal,
       (cause) => {
         if (!this.cutOff) say(`${cause} The worker keeps its runs, and tries again.`);
@@ -115,7 +120,8 @@ export class Worker {
     if (ticket.home === this.news?.home) {
       this.waiting++;
       this.changed();
-      const mayGoOn = (): boolean => hasRoom() || this.leaving || this.isCutOff || jobs.get(thread)?.ticket.round === round;
+      const mayGoOn = (): boolean =>
+        hasRoom() || this.leaving || this.isCutOff || jobs.get(thread)?.ticket.round === round;
       while (!mayGoOn()) await changes.until(mayGoOn);
       this.waiting--;
     } else if (this.waiting > 0) return DECLINED;
