@@ -38,7 +38,7 @@ function respond(reply: Reply, body: Body, index: number): Response {
  * A scripted Chat Completions server on a free loopback port, shaped like llama-server unless `plain`.
  * Requests for one token are warm-ups: they are recorded apart and take no reply from the script.
  */
-export function modelServer(script: Script, { window = 32768, slots = 1, plain = false, vision = false } = {}) {
+export function modelServer(script: Script, { window = 32768, slots = 1, plain = false, vision = false, id = "scripted" } = {}) {
   const requests: Body[] = [];
   const warmUps: Body[] = [];
   const server = Bun.serve({
@@ -48,7 +48,7 @@ export function modelServer(script: Script, { window = 32768, slots = 1, plain =
     async fetch(request) {
       const { pathname } = new URL(request.url);
       if (pathname === "/v1/models") {
-        return Response.json({ data: [{ id: "scripted", owned_by: plain ? "test" : "llamacpp" }] });
+        return Response.json({ data: [{ id, owned_by: plain ? "test" : "llamacpp" }] });
       }
       if (pathname === "/props" && !plain) {
         return Response.json({

@@ -6,6 +6,7 @@ import { HearthError } from "../../../protocol/errors.ts";
 import { type Delta, type Input, isMessage } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
 import { Changes } from "../../../sdk/changes.ts";
+import { lane } from "../../../sdk/lane.ts";
 import type { Threads } from "../../../sdk/placement.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import { Origin } from "../git/source.ts";
@@ -27,7 +28,7 @@ export class RemoteRun {
   visitors = 0;
   /** Its status, as it was last published. */
   shown?: string;
-  private order: Promise<unknown> = Promise.resolve();
+  readonly inOrder = lane();
   private readonly holds = new Map<string, ReturnType<Threads["hold"]>>();
 
   constructor(
@@ -52,12 +53,6 @@ export class RemoteRun {
   /** For the files of an attempt that are on their way. */
   get transfers(): string {
     return join(this.context.folder, "transfers", this.record.thread);
-  }
-
-  inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = this.order.then(work);
-    this.order = done.catch(() => {});
-    return done;
   }
 
   requirePass(worker: string, pass: string): void {

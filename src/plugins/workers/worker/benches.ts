@@ -1,9 +1,11 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Env } from "../../../store/paths.ts";
 import { attempt } from "../../../workspace/disk.ts";
-import { Checkout } from "../git/checkout.ts";
+import { realFolder } from "../../../workspace/real-folder.ts";
+import { Checkout, type Download } from "../git/checkout.ts";
+import { removeFolder } from "../git/git-folder.ts";
 import type { Assignment } from "../methods.ts";
 import { download } from "./files.ts";
 import type { Pass } from "./line.ts";
@@ -23,29 +25,24 @@ export class Benches {
     return join(this.folder, "runs", run, ...inside);
   }
 
-  /** What it has of a run: the pass under which it last worked there, and the checkout. */
-  async kept(run: string): Promise<{ pass: string; checkout: Checkout } | undefined> {
-    const record = attempt(() => JSON.parse(readFileSync(this.of(run, "attempt.json"), "utf8")));
-    const checkout = record && (await Checkout.reopen(record.plan, this.env));
-    return checkout && { pass: record.pass, checkout };
+  /** The pass under which it last worked on the run, if it has that checkout still. */
+  kept(run: string): string | undefined {
+    return existsSync(this.of(run, "checkout")) ? attempt(() => readFileSync(this.of(run, "pass"), "utf8")) : undefined;
   }
 
-  async prepare(pass: Pass, assignment: Assignment, kept?: Checkout): Promise<{ checkout: Checkout; cwd: string }> {
+  async prepare(pass: Pass, assignment: Assignment): Promise<{ checkout: Checkout; cwd: string }> {
     const { repository, base, checkpoint, within, intact } = assignment;
-    const record = this.of(pass.run, "attempt.json");
-    const plan = {
-      folder: this.of(pass.run, "checkout"),
-      cache: join(this.folder, "caches", repository),
-      base,
-      checkpoint,
-    };
+    const [folder, cache] = [this.of(pass.run, "checkout"), join(this.folder, "caches", repository)];
+    const plan = { folder, cache, base, checkpoint };
+    const get: Download = (commit, has, file) => download(pass, { commit, has: [...has] }, file);
     mkdirSync(this.of(pass.run), { recursive: true, mode: 0o700 });
-    await rm(record, { force: true });
-    const checkout =
-      (intact && kept) ||
-      (await Checkout.make(plan, (commit, has, file) => download(pass, { commit, has: [...has] }, file), this.env));
-    writeFileSync(record, JSON.stringify({ pass: pass.id, plan }));
-    return { checkout, cwd: join(plan.folder, within) };
+    await rm(this.of(pass.run, "pass"), { force: true });
+    const checkout = await (intact ? Checkout.reopen(plan, this.env) : Checkout.make(plan, get, this.env));
+    // The next attempt starts from the checkpoint, and tells the model.
+    if (!checkout) throw new Error("The checkout that was kept is damaged.");
+    writeFileSync(this.of(pass.run, "pass"), pass.id);
+    mkdirSync(join(folder, within), { recursive: true });
+    return { checkout, cwd: realFolder(join(folder, within)) };
   }
 
   /** Removes the oldest, but none that `isBusy`. */
@@ -60,6 +57,6 @@ export class Benches {
       mkdirSync(bin, { recursive: true });
       renameSync(this.of(run), join(bin, `${run}-${used}`));
     }
-    await rm(join(this.folder, "bin"), { recursive: true, force: true });
+    await removeFolder(join(this.folder, "bin"));
   }
 }

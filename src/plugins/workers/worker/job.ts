@@ -85,12 +85,12 @@ export class Job {
     const { pass, shop, ticket } = this;
     const { signal } = pass.over;
     try {
-      const kept = await shop.benches.kept(ticket.thread);
-      const answer = await pass.call("worker.claim", { round: ticket.round, kept: kept?.pass });
+      const kept = shop.benches.kept(ticket.thread);
+      const answer = await pass.call("worker.claim", { round: ticket.round, kept });
       if (answer.is !== "yours") return answer;
       this.claimed = true;
       shop.say(`${ticket.thread} started.`);
-      const opened = await this.open(answer.assignment, kept?.checkout);
+      const opened = await this.open(answer.assignment);
       this.opened.resolve(opened);
       const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
       signal.throwIfAborted();
@@ -109,10 +109,10 @@ export class Job {
     }
   }
 
-  private async open(assignment: Assignment, kept?: Parameters<Benches["prepare"]>[2]): Promise<Opened> {
+  private async open(assignment: Assignment): Promise<Opened> {
     const { pass, shop } = this;
     const { info, attended, options, model } = assignment;
-    const { checkout, cwd } = await shop.benches.prepare(pass, assignment, kept).catch((error: unknown) => {
+    const { checkout, cwd } = await shop.benches.prepare(pass, assignment).catch((error: unknown) => {
       throw new HearthError("not_cloned", `The repository could not be cloned. ${toFailure(error).message}`);
     });
     const outputs = new Outputs(pass, shop.artifacts);

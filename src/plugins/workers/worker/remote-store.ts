@@ -2,6 +2,7 @@ import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
 import { Changes } from "../../../sdk/changes.ts";
+import { lane } from "../../../sdk/lane.ts";
 import type { Store } from "../../../store/store.ts";
 import { PASSED_ON, type SharedOperation } from "../sharing.ts";
 import type { Pass } from "./line.ts";
@@ -13,7 +14,7 @@ const MOST_WAITING_EVENTS = 5000;
 /** The threads of one run, which are the server's, and their events on the way there. */
 export class RemoteThreads {
   private readonly infos = new Map<string, ThreadInfo>();
-  private order: Promise<unknown> = Promise.resolve();
+  private readonly inOrder = lane();
   private events: Event[] = [];
   private timer?: Timer;
   /** The calls that have an intent and no result. */
@@ -48,7 +49,7 @@ export class RemoteThreads {
 
   /** One at a time, so that events and entries keep their order. */
   private ask<Result>(operation?: SharedOperation, ...args: unknown[]): Promise<Result> {
-    const answer = this.order.then(() => {
+    const answer = this.inOrder(async () => {
       const events = this.events.splice(0);
       clearTimeout(this.timer);
       this.timer = undefined;
@@ -56,7 +57,6 @@ export class RemoteThreads {
       // The server may have had the events of a call that is repeated.
       return this.pass.call("worker.store", { events, operation, args }, { events: [] });
     });
-    this.order = answer.catch(() => {});
     return answer as Promise<Result>;
   }
 
@@ -64,7 +64,7 @@ export class RemoteThreads {
   async stopWriting(): Promise<void> {
     this.stopping = true;
     await this.changes.until(() => this.running.size === 0, this.pass.over.signal);
-    await this.order;
+    await this.ask();
   }
 
   private async append(thread: string, entries: Entry[], sync?: boolean, delivers?: string): Promise<void> {
