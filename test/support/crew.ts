@@ -79,7 +79,11 @@ export async function crew(address: string, { silence = 2, latencyMs = 0, cwd = 
       child: undefined as Bun.Subprocess,
       async start() {
         const argv = [program(), "worker", "--server", url, "--name", name, ...flags];
-        const child = Bun.spawn(argv, { cwd: own.cwd, env: { ...own.env, HEARTH_TOKEN: token, ...env }, stderr: "pipe" });
+        const child = Bun.spawn(argv, {
+          cwd: own.cwd,
+          env: { ...own.env, HEARTH_TOKEN: token, ...env },
+          stderr: "pipe",
+        });
         Object.assign(self, { child, said: "" });
         void (async () => {
           for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) self.said += text;
@@ -112,7 +116,8 @@ export async function crew(address: string, { silence = 2, latencyMs = 0, cwd = 
     git: (command: string) => shell(cwd, `git ${command}`),
     queue: (name: string, prompt?: string, options = {}) =>
       verbs.spawn(name, { prompt, options: { remote: true, yes: true, ...options } }),
-    runOf: async (name: string) => (await client.call("workers.runs", { threads: [(await verbs.member(name)).thread] }))[0],
+    runOf: async (name: string) =>
+      (await client.call("workers.runs", { threads: [(await verbs.member(name)).thread] }))[0],
     /** The data of a member's entries of one kind. */
     all: async (name: string, wanted: string) =>
       (await verbs.entries(name)).flatMap(({ kind, data }) => (kind === wanted ? [data] : [])),

@@ -38,7 +38,10 @@ function respond(reply: Reply, body: Body, index: number): Response {
  * A scripted Chat Completions server on a free loopback port, shaped like llama-server unless `plain`.
  * Requests for one token are warm-ups: they are recorded apart and take no reply from the script.
  */
-export function modelServer(script: Script, { window = 32768, slots = 1, plain = false, vision = false, id = "scripted" } = {}) {
+export function modelServer(
+  script: Script,
+  { window = 32768, slots = 1, plain = false, vision = false, id = "scripted" } = {},
+) {
   const requests: Body[] = [];
   const warmUps: Body[] = [];
   const server = Bun.serve({

@@ -17,11 +17,13 @@ const UNCONFINED = { flags: ["--yes", "--sandbox", "off"] };
 
 /** A command that counts its starts, and runs until it is let go. */
 function slowCommand() {
-  const folder = scratch({ "slow.sh": 'cd "${0%/*}"; echo >> starts; until [ -e go ]; do sleep 0.02; done; echo through\n' });
+  const folder = scratch({
+    "slow.sh": 'cd "$(dirname "$0")"; echo >> starts; until [ -e go ]; do sleep 0.02; done; echo through\n',
+  });
   const starts = () => (existsSync(join(folder, "starts")) ? readFileSync(join(folder, "starts")).length : 0);
   return {
     env: { SLOW: join(folder, "slow.sh") },
-    step: ["bash", { command: "sh -c '. /dev/null; sh $SLOW'" }] as Step,
+    step: ["bash", { command: "sh $SLOW" }] as Step,
     starts,
     started: () => until(starts),
     letGo: () => Bun.write(join(folder, "go"), ""),
@@ -33,7 +35,18 @@ test("another worker goes on from the last checkpoint, and the one that was cut 
   await using c = await crew(temporal.address);
   using line = await relay(c.port);
   const one = await c.worker("one", { url: line.url });
-  await c.queue("a", plan(writing("saved"), ["read", { path: "saved" }], { gate: "cut" }, writing("lost"), { gate: "end" }, writing("last"), "Over."));
+  await c.queue(
+    "a",
+    plan(
+      writing("saved"),
+      ["read", { path: "saved" }],
+      { gate: "cut" },
+      writing("lost"),
+      { gate: "end" },
+      writing("last"),
+      "Over.",
+    ),
+  );
   await c.reached("cut");
   let isCut = false;
   line.passes = (bytes) => {
@@ -135,7 +148,8 @@ test("a worker's token reaches the run that it has claimed, and no other thread"
   const { version } = await import("../../package.json");
   const as = async (name: string) => {
     const client = connect({ url: c.url, token: await c.tokenFor(name) });
-    const call = (method: string, params: object) => client.call(method as never, { worker: "w", pass: "p", ...params } as never);
+    const call = (method: string, params: object) =>
+      client.call(method as never, { worker: "w", pass: "p", ...params } as never);
     await call("worker.poll", { offer: { name, models: ["m"], labels: [], slots: 1 }, hearth: version, passes: [] });
     return call;
   };
@@ -147,7 +161,8 @@ test("a worker's token reaches the run that it has claimed, and no other thread"
   expect(await mine("worker.claim", { run: other, round: 1 })).toEqual({ is: "declined" });
   expect(await mine("worker.claim", { run: local, round: 1 })).toEqual({ is: "over" });
 
-  const inputs = (call, run: string, thread = run) => call("worker.store", { run, events: [], operation: "inputs", args: [thread] });
+  const inputs = (call, run: string, thread = run) =>
+    call("worker.store", { run, events: [], operation: "inputs", args: [thread] });
   expect(await inputs(mine, run)).toMatchObject([{ text: "One" }]);
   const upload = { run, artifact: { thread: other, name: "x" }, offset: 0, base64: "" };
   const refused = [

@@ -71,7 +71,10 @@ test("faces follow, steer, approve and interrupt a remote run, and read its whol
   const one = await c.worker("one");
   const { thread } = await c.queue("a", undefined, { yes: false });
   const seen = await watch(c.client, thread);
-  await c.send("a", plan(["bash", { command: "seq 100000 | tee n.txt" }], { gate: "g" }, ["read", { path: "a.txt" }], "Over."));
+  await c.send(
+    "a",
+    plan(["bash", { command: "seq 100000 | tee n.txt" }], { gate: "g" }, ["read", { path: "a.txt" }], "Over."),
+  );
   const ask = await c.seen(({ asks }) => asks[0]);
   await c.call("fleet.answer", { ask: ask.id, decision: "once" });
   await c.reached("g");
@@ -148,7 +151,8 @@ test("a goal, a subagent, a schedule and a headless run all go to workers", asyn
 test("a queued run can be interrupted, deleted, or cancelled in Temporal", async () => {
   await using c = await crew(temporal.address);
   const [, b, d] = [await c.queue("a", "One"), await c.queue("b", "Two"), await c.queue("d", "Three")];
-  const open = async () => JSON.parse(await temporal.cli("workflow", "list", "-q", "ExecutionStatus='Running'", "-o", "json"));
+  const open = async () =>
+    JSON.parse(await temporal.cli("workflow", "list", "-q", "ExecutionStatus='Running'", "-o", "json"));
   await until(async () => JSON.stringify(await open()).includes(d.thread));
   await c.call("fleet.interrupt", { member: "a" });
   await c.call("thread.delete", { thread: b.thread });
@@ -171,7 +175,10 @@ test("what cannot be queued or cloned is reported with its cause, and the run is
   await c.queue("a", plan("Cloned."));
   renameSync(join(c.cwd, ".git"), join(c.cwd, "away"));
   await c.worker("one");
-  expect(await c.wait("a")).toMatchObject({ failed: true, detail: /after 5 attempts.*could not be cloned.*moved or deleted/ });
+  expect(await c.wait("a")).toMatchObject({
+    failed: true,
+    detail: /after 5 attempts.*could not be cloned.*moved or deleted/,
+  });
   renameSync(join(c.cwd, "away"), join(c.cwd, ".git"));
   await c.send("a", "Try again.");
   await c.wait("a");

@@ -5,6 +5,7 @@ import type { Values } from "../../../store/settings-file.ts";
 import type { News } from "../methods.ts";
 import { openQueue } from "../temporal/index.ts";
 import type { Queue, WorkflowState } from "../temporal/port.ts";
+import { ownSettings } from "./own-settings.ts";
 import type { Need, RunRecord } from "./run.ts";
 
 const NO_ADDRESS =
@@ -40,9 +41,8 @@ export class Dispatch {
   }
 
   private async read(): Promise<Setup> {
-    const { host, paths, storage } = this.context;
-    const rows = await host.call("settings.list", { cwd: paths.home, options: this.serverOptions });
-    const values = Object.fromEntries(rows.map(({ key, value }) => [key, value]));
+    const { storage } = this.context;
+    const values = await ownSettings(this.context, this.serverOptions);
     if (!values.temporal) throw badUsage(NO_ADDRESS);
     // Several servers may share one namespace.
     this.name ||= `hearth-${await storage.update<string>("server", (id) => id ?? shortId(10))}`;

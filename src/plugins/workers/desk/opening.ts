@@ -4,9 +4,9 @@ import type { Opened, ParamsOf } from "../../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../../protocol/text.ts";
 import { unresolved } from "../../../protocol/unresolved.ts";
 import { shortId } from "../../../store/ids.ts";
-import type { Values } from "../../../store/settings-file.ts";
 import { realFolder } from "../../../workspace/real-folder.ts";
 import { sourceOf } from "../git/source.ts";
+import { ownSettings } from "./own-settings.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import { placedKey } from "./run.ts";
 import type { Runs } from "./runs.ts";
@@ -85,10 +85,7 @@ export async function open(runs: Runs, opening: Opening): Promise<Opened> {
     if (!run.record.open) await run.letGo();
   });
   const { options, open: atWork, asked } = run.record;
-  const own = await runs.context.host.call("settings.list", { cwd: runs.context.paths.home, reveal: false });
-  const settings: Values = Object.fromEntries(
-    own.flatMap(({ key, value, withheld }) => (withheld ? [] : [[key, value]])),
-  );
+  const settings = await ownSettings(runs.context);
   const landmarks = await store.landmarks(info.id);
   const doubts = !asked && landmarks.some(({ kind }) => kind === "result");
   return {

@@ -15,9 +15,8 @@ export const TRAVELLING = [
 /** Those that someone has set, so that a worker's own settings hold for the rest. */
 export function travelling(values: readonly SettingValue[]): Values {
   const found: Values = {};
-  for (const { key, value, source } of values)
-    if (TRAVELLING.includes(key) && source !== "default")
-      found[key] = Array.isArray(value) ? [found[key] ?? [], value].flat() : value;
+  for (const { key, value } of values)
+    if (TRAVELLING.includes(key)) found[key] = Array.isArray(value) ? [found[key] ?? [], value].flat() : value;
   return found;
 }
 
