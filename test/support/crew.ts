@@ -23,7 +23,9 @@ export function planners(latencyMs = 0) {
       async ({ messages }) => {
         const at = messages.findLastIndex(({ role, content }) => role === "user" && /^plan \[/m.test(content));
         const steps: Step[] = JSON.parse(/^plan (.*)/m.exec(messages[at]?.content ?? "")?.[1] ?? "[]");
-        let taken = messages.slice(at).filter(({ role }) => role === "assistant").length;
+        let taken = messages
+          .slice(at)
+          .filter(({ role, content }) => role === "assistant" && content !== "(no reply yet)").length;
         await Bun.sleep(latencyMs);
         for (const step of steps) {
           if (typeof step === "object" && "gate" in step) {

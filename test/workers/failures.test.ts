@@ -74,7 +74,7 @@ test("a call that a killed worker left blocks the run, across a restart, and is 
   await slow.started();
   await one.end();
   const two = await c.worker("two", { ...UNCONFINED, env: slow.env });
-  expect(await c.wait("a")).toMatchObject({ state: "blocked", detail: /What became of bash/ });
+  expect(await c.wait("a")).toMatchObject({ state: "blocked", detail: expect.stringMatching(/What became of bash/) });
   // It holds no slot meanwhile.
   await c.queue("b", plan("Free."));
   await c.wait("b");
@@ -122,7 +122,7 @@ test("a command goes on through a kill of the server and of Temporal, however lo
   await slow.letGo();
   await c.wait("a");
   expect([await c.read("a"), await c.read("b"), slow.starts()]).toEqual(["Over.", "Kept.", 1]);
-  expect(await c.all("a", "result")).toMatchObject([{ status: "ok", text: /through/ }]);
+  expect(await c.all("a", "result")).toMatchObject([{ status: "ok", text: expect.stringMatching(/through/) }]);
   expect(two.model.requests).toHaveLength(1);
 });
 

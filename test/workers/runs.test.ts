@@ -116,7 +116,10 @@ test("a run has only the rights that both its user and its worker give", async (
   const steps = ["secret.txt", "free-not.txt", "free.txt", "other.txt"].map((path) => writing(path));
   const { thread } = await c.queue("a", plan(...steps), options);
   const ask = await c.seen(({ asks }) => asks[0]);
-  expect(ask.question.data).toMatchObject({ args: { path: "other.txt" }, reason: /policy of the worker one/ });
+  expect(ask.question.data).toMatchObject({
+    args: { path: "other.txt" },
+    reason: expect.stringMatching(/policy of the worker one/),
+  });
   for (const options of [{ yes: true }, { deny: [] }, { baseUrl: c.url }])
     await expect(c.call("thread.configure", { thread, options })).rejects.toThrow("is the worker's own");
   await c.call("fleet.answer", { ask: ask.id, decision: "no" });
@@ -133,18 +136,22 @@ test("a goal, a subagent, a schedule and a headless run all go to workers", asyn
   expect(c.git("show hearth/goal:app/done")).toBe("x");
 
   const task = ["task", { prompt: plan(["read", { path: "a" }], "It is 1.") }] as const;
-  const { thread } = await c.queue("parent", plan([...task], "Told."));
-  await c.wait("parent");
-  expect((await c.all("parent", "result")).at(-1).text).toContain("It is 1.");
+  const { thread } = await c.queue("boss", plan([...task], "Told."));
+  await c.wait("boss");
+  expect((await c.all("boss", "result")).at(-1).text).toContain("It is 1.");
   expect(await c.call("thread.list", { parent: thread })).toMatchObject([{ cwd: c.cwd }]);
 
-  await c.hearth("schedule", "add", "nightly", "0 3 * * *", plan(writing("night")), "--remote", "--yes");
+  await c.hearth("schedule", "add", "nightly", "--cron", "0 3 * * *", plan(writing("night")), "--remote", "--yes");
   await c.hearth("schedule", "run", "nightly");
   await c.wait("nightly-1");
   expect(c.git("show hearth/nightly-1:app/night")).toBe("x");
 
   const headless = await c.hearth("-p", plan(writing("p"), "Printed."), "--remote", "--yes");
-  expect(headless).toMatchObject({ stdout: "Printed.\n", code: 0, stderr: /on the branch hearth\// });
+  expect(headless).toMatchObject({
+    stdout: "Printed.\n",
+    code: 0,
+    stderr: expect.stringMatching(/on the branch hearth\//),
+  });
   expect(existsSync(join(c.cwd, "p"))).toBe(false);
 });
 
@@ -177,7 +184,7 @@ test("what cannot be queued or cloned is reported with its cause, and the run is
   await c.worker("one");
   expect(await c.wait("a")).toMatchObject({
     failed: true,
-    detail: /after 5 attempts.*could not be cloned.*moved or deleted/,
+    detail: expect.stringMatching(/after 5 attempts.*could not be cloned.*moved or deleted/),
   });
   renameSync(join(c.cwd, "away"), join(c.cwd, ".git"));
   await c.send("a", "Try again.");

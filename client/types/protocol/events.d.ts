@@ -9,6 +9,7 @@ export interface Input {
     /** `steer` joins the running turn at its next step, `queue` waits for its end, `note` is from Hearth to the model. */
     delivery: "steer" | "queue" | "note";
 }
+export declare const isMessage: (input: Input) => boolean;
 /** A long job of Hearth's own, such as a download. `done` and `total` are bytes. */
 export interface Progress {
     label: string;

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { latest } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
+import { cleanText, oneLine } from "../../../protocol/text.ts";
 import type { Assignment } from "../methods.ts";
 import { modelFor } from "../serving.ts";
 import { type Hand, keyOf, serves } from "./crew.ts";
@@ -37,6 +38,22 @@ async function assignment(run: RemoteRun, hand: Hand, intact: boolean): Promise<
   return { is: "yours", assignment };
 }
 
+async function giveUp(runs: Runs, run: RemoteRun): Promise<boolean> {
+  const { attempts, cause } = run.record;
+  if (attempts < MOST_ATTEMPTS) return false;
+  const message = `Given up after ${MOST_ATTEMPTS} attempts. ${cause} A new message tries again.`;
+  await runs.end(run, { status: "failed", error: { code: "workers_failed", message } });
+  return true;
+}
+
+/** An attempt that its worker hands back of its own accord does not count. */
+export async function release(runs: Runs, run: RemoteRun, cause?: string): Promise<void> {
+  const { attempts, attempt } = run.record;
+  const failed = cause && { cause: `The worker ${attempt?.name} failed: ${oneLine(cleanText(cause), 500)}` };
+  await runs.fence(run, failed || { attempts: attempts - 1 });
+  if (!(await giveUp(runs, run))) runs.show(run);
+}
+
 async function grant(runs: Runs, run: RemoteRun, hand: Hand, { pass, kept }: Claim): Promise<Answer> {
   const { record } = run;
   const { attempt: last, checkpoint } = record;
@@ -50,12 +67,7 @@ async function grant(runs: Runs, run: RemoteRun, hand: Hand, { pass, kept }: Cla
   // In the same checkout, the calls that never started can still be made.
   const closing = closingCalls(await run.branch());
   if (!intact || leavesDoubt(closing)) await run.append(closing);
-  if (await askAbout(runs, run)) return { is: "over" };
-  if (record.attempts >= MOST_ATTEMPTS) {
-    const message = `Given up after ${MOST_ATTEMPTS} attempts. ${record.cause ?? ""} A new message tries again.`;
-    await runs.end(run, { status: "failed", error: { code: "workers_failed", message } });
-    return { is: "over" };
-  }
+  if ((await askAbout(runs, run)) || (await giveUp(runs, run))) return { is: "over" };
   const { name } = hand.offer;
   const entries = await run.branch();
   const moved = !intact && entries.some(({ kind, seq }) => kind === "intent" && seq > (record.told ?? 0));

@@ -1,14 +1,13 @@
 import { version } from "../../../../package.json";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
-import { cleanText, oneLine } from "../../../protocol/text.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { Running } from "../../../sdk/resident.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { ListedRun } from "../contract.ts";
 import type { methods } from "../methods.ts";
 import { workersSettings } from "../settings.ts";
-import { claim } from "./claims.ts";
+import { claim, release } from "./claims.ts";
 import { Crew, keyOf, serves } from "./crew.ts";
 import { Dispatch } from "./dispatch.ts";
 import { FaceCalls } from "./face-calls.ts";
@@ -142,12 +141,7 @@ export async function startDesk(
       "worker.upload": fencedBy((run, given) => upload(runs, run, given)),
       "worker.checkpoint": fencedBy(checkpoint),
       "worker.finish": finish,
-      "worker.release": fencedBy(async (run, { cause }: ParamsOf<"worker.release">) => {
-        const { attempts, attempt } = run.record;
-        const failed = cause && { cause: `The worker ${attempt?.name} failed: ${oneLine(cleanText(cause), 500)}` };
-        await runs.fence(run, failed || { attempts: attempts - 1 });
-        runs.show(run);
-      }),
+      "worker.release": fencedBy((run, { cause }: ParamsOf<"worker.release">) => release(runs, run, cause)),
     },
     async close() {
       for (const hand of crew.hands.values()) hand.giveUp();

@@ -26,7 +26,11 @@ async function modelsOf(host: Host, { cwd, flags, options, settings }: Subcomman
   const usual = await find(settings.model);
   const listing = { id: crypto.randomUUID(), group: "models", verb: "list", words: [], cwd, options, attended: false };
   const { data } = await host.call("subcommand.run", listing);
-  return [...new Set([usual, ...(data as { id: string }[]).map(({ id }) => id)])];
+  // Files are listed also where no llama.cpp could run them.
+  const usable = (data as { id: string; files?: string[]; loadable: boolean }[]).filter(
+    (row) => !row.files || row.loadable,
+  );
+  return [...new Set([usual, ...usable.map(({ id }) => id)])];
 }
 
 export async function offerOf(host: Host, given: SubcommandContext): Promise<Offer> {

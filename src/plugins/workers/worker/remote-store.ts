@@ -122,7 +122,7 @@ export class RemoteThreads {
       heldBy: async () => [],
       served: async () => [],
       lapseLeases: (holder) => local.lapseLeases(holder),
-      getState: async (key) => (isKept(key) ? local.getState(key) : undefined),
+      getState: (key) => local.getState(key),
       listState: (prefix) => local.listState(prefix),
       updateState: async (key, change) => (isKept(key) ? local.updateState(key, change) : change(undefined)),
       close: () => {

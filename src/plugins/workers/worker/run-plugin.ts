@@ -33,6 +33,8 @@ export function runPlugin(saver: Saver, judge: Wrappers["judge"], opened: (threa
     settings: workersSettings,
     setup: () => ({
       judge,
+      // The address in the thread's entries is another machine's.
+      connect: (search, next) => next({ ...search, known: { ...search.known, own: undefined } }),
       open: async (thread) => void (thread.parent || opened(thread)),
       // The fleet that they would reach is the worker's machine's.
       limitTools: async () => (tool) => !tool.startsWith("fleet"),

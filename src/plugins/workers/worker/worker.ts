@@ -6,6 +6,7 @@ import type { News, Relayed } from "../methods.ts";
 import type { Poller, Taking, Ticket, Verdict } from "../temporal/port.ts";
 import { Job, type Shop } from "./job.ts";
 
+const LONGEST_REST_MS = 60_000;
 const DECLINED: Verdict = { is: "declined" };
 
 /** Takes tickets while it has room and its server answers. */
@@ -20,6 +21,9 @@ export class Worker {
   /** Since when the server has not answered. */
   private cutOff?: number;
   private leaving = false;
+  /** The runs that it has failed to start since its last success. */
+  private readonly failed = new Set<string>();
+  private resting?: Timer;
 
   constructor(
     private readonly shop: Shop,
@@ -63,7 +67,7 @@ export class Worker {
 
   private changed(): void {
     const hasRoom = this.jobs.size + this.waiting < this.offer.slots;
-    this.poller?.poll(hasRoom && !this.cutOff && !this.leaving ? (this.news?.queues ?? []) : []);
+    this.poller?.poll(hasRoom && !this.cutOff && !this.leaving && !this.resting ? (this.news?.queues ?? []) : []);
     this.changes.tell();
   }
 
@@ -135,11 +139,25 @@ export class Worker {
     const { jobs, shop } = this;
     const job = new Job(ticket, shop);
     jobs.set(ticket.thread, job);
-    void job.verdict.then(() => {
+    void job.verdict.then(({ is }) => {
       jobs.delete(ticket.thread);
+      if (is === "failed") this.restAfter(ticket.thread);
+      else if (job.claimed) this.failed.clear();
       this.changed();
       return shop.benches.tidy((run) => jobs.has(run)).catch(() => {});
     });
+  }
+
+  /** One that fails run after run, as with a full disk, is quicker than all others and would use up every run's attempts. */
+  private restAfter(thread: string): void {
+    const { size } = this.failed.add(thread);
+    if (size < 2) return;
+    clearTimeout(this.resting);
+    const wake = (): void => {
+      this.resting = undefined;
+      this.changed();
+    };
+    this.resting = setTimeout(wake, Math.min(LONGEST_REST_MS, 250 * 2 ** size));
   }
 
   /** A worker that is cut off lets Temporal offer the run to others. If none gets it, the job goes on later. */
