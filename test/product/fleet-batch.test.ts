@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
-import { committed, jsonLines } from "../support/batch.ts";
+import { jsonLines } from "../support/batch.ts";
 import { fleetProgram } from "../support/fleet-program.ts";
 import { until } from "../support/program.ts";
+import { shell } from "../support/repositories.ts";
 
 test("a batch from a pipe is interrupted, outlives a killed server, and ends in a summary", async () => {
   await using f = await fleetProgram();
-  committed(f.cwd);
+  shell(f.cwd, "git init -q; git commit -q --allow-empty -m first");
   const stdin = new Blob([jsonLines({ prompt: "hold" }, { promt: "x" }, { prompt: "two", name: "second" })]);
   const first = f.start(["fleet", "batch", "-"], { stdin });
   await until(() => f.model.requests.length === 1);

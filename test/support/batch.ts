@@ -3,22 +3,15 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { fleetToolsPlugin } from "../../src/plugins/fleet-tools/index.ts";
 import { goalPlugin } from "../../src/plugins/goal/index.ts";
-import { workersPlugin } from "../../src/plugins/workers/index.ts";
+import { workersSettings } from "../../src/plugins/workers/settings.ts";
 import type { Plugin } from "../../src/sdk/plugin.ts";
 import { away } from "./away.ts";
 import { obedient } from "./fleet.ts";
+import { repository } from "./repositories.ts";
 import { scratch } from "./scratch.ts";
 
 export const jsonLines = (...tasks: (object | string)[]) =>
   tasks.map((task) => `${typeof task === "string" ? task : JSON.stringify(task)}\n`).join("");
-
-/** Makes the folder a repository with one commit. */
-export function committed(cwd = scratch({ "a.txt": "a\n" })) {
-  const who = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-  for (const args of [["init"], ["add", "."], [...who, "commit", "--allow-empty", "-m", "first"]])
-    Bun.spawnSync(["git", ...args], { cwd, env: { PATH: process.env.PATH } });
-  return cwd;
-}
 
 /** Says of remote threads what the workers' plugin would, and runs them here once a worker has come. */
 function standInWorkers() {
@@ -27,7 +20,7 @@ function standInWorkers() {
   const options: object[] = [];
   const plugin: Plugin = {
     name: "stand-in",
-    settings: workersPlugin.settings,
+    settings: workersSettings,
     setup: () => ({
       methods: {
         "workers.runs": {
@@ -64,7 +57,7 @@ export async function batches() {
     return goal && (goal === "finish" ? "DONE" : "BLOCKED: no key");
   });
   const workers = standInWorkers();
-  const it = await away({ model, cwd: committed(), plugins: [fleetToolsPlugin, goalPlugin, workers.plugin] });
+  const it = await away({ model, cwd: repository(), plugins: [fleetToolsPlugin, goalPlugin, workers.plugin] });
   const file = join(scratch(), "jobs.jsonl");
   // As on the command line, in a Hearth beside the server.
   const own = it.hearth();

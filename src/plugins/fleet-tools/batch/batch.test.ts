@@ -1,9 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { dirname, relative } from "node:path";
-import { batches, committed, jsonLines } from "../../../../test/support/batch.ts";
+import { batches, jsonLines } from "../../../../test/support/batch.ts";
 import { calling } from "../../../../test/support/fleet.ts";
 import { until } from "../../../../test/support/program.ts";
+import { repository } from "../../../../test/support/repositories.ts";
 import { scratch } from "../../../../test/support/scratch.ts";
 
 const WRITE = calling("write", { path: "made.txt", content: "x" });
@@ -95,7 +96,7 @@ describe.concurrent("a batch", () => {
     await using it = await batches();
     await it.spawn("mine");
     const lines: [object | string, string?][] = [
-      [{ prompt: "good", name: "a", cwd: relative(dirname(it.file), committed()) }],
+      [{ prompt: "good", name: "a", cwd: relative(dirname(it.file), repository()) }],
       ['{"prompt": "x",}', "It is not JSON"],
       ['["x"]', "It is no object"],
       [{ promt: "x" }, 'Unknown key "promt". Did you mean "prompt"?'],
