@@ -24,11 +24,19 @@ const MOST_LOSSES = 5;
 
 /** The fleet as one caller sees it: the user, or the member whose pass is `as`. */
 export class Fleet {
+  private stays = false;
+
   constructor(
     private readonly host: Host,
     private readonly signal: AbortSignal,
     private readonly as?: string,
   ) {}
+
+  /** For a command of many calls. A server that ends between two of them is given the same time to come back. */
+  async stay(): Promise<void> {
+    this.stays = true;
+    await this.call("host.serve", {});
+  }
 
   /** Made once. It ends as soon as the signal aborts. */
   async call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
@@ -86,6 +94,7 @@ export class Fleet {
       const end = Math.min(latest, performance.now() + RESTART_MS);
       do await Bun.sleep(LOOK_MS);
       while (performance.now() < end && !(await this.call("host.list", {})).some(({ url }) => url));
+      if (this.stays) await this.stay();
     }
   }
 }
