@@ -31,6 +31,19 @@ export const prose = (seed: number, sentences: number): string => {
   return repeat(sentences, () => sentence(word), " ");
 };
 
+export const VOCABULARY = 50_000;
+
+/** The word of that rank. Words of all ranks share their first letters, as in a language. */
+export const wordOf = (rank: number): string => (((rank * 7919) % 1_000_003) + 36 ** 3).toString(36);
+
+/** Gives texts of so many words, which are as unevenly common as Zipf's law has them. */
+export function zipfText(seed: number): (words: number) => string {
+  const random = randomSource(seed);
+  const word = (): string => wordOf(Math.floor(VOCABULARY ** random()));
+  return (words) =>
+    Array.from({ length: words }, (_, at) => (at % 10 === 9 ? `${word()}/${word()}.ts` : word())).join(" ");
+}
+
 export const sourcePath = (number: number): string => `src/part${number}.js`;
 export const sourceMark = (number: number): string => `file-${number}-ends`;
 

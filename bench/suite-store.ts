@@ -4,25 +4,18 @@ import type { Entry } from "../src/protocol/entries.ts";
 import { callLines } from "../src/protocol/rpc.ts";
 import { SqliteStore } from "../src/store/sqlite-store.ts";
 import { scratch } from "../test/support/scratch.ts";
-import { randomSource } from "./content.ts";
+import { VOCABULARY, wordOf, zipfText } from "./content.ts";
 import type { Suite } from "./scenario.ts";
 import { median, scenario } from "./scenario.ts";
 
 const THREADS = 10_000;
 const ENTRIES = 100;
-const VOCABULARY = 50_000;
 const LIMIT = 100;
 
-/** The word of that rank. Words of all ranks share their first letters, as in a language. */
-const wordOf = (rank: number): string => (((rank * 7919) % 1_000_003) + 36 ** 3).toString(36);
-
-/** Each step is a reply, an intent and a result. Words are as unevenly common as Zipf's law has them. */
+/** Each step is a reply, an intent and a result. */
 async function fill(home: string): Promise<void> {
   const store = new SqliteStore(join(home, "threads.db"));
-  const random = randomSource(6);
-  const word = (): string => wordOf(Math.floor(VOCABULARY ** random()));
-  const text = (words: number): string =>
-    Array.from({ length: words }, (_, at) => (at % 10 === 9 ? `${word()}/${word()}.ts` : word())).join(" ");
+  const text = zipfText(6);
   const call = { id: "call", tool: "read", title: "a file" };
   const drafts = [
     () => ({ kind: "assistant", data: { text: text(20), calls: [], finish: "stop" } }),

@@ -12,6 +12,7 @@ import { storeSuite } from "./suite-store.ts";
 import { terminalSuite } from "./suite-terminal.ts";
 import { vendorsSuite } from "./suite-vendors.ts";
 import { wiresSuite } from "./suite-wires.ts";
+import { workersSuite } from "./suite-workers.ts";
 
 export const SUITES: Record<string, Suite> = {
   harness: harnessSuite,
@@ -27,6 +28,7 @@ export const SUITES: Record<string, Suite> = {
   wires: wiresSuite,
   fleet: fleetSuite,
   vendors: vendorsSuite,
+  workers: workersSuite,
 };
 
 /** What the installing half hands to the measuring half. */

@@ -20,9 +20,12 @@ export async function providePackages(folder: string): Promise<void> {
 const decoded = (key: string, value: unknown): unknown =>
   key === "data" && typeof value === "string" ? Buffer.from(value, "base64").toString() : value;
 
+export const temporalProgram = (): Promise<string> =>
+  condaProgram("temporal-1.7.0", "temporalio-cli=1.7.0", "temporal");
+
 /** A real Temporal server on loopback, whose state outlives its process. */
 export async function startTemporal() {
-  const program = await condaProgram("temporal-1.7.0", "temporalio-cli=1.7.0", "temporal");
+  const program = await temporalProgram();
   const folder = scratch();
   const env = { HOME: folder };
   const port = freePort();

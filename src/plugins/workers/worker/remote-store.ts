@@ -4,11 +4,9 @@ import type { Event } from "../../../protocol/events.ts";
 import { Changes } from "../../../sdk/changes.ts";
 import { lane } from "../../../sdk/lane.ts";
 import type { Store } from "../../../store/store.ts";
-import { PASSED_ON, type SharedOperation } from "../sharing.ts";
+import { EVENTS_MS, PASSED_ON, type SharedOperation } from "../sharing.ts";
 import type { Pass } from "./line.ts";
 
-/** Deltas wait this long for a read or write to travel with. */
-const EVENTS_MS = 50;
 const MOST_WAITING_EVENTS = 5000;
 
 /** The threads of one run, which are the server's, and their events on the way there. */
