@@ -1,5 +1,6 @@
+import { Database } from "bun:sqlite";
 import { afterAll, expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "../../src/client/http.ts";
 import { crew, plan, type Step, writing } from "../support/crew.ts";
@@ -104,6 +105,59 @@ test("a worker that is started again has its checkout still, and `threads resolv
   expect(c.git("show hearth/a:b")).toBe("kept");
   expect(await notesOf(c, "a")).not.toContain("new checkout");
 });
+
+test("a server that is killed while it stores the answer on a call leaves no run blocked for good", async () => {
+  await using c = await crew(temporal.address);
+  const slow = slowCommand();
+  const one = await c.worker("one", { flags: [...UNCONFINED.flags, "--slots", "2"], env: slow.env });
+  // The write at which each answer stops, as if the server had got no further.
+  const stops = {
+    a: ["entries", "new.kind = 'answer'"],
+    b: ["state", "new.key LIKE '%run:%'"],
+  };
+  for (const name in stops) await c.queue(name, plan(slow.step, "Over."));
+  await until(() => slow.starts() === 2);
+  await one.end();
+  await one.start();
+  for (const name in stops) await c.wait(name, { for: "blocked" });
+  await until(async () => (await c.call("workers.runs", {})).every(({ state }) => state === "blocked"));
+  using database = new Database(join(c.place.home, "threads.db"));
+  database.run("PRAGMA busy_timeout = 30000");
+  for (const [name, [table, when]] of Object.entries(stops)) {
+    database.run(`CREATE TRIGGER stop BEFORE INSERT ON ${table} WHEN ${when} BEGIN SELECT raise(ABORT, 'cut'); END`);
+    const resolved = await c.hearth("threads", "resolve", (await c.member(name)).thread, "done");
+    expect(resolved.stderr).toContain("cut");
+    database.run("DROP TRIGGER stop");
+  }
+  await c.endServer("SIGKILL");
+  await c.startServer();
+  for (const name in stops) {
+    await until(async () => (await c.runOf(name)).state === "resting");
+    expect(await c.all(name, "end")).toMatchObject([{ status: "done", text: "Over." }]);
+    expect(await c.all(name, "answer")).toHaveLength(1);
+  }
+  expect(slow.starts()).toBe(2);
+}, 60_000);
+
+test("a server that is told to end while it stores one result and another run is queued ends, and loses neither", async () => {
+  await using c = await crew(temporal.address, { silence: 600 });
+  const [refs, lock] = ["refs/hearth", "refs/heads/hearth/a.lock"].map((path) => join(c.cwd, ".git", path));
+  c.git("config core.filesRefLockTimeout -1");
+  await Bun.write(lock, "");
+  await c.worker("one");
+  await c.queue("a", plan(writing("made")));
+  await until(() => existsSync(refs) && new Bun.Glob("**/a.lock").scanSync(refs).next().value);
+  await c.queue("b", plan("Kept."));
+  await until(async () => (await c.runOf("b")).state === "queued");
+  const ended = c.endServer("SIGTERM");
+  await until(async () => (await codeOf(c.names())) !== "no error");
+  rmSync(lock);
+  expect(await ended).toBe(0);
+  await c.startServer();
+  await Promise.all([c.wait("a"), c.wait("b")]);
+  expect([c.git("show hearth/a:made"), await c.read("a"), await c.read("b")]).toEqual(["x", "Done.", "Kept."]);
+  expect(await c.heard("b")).toHaveLength(1);
+}, 60_000);
 
 test("a command goes on through a kill of the server and of Temporal, however long they are away", async () => {
   await using c = await crew(temporal.address);

@@ -16,5 +16,5 @@ export type SharedOperation =
 /** The events that a worker sends. The server makes the others from what it stores. */
 export const PASSED_ON = ["text", "reasoning", "draft", "output", "activity", "window", "status", "toast"];
 
-/** Deltas wait this long for a read or write to travel with. */
-export const EVENTS_MS = 50;
+/** Deltas wait this long for a read or write to travel with. Their batches are most of what a server is sent. */
+export const EVENTS_MS = 100;

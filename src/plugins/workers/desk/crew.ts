@@ -52,6 +52,8 @@ export class Crew {
   readonly hands = new Map<string, Hand>();
   /** Told whenever one is heard. */
   readonly changes = new Changes();
+  /** By need: a worker that has it, or that none has. */
+  private readonly serving = new Map<string, Hand | undefined>();
   private readonly started = Date.now();
 
   constructor(public silenceSeconds: number) {}
@@ -61,6 +63,7 @@ export class Crew {
     const known = this.hands.get(key);
     const isNews = !known || !this.lives(key) || !Bun.deepEquals(known.offer, offer);
     if (!known) this.makeRoom();
+    if (isNews) this.serving.clear();
     const hand = known ?? new Hand(key, token, offer);
     this.hands.set(key, Object.assign(hand, { offer, heard: Date.now() }));
     this.changes.tell();
@@ -85,6 +88,16 @@ export class Crew {
   answers(key: string, signal: AbortSignal): Promise<boolean> {
     const before = this.hands.get(key)?.heard;
     return this.changes.until(() => this.hands.get(key)?.heard !== before, signal, Math.max(0, this.secondsLeft(key)));
+  }
+
+  /** It is asked of each queued run every second. */
+  canServe(need: Need): boolean {
+    const key = `${need.labels} ${need.model}`;
+    const known = this.serving.get(key);
+    if (this.serving.has(key) && (!known || this.lives(known.key))) return !!known;
+    const found = this.living().find(({ offer }) => serves(offer, need));
+    this.serving.set(key, found);
+    return !!found;
   }
 
   living(): Hand[] {

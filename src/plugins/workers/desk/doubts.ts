@@ -5,7 +5,7 @@ import type { ParamsOf } from "../../../protocol/methods.ts";
 import { nameOf, resolving } from "../../../sdk/resolving.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import type { Runs } from "./runs.ts";
-import { inDoubt, makersOf, OPTIONS, questionOn } from "./takeover.ts";
+import { closingCalls, inDoubt, makersOf, OPTIONS, questionOn } from "./takeover.ts";
 
 const stop = (runs: Runs, run: RemoteRun, message: string): Promise<void> =>
   runs.end(run, { status: "stopped", error: { code: "unknown_outcome", message } });
@@ -13,9 +13,12 @@ const stop = (runs: Runs, run: RemoteRun, message: string): Promise<void> =>
 /** Whether there is such a call, so that the run cannot go on. */
 export async function askAbout(runs: Runs, run: RemoteRun): Promise<boolean> {
   const { thread, attended, attempt } = run.record;
-  const [call] = inDoubt(await run.branch());
+  const entries = await run.branch();
+  const [call] = inDoubt(entries);
   if (!call) return false;
   if (attended) {
+    // A server that was killed here has left a question that cannot be answered.
+    await run.append(closingCalls(entries));
     const { id } = await run.threads.append(thread, { kind: "choice", data: questionOn(call, attempt?.name ?? "") });
     await run.save({ asked: { question: id, result: call.id } });
     runs.show(run);
@@ -23,7 +26,17 @@ export async function askAbout(runs: Runs, run: RemoteRun): Promise<boolean> {
   return true;
 }
 
-/** Takes the words of `/resolve`. The answer is stored last, so that a kill before it leaves the question open. */
+/** For a blocked run that a new server finds. The last may have been killed while it stored the answer. */
+export async function mendDoubt(runs: Runs, run: RemoteRun): Promise<void> {
+  const { question, result } = run.record.asked ?? {};
+  const entries = await run.branch();
+  const answered = entries.some(({ kind, data }) => kind === "answer" && data.question === question);
+  if (!answered && inDoubt(entries).some(({ id }) => id === result)) return;
+  await run.append(closingCalls(entries));
+  if (!(await askAbout(runs, run))) await runs.queue(run);
+}
+
+/** Takes the words of `/resolve`. */
 export async function resolve(runs: Runs, run: RemoteRun, text: string, by?: string): Promise<string> {
   const question = run.record.asked?.question ?? "";
   const entries = await run.branch();

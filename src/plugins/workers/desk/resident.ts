@@ -10,6 +10,7 @@ import { workersSettings } from "../settings.ts";
 import { claim, release } from "./claims.ts";
 import { Crew, keyOf, serves } from "./crew.ts";
 import { Dispatch } from "./dispatch.ts";
+import { mendDoubt } from "./doubts.ts";
 import { FaceCalls } from "./face-calls.ts";
 import { fenced, type RemoteRun } from "./remote-run.ts";
 import { makeRounds } from "./rounds.ts";
@@ -68,8 +69,9 @@ export async function startDesk(
     if (isNews) hand.wake();
     const seconds = crew.silenceSeconds / POLLS_IN_A_SILENCE;
     await hand.changes.until(() => `${hand.version}` !== after, untilGone(gone), seconds);
-    const open = [...runs.open];
-    const held = open.flatMap(({ attempt }) => (attempt?.worker === hand.key ? attempt.pass : []));
+    const held = [...runs.open]
+      .filter(({ attempt }) => attempt?.worker === hand.key)
+      .map(({ attempt }) => attempt?.pass);
     const needs = [{ labels: [] }, ...dispatch.recentNeeds, ...runs.needs()];
     const queues = new Set(needs.filter((need) => serves(offer, need)).map((need) => dispatch.queueOf(need)));
     const setup = await dispatch.settings();
@@ -108,6 +110,7 @@ export async function startDesk(
   }
 
   await runs.recover();
+  for (const run of runs.open) if (run.record.asked) await run.inOrder(() => mendDoubt(runs, run)).catch(() => {});
   if (runs.open.size > 0) await begin().catch(() => {});
 
   return {
@@ -122,6 +125,8 @@ export async function startDesk(
         })),
       "workers.runs": listRuns,
       async "workers.call"({ method, params }, gone) {
+        // No wait works from now on, so the fleet would send its message again and again.
+        ending.throwIfAborted();
         // A thread can be read and stopped whatever the settings say.
         await begin().catch(() => {});
         return faces.call(method, params, untilGone(gone));

@@ -3,7 +3,7 @@ import { localTime } from "../../../protocol/text.ts";
 import type { Threads } from "../../../sdk/placement.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { ListedRun, WorkerTopic } from "../contract.ts";
-import { type Crew, serves } from "./crew.ts";
+import type { Crew } from "./crew.ts";
 import type { Dispatch } from "./dispatch.ts";
 import { type Ending, RemoteRun } from "./remote-run.ts";
 import { type Need, placedKey, RUN_PREFIX, type RunRecord } from "./run.ts";
@@ -18,6 +18,8 @@ function needInWords({ model, labels }: Need): string {
 /** Takes each remote run from rest to the queue, and back to rest. */
 export class Runs {
   readonly open = new Set<RemoteRun>();
+  /** Every poll asks for them, and thousands of runs may be open. */
+  private knownNeeds?: Need[];
   private readonly loaded = new Map<string, RemoteRun>();
 
   constructor(
@@ -54,8 +56,10 @@ export class Runs {
 
   /** Those of the open runs, each once. */
   needs(): Need[] {
-    const all = [...this.open].map(({ record: { need } }): [string, Need] => [`${need.labels} ${need.model}`, need]);
-    return [...new Map(all).values()];
+    this.knownNeeds ??= [
+      ...new Map([...this.open].map(({ record: { need } }) => [JSON.stringify(need), need])).values(),
+    ];
+    return this.knownNeeds;
   }
 
   /** Starts a round. It is stored before the work that calls for it, so that no work is ever without one. */
@@ -71,6 +75,7 @@ export class Runs {
     });
     run.submitted = false;
     this.open.add(run);
+    this.knownNeeds = undefined;
     this.show(run);
     void this.submit(run);
   }
@@ -96,6 +101,7 @@ export class Runs {
   async rest(run: RemoteRun): Promise<void> {
     await run.endAttempt({ open: false, asked: undefined });
     this.open.delete(run);
+    this.knownNeeds = undefined;
     this.show(run);
     await run.letGo();
   }
@@ -128,7 +134,7 @@ export class Runs {
 
   /** Why no worker would take it now. */
   obstacle({ need }: RemoteRun): string | undefined {
-    const served = this.crew.living().some(({ offer }) => serves(offer, need));
+    const served = this.crew.canServe(need);
     return this.dispatch.trouble ?? (served ? undefined : needInWords(need));
   }
 

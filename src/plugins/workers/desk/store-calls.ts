@@ -50,14 +50,14 @@ async function append({ run, thread }: Scope, entries: Entry[], sync?: boolean, 
   if (entries.some(({ seq }, at) => seq !== (newest?.seq ?? 0) + at + 1))
     throw badUsage("The entry does not follow the thread's newest.");
   await run.hold(thread);
+  // The next worker must have the same model. A call that is repeated after the entry was stored does not come this far.
+  if (entry.kind === "model" && thread === run.record.thread) await run.save({ model: entry.data.id });
   await store.append(thread, entry, { sync, delivers, earlier: entries.slice(0, -1) });
   for (const each of entries) {
     if (each.kind === "rewind") run.emit({ type: "branch", entries: await run.branch(thread) }, thread);
     else publish({ type: "entry", thread, entry: each });
   }
   if (delivers) await run.announceInbox(thread);
-  // The next worker must have the same model.
-  if (entry.kind === "model" && thread === run.record.thread) await run.save({ model: entry.data.id });
 }
 
 const OPERATIONS: Record<SharedOperation, Operation> = {
