@@ -139,25 +139,35 @@ test("a server that is killed while it stores the answer on a call leaves no run
   expect(slow.starts()).toBe(2);
 }, 60_000);
 
-test("a server that is told to end while it stores one result and another run is queued ends, and loses neither", async () => {
-  await using c = await crew(temporal.address, { silence: 600 });
-  const [refs, lock] = ["refs/hearth", "refs/heads/hearth/a.lock"].map((path) => join(c.cwd, ".git", path));
-  c.git("config core.filesRefLockTimeout -1");
-  await Bun.write(lock, "");
-  await c.worker("one");
-  await c.queue("a", plan(writing("made")));
-  await until(() => existsSync(refs) && new Bun.Glob("**/a.lock").scanSync(refs).next().value);
-  await c.queue("b", plan("Kept."));
-  await until(async () => (await c.runOf("b")).state === "queued");
-  const ended = c.endServer("SIGTERM");
-  await until(async () => (await codeOf(c.names())) !== "no error");
-  rmSync(lock);
-  expect(await ended).toBe(0);
-  await c.startServer();
-  await Promise.all([c.wait("a"), c.wait("b")]);
-  expect([c.git("show hearth/a:made"), await c.read("a"), await c.read("b")]).toEqual(["x", "Done.", "Kept."]);
-  expect(await c.heard("b")).toHaveLength(1);
-}, 60_000);
+test.each(["alone", "with its git"])(
+  "a server that is ended %s while it stores one result and has another run queued loses neither",
+  async (how) => {
+    await using c = await crew(temporal.address, { silence: 600 });
+    await c.worker("one");
+    await c.queue("a", plan(writing("made"), ["read", { path: "made" }], { gate: "saved" }));
+    await c.reached("saved");
+    // The git that takes in the result waits for this lock.
+    const lock = join(c.cwd, ".git", `${c.git("for-each-ref --format='%(refname)' refs/hearth")}.lock`);
+    c.git("config core.filesRefLockTimeout -1");
+    await Bun.write(lock, "");
+    await c.queue("b", plan("Kept."));
+    await until(async () => (await c.runOf("b")).state === "queued");
+    c.open("saved");
+    const git = () => Number(Bun.spawnSync(["pgrep", "-P", `${c.pid()}`, "-f", "update-ref"]).stdout.toString());
+    await until(git);
+    const others = how === "alone" ? [] : [git()];
+    const ended = c.endServer("SIGTERM");
+    for (const pid of others) process.kill(pid, "SIGTERM");
+    await until(async () => (await codeOf(c.names())) !== "no error");
+    rmSync(lock);
+    expect(await ended).toBe(0);
+    await c.startServer();
+    await Promise.all([c.wait("a"), c.wait("b")]);
+    expect([c.git("show hearth/a:made"), await c.read("a"), await c.read("b")]).toEqual(["x", "Done.", "Kept."]);
+    expect([await c.heard("b"), await c.all("a", "end")]).toMatchObject([[plan("Kept.")], [{ status: "done" }]]);
+  },
+  60_000,
+);
 
 test("a command goes on through a kill of the server and of Temporal, however long they are away", async () => {
   await using c = await crew(temporal.address);

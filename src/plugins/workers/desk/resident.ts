@@ -1,4 +1,5 @@
 import { version } from "../../../../package.json";
+import { pause } from "../../../agent/pause.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
@@ -23,6 +24,7 @@ type OfAttempt = ParamsOf<"worker.finish">;
 /** A worker's poll is answered this often within the silence that it is allowed. */
 const POLLS_IN_A_SILENCE = 4;
 const FINISH_SECONDS = 30;
+const SIGNAL_MS = 100;
 
 /** The workers and their runs, in the server. */
 export async function startDesk(
@@ -60,6 +62,13 @@ export async function startDesk(
         return work(run, given);
       });
     };
+
+  /** The signal that ends the server may end its git too, and be seen a moment later. The worker must ask again. */
+  async function unlessEnding(error: unknown): Promise<never> {
+    await pause(SIGNAL_MS, ending).catch(() => {});
+    ending.throwIfAborted();
+    throw error;
+  }
 
   async function poll(given: ParamsOf<"worker.poll">, gone?: AbortSignal): Promise<ResultOf<"worker.poll">> {
     const { caller, offer, after, passes, hearth } = given;
@@ -142,9 +151,9 @@ export async function startDesk(
       "worker.claim": (given) => claim(runs, given, ending),
       "worker.store": fencedBy((run, given) => storeCall(runs, run, given)),
       // Packing a large repository takes long, and writes nothing of the run's.
-      "worker.download": async (given) => download(await ownRun(given), given),
+      "worker.download": async (given) => download(await ownRun(given), given).catch(unlessEnding),
       "worker.upload": fencedBy((run, given) => upload(runs, run, given)),
-      "worker.checkpoint": fencedBy(checkpoint),
+      "worker.checkpoint": (given) => fencedBy(checkpoint)(given).catch(unlessEnding),
       "worker.finish": finish,
       "worker.release": fencedBy((run, { cause }: ParamsOf<"worker.release">) => release(runs, run, cause)),
     },
