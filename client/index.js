@@ -102,7 +102,7 @@ function show(view, entry) {
         if (entry.data.data?.childUsage)
           view.usage = addUsage(view.usage, entry.data.data.childUsage);
       } else if (entry.kind === "intent" || index === view.items.length) {
-        view.items[index] = { kind: "card", id, call, output: "" };
+        view.items[index] = { kind: "card", id, call, output: "", ...entry.kind === "question" && { waits: true } };
       }
       return;
     }

@@ -15,6 +15,8 @@ export interface Card {
   kind: "card";
   id: string;
   call: CallRef;
+  /** It has asked for approval, and has not started. */
+  waits?: true;
   /** The tail of what a running call has printed. */
   output: string;
   result?: EntryKinds["result"];
@@ -110,7 +112,7 @@ function show(view: View, entry: Entry): void {
         if (entry.data.data?.childUsage) view.usage = addUsage(view.usage, entry.data.data.childUsage);
       } else if (entry.kind === "intent" || index === view.items.length) {
         // A running call may ask too, and keeps its output then.
-        view.items[index] = { kind: "card", id, call, output: "" };
+        view.items[index] = { kind: "card", id, call, output: "", ...(entry.kind === "question" && { waits: true }) };
       }
       return;
     }

@@ -203,6 +203,7 @@ test("settings are changed and reset, a bad value stays at its field, and a back
   await sees("Revoked tablet");
   await visit("Doctor");
   await page.locator(".manage-item").first().waitFor();
+  expect(await page.locator("main").innerText()).not.toContain("`");
   await look("doctor");
 });
 

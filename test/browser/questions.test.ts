@@ -31,6 +31,7 @@ test.each(BOTH)("%s: a call of a thread that runs in a terminal is approved from
   const question = page.getByRole("region", { name: "Allow edit?" });
   await question.getByText("let sum = 0;").waitFor();
   await ready(page, "Yes, once");
+  await page.getByRole("img", { name: "waiting" }).waitFor();
   await inspect(page, "approval");
   await button(page, "Yes, once").click();
   await tui.sees("The sum starts at 0 now.");

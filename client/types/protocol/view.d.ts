@@ -5,6 +5,8 @@ export interface Card {
     kind: "card";
     id: string;
     call: CallRef;
+    /** It has asked for approval, and has not started. */
+    waits?: true;
     /** The tail of what a running call has printed. */
     output: string;
     result?: EntryKinds["result"];

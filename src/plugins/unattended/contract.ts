@@ -19,6 +19,8 @@ export interface DigestItem {
   text?: string;
   /** The last of what Hearth noted, such as why it stopped re-prompting. */
   notes: string[];
+  /** The start of each letter to the user. */
+  mail: string[];
 }
 
 export interface Digest {

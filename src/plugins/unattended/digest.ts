@@ -13,8 +13,8 @@ const brief = (text?: string): string | undefined => (text ? oneLine(cleanText(t
 
 function add(item: DigestItem, { kind, member, text, time }: Signal): void {
   item.time = time;
-  const note = kind === "noted" ? text : kind === "mail" && !member && `Mail (hearth fleet inbox). ${text}`;
-  if (note) item.notes = [...item.notes, brief(note) ?? ""].slice(-MOST_NOTES);
+  const list = kind === "noted" ? "notes" : kind === "mail" && !member && "mail";
+  if (list && text) item[list] = [...item[list], brief(text) ?? ""].slice(-MOST_NOTES);
   if (kind === "finished" || kind === "failed") item[kind]++;
   if (kind === "finished" || kind === "failed" || kind === "limited" || kind === "exited") {
     item.needs = kind === "finished" ? undefined : kind;
@@ -28,7 +28,7 @@ export async function digest({ host, storage }: PluginContext, since?: number): 
   const members = await host.call("fleet.list", {});
   const items = new Map<string, DigestItem>();
   const itemOf = (member: string, name: string, time: number): DigestItem => {
-    const item = items.get(member || name) ?? { member, name, finished: 0, failed: 0, time, notes: [] };
+    const item = items.get(member || name) ?? { member, name, finished: 0, failed: 0, time, notes: [], mail: [] };
     items.set(member || name, item);
     return item;
   };

@@ -237,5 +237,5 @@ test("the digest tells of mail for the user, and not of mail between members", a
   const as = await it.passOf("a");
   for (const to of ["user", "b"]) await it.call("fleet.post", { to: [to], text: `for ${to}`, as });
   const { items } = await it.call("unattended.digest", {});
-  expect(items.flatMap(({ notes }) => notes)).toEqual(["Mail (hearth fleet inbox). From a: for user"]);
+  expect(items.flatMap(({ mail }) => mail)).toEqual(["From a: for user"]);
 });

@@ -68,7 +68,7 @@ const NEEDS: Record<NonNullable<DigestItem["needs"]>, string> = {
   exited: "has exited",
 };
 
-function itemText({ member, name, state, needs, finished, failed, time, text, notes }: DigestItem): string {
+function itemText({ member, name, state, needs, finished, failed, time, text, notes, mail }: DigestItem): string {
   const standing = needs
     ? NEEDS[needs]
     : state === "exited"
@@ -78,7 +78,12 @@ function itemText({ member, name, state, needs, finished, failed, time, text, no
         : member && "has left the fleet";
   const turns = [finished && `${count(finished, "turn")} finished`, failed && `${failed} failed`];
   const heading = [`${name || "Hearth"} ${standing}`.trim(), ...turns, localTime(time)].filter(Boolean).join(" · ");
-  return [`  ${heading}`, ...[text, ...notes].flatMap((line) => (line ? `      ${line}` : []))].join("\n");
+  return [
+    `  ${heading}`,
+    ...[text, ...notes, ...mail.map((letter) => `Mail (hearth fleet inbox). ${letter}`)].flatMap((line) =>
+      line ? `      ${line}` : [],
+    ),
+  ].join("\n");
 }
 
 export async function digest(_: string[], caller: Caller): Outcome {

@@ -177,7 +177,7 @@ export class Dashboard implements Board, Scene {
     const [finished, failed, notes] = [
       sum((item) => item.finished),
       sum((item) => item.failed),
-      sum((item) => item.notes.length),
+      sum((item) => item.notes.length + item.mail.length),
     ];
     const all = [
       finished && `${count(finished, "turn")} finished`,

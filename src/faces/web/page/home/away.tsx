@@ -80,7 +80,7 @@ export function Away(): JSX.Element | null {
     document.addEventListener("visibilitychange", look);
     return () => document.removeEventListener("visibilitychange", look);
   }, []);
-  // What only waits for an answer or a restore stands above.
+  // Mail, and what only waits for an answer or a restore, stands above.
   const items = ((digest.value !== read && digest.value?.items) || []).filter(
     ({ finished, failed, notes, needs = "" }) => finished + failed + notes.length > 0 || TROUBLE[needs],
   );

@@ -4,7 +4,7 @@ import type { Check } from "../../../../protocol/methods.ts";
 import { Show, useFetched } from "../parts/states.tsx";
 import { host } from "../shell/link.ts";
 import type { InFolder } from "./folder.tsx";
-import { Act, Badge, facts, Intro, Item, List, type Look } from "./parts.tsx";
+import { Act, Badge, Intro, Item, List, type Look, withCode } from "./parts.tsx";
 
 /** The gravest first. */
 const LOOKS: Record<Check["status"], Look> = { problem: "bad", warning: "warn", ok: "good" };
@@ -17,7 +17,7 @@ const row = ({ name, status, detail, fix }: Check): JSX.Element => (
     title={name}
     badge={<Badge look={LOOKS[status]}>{status}</Badge>}
     text={detail}
-    detail={facts(fix)}
+    detail={fix && withCode(fix)}
   />
 );
 

@@ -17,6 +17,12 @@ export const when = (time: number, timeZone?: string): string =>
 /** Small facts in a line. What is not there is left out. */
 export const facts = (...all: unknown[]): string => printable(all.filter(Boolean).join(" · "));
 
+/** Hearth's messages put commands in backticks. */
+export const withCode = (text: string): ComponentChildren =>
+  printable(text)
+    .split(/`([^`\n]+)`/)
+    .map((piece, at) => (at % 2 ? <code key={at}>{piece}</code> : piece));
+
 interface ActProps {
   label: string;
   /** What it acts on, for those who do not see its row and for the palette. */
@@ -125,7 +131,7 @@ export function Item({ title, badge, text, detail, problem, below, children }: I
         )}
         {text && (
           <p class="dialog-text" dir="auto">
-            {printable(text)}
+            {withCode(text)}
           </p>
         )}
         {detail && <p class="faint small">{detail}</p>}

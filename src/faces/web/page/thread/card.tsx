@@ -22,7 +22,8 @@ const OWN_OUTPUT_LINES = 30;
 const LINE_CHARS = 400;
 const TITLE_CHARS = 40;
 const DEEPEST = 4;
-const MARKS: Record<ResultStatus, IconName> = {
+const MARKS: Record<ResultStatus | "waiting", IconName> = {
+  waiting: "pause",
   ok: "check",
   error: "close",
   refused: "close",
@@ -133,16 +134,14 @@ function Body({ card, open, toggle }: { card: Card; open: boolean; toggle(): voi
 }
 
 export function ToolCard({ card, depth, child }: { card: Card; depth: number; child?: string }): JSX.Element {
-  const { call, result } = card;
+  const { call, result, waits } = card;
+  const state = result?.status ?? (waits ? "waiting" : "running");
   const [open, toggle] = useFold(card.id, `${call.title.slice(TITLE_CHARS / 2)}\n${cardText(card)}`);
   return (
-    <div
-      class={`talk-card ${result?.status ?? "running"}`}
-      style={{ marginLeft: `${Math.min(depth, DEEPEST) * 24}px` }}
-    >
+    <div class={`talk-card ${state}`} style={{ marginLeft: `${Math.min(depth, DEEPEST) * 24}px` }}>
       <button type="button" class="talk-call" aria-expanded={open} onClick={toggle}>
-        <span class="talk-mark" role="img" aria-label={result?.status ?? "running"}>
-          {result ? <Icon name={MARKS[result.status]} /> : <span class="spinner" />}
+        <span class="talk-mark" role="img" aria-label={state}>
+          {state === "running" ? <span class="spinner" /> : <Icon name={MARKS[state]} />}
         </span>
         <b class="clip">{call.byUser && call.tool === "bash" ? "You ran" : printable(call.tool)}</b>
         <span class={open ? "talk-title mono" : "talk-title mono clip"}>
