@@ -31,7 +31,7 @@ type Listener = (event: Event) => void;
 const TERMINAL_KEYS = ["theme", "keys", "mouse", "notify"];
 const POLICY_KEYS = ["yes", "trust", "approvals", "approvalTimeout", "allow", "ask", "deny", "sandbox", "hooks"];
 
-export const WATCHING = "This token is read-only: it watches the thread, and cannot send or change anything.";
+const WATCHING = "This token is read-only: it watches the thread, and cannot send or change anything.";
 
 const only = (values: Record<string, unknown>, wanted: (key: string) => boolean): Record<string, unknown> =>
   Object.fromEntries(Object.entries(values).filter(([key]) => wanted(key)));

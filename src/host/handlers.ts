@@ -47,8 +47,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
   const subcommands = new Subcommands(services);
   const behindCommands = async (thread: string): Promise<Session> => {
     const session = await sessions.get(thread);
-    await session.inOrder();
-    return session;
+    return session.inOrder(async () => session);
   };
   const remove = async (id: string): Promise<void> => {
     await sessions.close(id);

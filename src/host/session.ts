@@ -9,6 +9,7 @@ import { type Args, type Entry, latest, type Mode, type ModelChoice } from "../p
 import { HearthError, interruption, toFailure } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
+import { lane } from "../sdk/lane.ts";
 import type { Command, CommandContext, CommandResult } from "../sdk/plugin.ts";
 import { shortId } from "../store/ids.ts";
 import type { Values } from "../store/settings-file.ts";
@@ -31,9 +32,10 @@ export class Session {
   readonly questions: Questions;
   readonly link: ModelLink;
   readonly turns: Turns;
+  /** Keeps a message from overtaking a command that came first and is still being looked up. */
+  readonly inOrder = lane();
   private work: Promise<unknown> = Promise.resolve();
   private pending = 0;
-  private arrivals: Promise<unknown> = Promise.resolve();
   /** Aborted by an interrupt, for all work that was asked for before it. */
   private epoch = new AbortController();
   private idling?: { controller: AbortController; done: Promise<unknown> };
@@ -85,13 +87,6 @@ export class Session {
       if (this.pending === 0) await this.recover();
       await this.setMode(this.thread.settings.mode ?? this.thread.mode);
     });
-  }
-
-  /** Keeps a message from overtaking a command that came first and is still being looked up. */
-  inOrder<Found = void>(lookUp?: () => Promise<Found>): Promise<Found> {
-    const found = this.arrivals.then(lookUp) as Promise<Found>;
-    this.arrivals = found.catch(() => {});
-    return found;
   }
 
   setMode(mode: Mode): Promise<void> {

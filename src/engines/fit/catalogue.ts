@@ -1,6 +1,4 @@
 import type { Metadata, SizedModel } from "../library/model.ts";
-import { rankModels } from "./fit.ts";
-import type { Hardware } from "./hardware.ts";
 
 /** Its `id` is the one that it has in the library once downloaded. */
 export interface CatalogueModel extends SizedModel {
@@ -154,8 +152,3 @@ export const CATALOGUE: CatalogueModel[] = ENTRIES.map(({ original, ...entry }) 
     (path) => `https://huggingface.co/${path}`,
   ),
 }));
-
-/** The best model that is a good fit and that the disk has room for. */
-export function recommend(hardware: Hardware): CatalogueModel | undefined {
-  return rankModels(CATALOGUE, hardware).find(({ fit }) => fit.verdict === "good")?.model;
-}

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { factsOf } from "../library/facts.ts";
-import { CATALOGUE, recommend } from "./catalogue.ts";
+import { CATALOGUE } from "./catalogue.ts";
 import { capacityOf, fitOf, rankModels } from "./fit.ts";
 import { needOf } from "./need.ts";
 
@@ -160,6 +160,6 @@ describe("ranking", () => {
     ["Qwen3.6-35B-A3B-UD-Q4_K_M", mac(64, 48)],
     ["Qwen3.6-27B-Q8_0", machine(64, 48)],
   ])("recommends %s for %j", (id, hardware) => {
-    expect(recommend(hardware)?.id).toBe(id);
+    expect(rankModels(CATALOGUE, hardware).find(({ fit }) => fit.verdict === "good")?.model.id).toBe(id);
   });
 });

@@ -9,7 +9,7 @@ export const rootOf = (thread: Thread): Thread => (thread.parent ? rootOf(thread
 /** Whether the thread's files are a client's. */
 export const borrows = (thread: Thread): boolean => !!rootOf(thread).settings.clientTools;
 
-export const cannotLend = (what: string): string => `This thread's files are on a client's machine, so ${what}.`;
+const cannotLend = (what: string): string => `This thread's files are on a client's machine, so ${what}.`;
 
 export function refuse(what: string): never {
   throw new HearthError("usage", cannotLend(what));

@@ -1,5 +1,6 @@
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
 import { HearthError } from "../../protocol/errors.ts";
+import { lane } from "../../sdk/lane.ts";
 import { FileCache } from "./cache.ts";
 import { paced } from "./pace.ts";
 import { present } from "./present.ts";
@@ -28,14 +29,12 @@ async function inOrder(limit: number, { members, mayRead, signal }: Scan): Promi
 
 /** Answers calls one at a time, since they share a cache and its rounds. */
 export class Collector {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly inOrder = lane();
 
   constructor(private readonly cache = new FileCache()) {}
 
   collect(request: Request, context: ToolContext): Promise<ToolOutput> {
-    const output = this.last.then(() => this.answer(request, context));
-    this.last = output.catch(() => {});
-    return output;
+    return this.inOrder(() => this.answer(request, context));
   }
 
   private async answer(request: Request, context: ToolContext): Promise<ToolOutput> {

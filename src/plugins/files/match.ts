@@ -20,7 +20,7 @@ const MOST_PLACES = 1000;
 const NEARBY_CHARS = 2000;
 
 /** Each stands for one character, so offsets stay the same. */
-export function plainTypography(text: string): string {
+function plainTypography(text: string): string {
   return text
     .replace(/[\u2018-\u201b]/g, "'")
     .replace(/[\u201c-\u201f]/g, '"')

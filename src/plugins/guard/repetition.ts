@@ -11,7 +11,7 @@ const CHECK_EVERY_CHARS = 500;
 const MOST_DISTANCES = 16;
 
 /** Whether the text ends in one unit that is repeated over at least `chars` characters and `times` times. */
-export function endsInRepetition(text: string, { chars, times }: { chars: number; times: number }): boolean {
+function endsInRepetition(text: string, { chars, times }: { chars: number; times: number }): boolean {
   const probeAt = text.length - PROBE_CHARS;
   const probe = text.slice(probeAt);
   let at = probeAt;

@@ -33,7 +33,7 @@ export function describe({ engine, offer }: Choice): string {
 }
 
 /** A hosted API is never recognised by its answers, so it has to be named. */
-export const placeOptions = ({ row, site }: Engine): Values => ({
+const placeOptions = ({ row, site }: Engine): Values => ({
   baseUrl: site.url,
   ...(isHosted(row.name) && { backend: row.name }),
 });

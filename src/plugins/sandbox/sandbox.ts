@@ -6,6 +6,7 @@ import type { ToolOutput } from "../../agent/tool.ts";
 import type { Launch, Turn } from "../../agent/turn.ts";
 import type { Situation } from "../../policy/effects.ts";
 import { toFailure } from "../../protocol/errors.ts";
+import { lane } from "../../sdk/lane.ts";
 import { shortId } from "../../store/ids.ts";
 import { gitOverrides } from "../../workspace/disk-git.ts";
 import type { Supervised } from "../../workspace/processes.ts";
@@ -33,7 +34,7 @@ export class Sandbox {
   /** Worked out once a turn, and again after a call that a person approved. */
   private seen?: { turn?: Turn; layout: Layout };
   private built?: { site: Site; wall: Wall };
-  private starting: Promise<unknown> = Promise.resolve();
+  private readonly inOrder = lane();
   private ticker?: Timer;
 
   constructor(
@@ -44,9 +45,7 @@ export class Sandbox {
 
   /** One start at a time, so that each knows whether others run. */
   start(launch: Launch, next: (launch: Launch) => Promise<Supervised>): Promise<Supervised> {
-    const started = this.starting.then(() => this.launch(launch, next));
-    this.starting = started.catch(() => {});
-    return started;
+    return this.inOrder(() => this.launch(launch, next));
   }
 
   private async erect({ env }: Thread): Promise<{ site: Site; wall: Wall }> {

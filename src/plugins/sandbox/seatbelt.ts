@@ -26,7 +26,7 @@ const rule = (head: string, filters: readonly string[]): string[] =>
   filters.length > 0 ? [`(${head}\n  ${filters.join("\n  ")})`] : [];
 
 /** A glob below a folder as a regular expression, in any letter case. It takes in all below what matches. */
-export function expressionFor(folder: string, glob: string): string {
+function expressionFor(folder: string, glob: string): string {
   const syntax: Record<string, string> = { "**/": "(.*/)?", "/**": "", "**": ".*", "*": "[^/]*", "?": "[^/]" };
   const plain = (text: string): string => text.replace(/[.*+?^$|(){}[\]\\]/g, "\\$&");
   const source = glob.replace(/\*\*\/|\/\*\*$|\*\*|./gs, (token) => {

@@ -55,7 +55,7 @@ function record(lines: string[], window: number): { text: string; omitted: numbe
 }
 
 /** The entries that came after the marked prompt was sent, less what the agent itself said and did. */
-export function unheard(entries: readonly Entry[], mark: Entry<"vendor">): Entry[] {
+function unheard(entries: readonly Entry[], mark: Entry<"vendor">): Entry[] {
   const sent = entries.findLastIndex(
     ({ kind, data }) => kind === "vendor" && data.session === mark.data.session && !data.settled,
   );

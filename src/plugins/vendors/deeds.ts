@@ -56,7 +56,7 @@ function replacement(before: string, after: string): Args {
   return { old: before.slice(start, before.length - cut), new: after.slice(start, after.length - cut) };
 }
 
-export const relativeTo = (cwd: string, path: string): string =>
+const relativeTo = (cwd: string, path: string): string =>
   isWithin(path, cwd) ? path.slice(cwd.replace(/\/$/, "").length + 1) || "." : path;
 
 function onFiles(call: ToolCallUpdate, cwd: string): Deed[] {
