@@ -1,4 +1,4 @@
-import { copyFileSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
@@ -9,27 +9,22 @@ const target = process.argv[2] ?? "dist/hearth";
 // Renamed when whole, so that two first runs at once are safe.
 const partial = `${target}.${process.pid}`;
 
-/** Mods are given all of zod, which would put its messages in sixty languages on the way of every start. */
-const englishOnly: Bun.BunPlugin = {
-  name: "zod in English",
-  setup: (build) =>
-    void build.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({
-      contents: 'export { default as en } from "./en.js";',
-      loader: "js",
-    })),
-};
+const replace = (filter: RegExp, contents: string): Bun.BunPlugin => ({
+  name: filter.source,
+  setup: (build) => void build.onLoad({ filter }, () => ({ contents, loader: "js" })),
+});
 
-const page = JSON.stringify(await pageFiles());
-
-/** The program cannot bundle the web page, so it holds the bundle. */
-const builtPage: Bun.BunPlugin = {
-  name: "the web page",
-  setup: (build) =>
-    void build.onLoad({ filter: /\/faces\/web\/files\.ts$/ }, () => ({
-      contents: `export const pageFiles = async () => (${page});`,
-      loader: "js",
-    })),
-};
+const plugins = [
+  // Mods are given all of zod, which would put its messages in sixty languages on the way of every start.
+  replace(/\/zod\/v4\/locales\/index\.js$/, 'export { default as en } from "./en.js";'),
+  // The program cannot bundle the web page, so it holds the bundle.
+  replace(/\/faces\/web\/files\.ts$/, `export const pageFiles = async () => (${JSON.stringify(await pageFiles())});`),
+  // Nor can it resolve packages, so it holds ripgrep.
+  replace(
+    /\/@vscode\/ripgrep\/lib\/index\.js$/,
+    `import rgPath from ${JSON.stringify(rgPath)} with { type: "file" }; export { rgPath };`,
+  ),
+];
 
 async function build(bytecodeOrder?: string[]): Promise<void> {
   await Bun.build({
@@ -38,7 +33,7 @@ async function build(bytecodeOrder?: string[]): Promise<void> {
     splitting: true, // keeps `await import()` lazy
     bytecode: true,
     minify: true,
-    plugins: [englishOnly, builtPage],
+    plugins,
     compile: {
       outfile: partial,
       autoloadDotenv: false,
@@ -59,7 +54,4 @@ try {
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
-// The program cannot resolve packages, so it looks for ripgrep beside itself.
-copyFileSync(rgPath, `${partial}-rg`);
-renameSync(`${partial}-rg`, `${target}-rg`);
 renameSync(partial, target);

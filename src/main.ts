@@ -62,8 +62,9 @@ import { workersPlugin } from "./plugins/workers/index.ts";
 import { workersSettings } from "./plugins/workers/settings.ts";
 import type { Host } from "./protocol/methods.ts";
 import type { Plugin } from "./sdk/plugin.ts";
-import type { Env } from "./store/paths.ts";
+import { type Env, findPaths } from "./store/paths.ts";
 import type { Store } from "./store/store.ts";
+import { unpackRipgrepIn } from "./workspace/ripgrep-program.ts";
 
 /** Tools are listed to the model in this order, and an earlier plugin wraps a later one. */
 const plugins = [
@@ -129,6 +130,7 @@ async function hostWith(
   env: Env,
   storeOver?: (local: Store) => Store,
 ): Promise<Host> {
+  unpackRipgrepIn(findPaths(env).data);
   const { plugins: all, partial } = await withMods(builtIn, mods, env);
   return createHost(all, env, { partial, storeOver });
 }

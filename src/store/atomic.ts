@@ -51,15 +51,18 @@ export function writeAtomic(path: string, data: string | Uint8Array, mode?: numb
   const partial = join(dirname(path), `.hearth-${process.pid}-${shortId(8)}.tmp`);
   const file = openSync(partial, "wx", existing ? 0o600 : (mode ?? 0o666));
   try {
-    writeFileSync(file, data);
-    if (existing) inherit(file, existing);
-    else if (mode !== undefined) fchmodSync(file, mode);
-    fsyncSync(file);
+    try {
+      writeFileSync(file, data);
+      if (existing) inherit(file, existing);
+      else if (mode !== undefined) fchmodSync(file, mode);
+      fsyncSync(file);
+    } finally {
+      // Before it has its name: a program that is open for writing cannot be run.
+      closeSync(file);
+    }
     renameSync(partial, path);
   } catch (error) {
     rmSync(partial, { force: true });
     throw error;
-  } finally {
-    closeSync(file);
   }
 }

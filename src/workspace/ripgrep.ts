@@ -1,11 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HearthError } from "../protocol/errors.ts";
-
-/** The compiled program has a copy beside it, so it works wherever it is put. */
-export async function ripgrepPath(): Promise<string> {
-  return Bun.isStandaloneExecutable ? `${process.execPath}-rg` : (await import("@vscode/ripgrep")).rgPath;
-}
+import { ripgrepPath } from "./ripgrep-program.ts";
 
 const WALK = [
   "--no-config",

@@ -1,7 +1,7 @@
 import { toFailure } from "../../protocol/errors.ts";
 import type { Check } from "../../protocol/methods.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
-import { ripgrepPath } from "../../workspace/ripgrep.ts";
+import { ripgrepPath } from "../../workspace/ripgrep-program.ts";
 import { editTool } from "./edit.ts";
 import { keepingMarks } from "./marked.ts";
 import { patchTool } from "./patch.ts";
@@ -16,7 +16,10 @@ async function checkRipgrep(): Promise<Check> {
     return { name: "search", status: "ok", detail: version };
   } catch (error) {
     const detail = `ripgrep does not run: ${toFailure(error).message}`;
-    return { name: "search", status: "problem", detail, fix: "Install Hearth again, without --omit=optional." };
+    const fix = Bun.isStandaloneExecutable
+      ? "It is unpacked in the data folder. Set HEARTH_HOME to one that is writable and not mounted noexec."
+      : "Install Hearth again, without --omit=optional.";
+    return { name: "search", status: "problem", detail, fix };
   }
 }
 

@@ -5,7 +5,7 @@ import { judgeFile } from "../../policy/files.ts";
 import { hearingFor } from "../../policy/judge.ts";
 import { attempt, disk } from "../../workspace/disk.ts";
 import { statsOf, withinAny } from "../../workspace/look.ts";
-import { ripgrepPath } from "../../workspace/ripgrep.ts";
+import { ripgrepPath } from "../../workspace/ripgrep-program.ts";
 import { isWithin } from "../../workspace/within.ts";
 import { PROXY_PORT } from "./bridge.ts";
 import { type Bubblewrap, Enclosure } from "./enclosure.ts";
@@ -81,7 +81,8 @@ export class LinuxWall implements Wall {
     const { site, enclosure } = this;
     const { situation, layout, argv } = request;
     if (request.online) await enclosure.connect(site);
-    const ripgrep = await ripgrepPath();
+    // The compiled program keeps its ripgrep in the data folder, which is hidden.
+    const ripgrep = Bun.isStandaloneExecutable ? [] : [await ripgrepPath()];
     const { survey, keeper } = this.watching(request);
     const marks = survey.marks();
     const marked = (...wanted: Mark[]): string[] =>
@@ -97,7 +98,7 @@ export class LinuxWall implements Wall {
     // Only what was there before any running command is bound by its path: the rest could turn into a link meanwhile.
     const settled = (path: string): boolean => keeper.knows(path);
     // Hearth's own programs run unconfined, and may be installed in the workspace.
-    const guarded = [...marked("protected").filter(settled), process.execPath, ripgrep];
+    const guarded = [...marked("protected").filter(settled), process.execPath, ...ripgrep];
     for (const path of marked("repository").filter(settled)) mounts.pin(path);
     for (const path of marked("protected", "secret", "hidden", "sealed").filter(settled)) mounts.pin(dirname(path));
     for (const real of guarded.map((path) => disk.realPath(path))) {
