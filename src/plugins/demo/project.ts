@@ -1,24 +1,20 @@
 export const DEMO_REQUEST = "The test fails. Find out why and fix it.";
 
+/** Shell scripts, since a machine that runs Hearth need have no other language. */
 export const DEMO_FILES: Record<string, string> = {
-  "cart.mjs": `export function total(items, discountPercent = 0) {
-  const sum = items.reduce((cents, item) => cents + item.cents * item.quantity, 0);
-  return Math.round(sum - discountPercent);
+  "cart.sh": `total() { # price in cents, quantity, discount in percent
+  sum=$(($1 * $2)) discount=$3
+  echo $((sum - discount))
 }
 `,
-  "test.mjs": `import { total } from "./cart.mjs";
+  "test.sh": `. ./cart.sh
 
-const items = [
-  { name: "kindling", cents: 450, quantity: 2 },
-  { name: "matches", cents: 100, quantity: 1 },
-];
-const checks = [
-  ["adds up the items", total(items), 1000],
-  ["takes 10% off", total(items, 10), 900],
-];
-for (const [name, got, expected] of checks) {
-  console.log(got === expected ? \`pass: \${name}\` : \`FAIL: \${name}: expected \${expected}, got \${got}\`);
-  if (got !== expected) process.exitCode = 1;
+failed=0
+check() {
+  if [ "$2" = "$3" ]; then echo "pass: $1"; else echo "FAIL: $1: expected $3, got $2"; failed=1; fi
 }
+check "adds up the items" "$(total 250 4 0)" 1000
+check "takes 10% off" "$(total 250 4 10)" 900
+exit $failed
 `,
 };

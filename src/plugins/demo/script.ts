@@ -6,7 +6,7 @@ export interface ScriptedReply {
   call?: RawCall;
 }
 
-const RUN_TEST: RawCall = { name: "bash", args: { command: "node test.mjs" } };
+const RUN_TEST: RawCall = { name: "bash", args: { command: "sh test.sh" } };
 
 /** Each reply is given only if the last real result holds `after`, so the script claims nothing that did not happen. */
 const SCRIPT: (ScriptedReply & { after?: string })[] = [
@@ -14,23 +14,23 @@ const SCRIPT: (ScriptedReply & { after?: string })[] = [
   {
     after: "expected 900, got 990",
     text: "The discount is wrong: 10% off 1000 gives 990.",
-    call: { name: "read", args: { path: "cart.mjs" } },
+    call: { name: "read", args: { path: "cart.sh" } },
   },
   {
-    after: "sum - discountPercent",
+    after: "sum - discount",
     reasoning: "It subtracts the percentage as if it were an amount in cents.",
     text: "`total` subtracts the percentage itself instead of that share of the sum.",
     call: {
       name: "edit",
-      args: { path: "cart.mjs", old: "sum - discountPercent", new: "sum * (1 - discountPercent / 100)" },
+      args: { path: "cart.sh", old: "sum - discount", new: "sum * (100 - discount) / 100" },
     },
   },
-  { after: "cart.mjs", text: "Now the test again.", call: RUN_TEST },
+  { after: "cart.sh", text: "Now the test again.", call: RUN_TEST },
   {
     after: "pass: takes 10% off",
     text:
-      "Fixed, and both checks pass. `total` in **cart.mjs** treated the discount as cents; it now takes a share of the sum:\n\n" +
-      "```js\nreturn Math.round(sum * (1 - discountPercent / 100));\n```",
+      "Fixed, and both checks pass. `total` in **cart.sh** treated the discount as cents; it now takes a share of the sum:\n\n" +
+      "```sh\necho $((sum * (100 - discount) / 100))\n```",
   },
 ];
 
