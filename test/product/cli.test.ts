@@ -114,6 +114,24 @@ test("the demo fixes a failing test and says that its model is scripted", async 
   expect(stderr).toContain("scripted");
 });
 
+test("help is short, a command has its own, and a sentence that starts with help is a prompt", async () => {
+  using server = modelServer(["Gladly."]);
+  const { run } = project({}, [server.url]);
+  const lines = ["--help", "help", "fleet --help", "fleet spawn -h", "help serve", "help me", "-p help"];
+  const [top, word, group, verb, serve, sentence, prompt] = await Promise.all(
+    lines.map((line) => run(line.split(" "))),
+  );
+  expect(top.stdout.split("\n").length).toBeLessThan(55);
+  expect(top.stdout).toMatch(/Commands:.* fleet,.*--model ID.*--trust/s);
+  expect(word).toEqual(top);
+  expect(group.stdout).toMatch(/hearth fleet spawn.*--worktree.*hearth fleet wait/s);
+  expect(group.stdout).not.toContain("hearth threads");
+  expect(verb.stdout.match(/hearth fleet \w+/g)).toEqual(["hearth fleet spawn"]);
+  expect(serve.stdout).toContain("--port N");
+  expect(sentence.stderr).toContain("needs a terminal");
+  expect(prompt.stdout).toBe("Gladly.\n");
+});
+
 test("doctor names the fix for a missing engine, and passes with one", async () => {
   const without = await project().run(["doctor"]);
   expect([without.code, without.stdout]).toEqual([1, expect.stringContaining("llama-server")]);

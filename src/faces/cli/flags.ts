@@ -24,7 +24,7 @@ const OWN_FLAGS = [
   { name: "format", form: "value", hint: "md|jsonl", summary: "with threads export, the form to write" },
   { name: "output", short: "o", form: "value", hint: "FILE", summary: "with threads export, the new file to write" },
   { name: "project", form: "switch", summary: "with config and the like, save for this project and not for you" },
-  { name: "help", short: "h", form: "switch", summary: "show this help" },
+  { name: "help", short: "h", form: "switch", summary: "show help; after a command, that command's" },
   { name: "version", short: "v", form: "switch", summary: "show the version" },
 ] as const satisfies readonly Flag[];
 

@@ -130,11 +130,22 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   const fromPlugins = await host.call("subcommand.list", {});
   const line = parseCommandLine(argv, [...subcommandFlags(argv, table, fromPlugins), ...table]);
   const { flags, words } = line;
-  if (flags.help || flags.version) {
-    print(flags.help ? await (await import("./help.ts")).helpText(host, table) : wiring.version);
+  const [first = ""] = words;
+  // "help me with this" is a prompt.
+  const asksHelp = first === "help" && !flags.print;
+  if (flags.help || asksHelp) {
+    const { overview, helpOn } = await import("./help.ts");
+    const topic = asksHelp ? words.slice(1) : words;
+    const text = await helpOn(topic, host, table);
+    if (text || flags.help || topic.length === 0) {
+      print(text ?? (await overview(host, table)));
+      return 0;
+    }
+  }
+  if (flags.version) {
+    print(wiring.version);
     return 0;
   }
-  const [first = ""] = words;
   // After -p the word is the start of a prompt.
   const attaches = first === "attach" && !demo && !argv.slice(0, argv.indexOf(first)).some(isPrintFlag);
   // A server knows its own projects.
