@@ -81,8 +81,8 @@ export function forCopy(texts: readonly string[], situation: Situation): string[
 
 /** Covers what matches and all below it. Brackets also match as they stand, for folders such as `app/[id]`. */
 function below(base: string, glob: string): (path: string) => boolean {
-  if (glob === "**") return (path) => isWithin(path, base);
-  const stems = new Set([glob, glob.replace(/[[\]]/g, "\\$&")].map((form) => `/${form.replace(/\/\*\*$/, "")}`));
+  if (/^(?:\*\*\/)*\*\*$/.test(glob)) return (path) => isWithin(path, base);
+  const stems = new Set([glob, glob.replace(/[[\]]/g, "\\$&")].map((form) => `/${form.replace(/(?:\/\*\*)+$/, "")}`));
   const globs = [...stems].flatMap((stem) => [new Bun.Glob(stem), new Bun.Glob(`${stem}/**`)]);
   const skip = base === "/" ? 0 : base.length;
   return (path) => isWithin(path, base) && globs.some((each) => each.match(path.slice(skip)));

@@ -257,7 +257,7 @@ describe("quoting", () => {
       .map((each) => `v='R* a'; printf '<%s>' x ${each.join("").replace(/\$v(?=\w)/g, "$v''")}`)
       .filter((line) => !/ x (""|\{,s\})*\//.test(line));
     const env = { PATH: process.env.PATH, LC_ALL: "C" };
-    const printed = Bun.spawnSync(["bash", "-c", lines.join("; echo\n")], { cwd: workspace, env })
+    const printed = Bun.spawnSync(["bash"], { cwd: workspace, env, stdin: Buffer.from(lines.join("; echo\n")) })
       .stdout.toString()
       .split("\n");
     const ours = lines.map((line) =>

@@ -268,6 +268,8 @@ function visit(node: SyntaxNode, scope: Scope, outer: Walk): Scope {
 function script(source: string, scope: Scope, walk: Walk): Scope {
   spend(scope, source.length / 100);
   if (!isKnown(source)) doubt(source, "is put together as the command runs", scope, walk, true);
+  // Bash joins the lines before it looks for `$(` and `<(`, and the parser does not everywhere.
+  if (/[$<>](?:\\\n)+[$(]/.test(source)) doubt(source, "splits a substitution over two lines", scope, walk, true);
   return visit(parse(source.replaceAll(UNKNOWN, "$?")), scope, walk);
 }
 

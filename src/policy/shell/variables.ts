@@ -27,6 +27,13 @@ export function showsSecret(node: SyntaxNode, variables: ReadonlyMap<string, str
   return name !== false && SECRET_NAME.test(name) && !isKnown(variables.get(name) ?? UNKNOWN);
 }
 
+/**
+ * Bash reads the inside of `${…}` twice. The first reading decodes `$'…'` and drops quotes and line continuations,
+ * so that `"${x:-"$"(command)}"` runs the command, which the parser takes for text. In a here-document, single
+ * quotes in there hide nothing either.
+ */
+const MAY_SPELL_COMMAND = /\$'(?!\\[ntr]')|(?<![$(])\(|\$\$\(|^[^']*'[^(`]*[(`]/;
+
 /** Whether bash would evaluate data as code here. Arithmetic does: a value such as `a[$(command)]` runs the command. */
 export function evaluatesData(node: SyntaxNode, variables: ReadonlyMap<string, string>): boolean {
   const isNumber = (text = "0"): boolean => /^ ?-?\d+$/.test(variables.get(text.replace(/^\$/, "")) ?? text);
@@ -42,8 +49,11 @@ export function evaluatesData(node: SyntaxNode, variables: ReadonlyMap<string, s
     case "Slice":
       return !isNumber(node.offset.text) || !isNumber(node.length?.text);
     case "ParameterExpansion":
+      if (MAY_SPELL_COMMAND.test(node.text)) return true;
       return node.prefix === "!" || !(/^[@*]$/.test(node.index?.text ?? "@") || isNumber(node.index?.text));
     case "Assignment":
+      // A list with more text after it is parsed as plain text, but bash expands it.
+      if (node.value.type === "Word" && /^(?:\\\n)*\(/.test(node.value.text)) return true;
       return !isNumber(node.index?.text);
     case "ArrayValue":
       return node.elements.some(({ text }) => text.startsWith("["));
