@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createMcpHandler } from "@modelcontextprotocol/server";
 import { countTokens } from "gpt-tokenizer";
 import { codePlugin } from "../../src/plugins/code/index.ts";
 import { filesPlugin } from "../../src/plugins/files/index.ts";
@@ -12,6 +13,7 @@ import { livingProcesses } from "../../src/workspace/processes-tree.ts";
 import { attend } from "../support/host.ts";
 import { localServer, remoteServer } from "../support/mcp.ts";
 import { logIn } from "../support/mcp-login.ts";
+import { modernServer } from "../support/mcp-modern.ts";
 import { call, modelServer, type Reply } from "../support/model-server.ts";
 import { program, project, until } from "../support/program.ts";
 import { expectOnlyGrows, lastText } from "../support/requests.ts";
@@ -50,6 +52,20 @@ async function session(servers: unknown, options = {}, { plugins = [] as Plugin[
     },
   };
 }
+
+test("servers that take only the revision of 2026 are used, on either transport", async () => {
+  const { fetch } = createMcpHandler(modernServer, { legacy: "reject" });
+  using web = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (request) => fetch(request) });
+  const piped = { command: process.execPath, args: [join(import.meta.dir, "../support/mcp-modern.ts")] };
+  await using user = await session({ web: { url: web.url.href }, piped });
+  expect(await user.calls(use("mcp__web__ping", {}), use("mcp__piped__ping", {}))).toEqual(["pong", "pong"]);
+});
+
+test("servers whose names are in another script stay apart", async () => {
+  await using user = await session({ 地图: { command: "a" }, 搜索: { command: "b" } });
+  await user.calls();
+  expect(new Set(JSON.stringify(user.model.requests[0].messages).match(/server_[\da-f]{4}/g)).size).toBe(2);
+});
 
 describe.concurrent("finding tools", () => {
   test("twenty servers and 500 tools cost one short note, and only the one that is named starts", async () => {

@@ -7,6 +7,7 @@ import {
   InsufficientScopeError,
   type Progress,
   ProtocolError,
+  ProtocolErrorCode,
   type RequestOptions,
   SdkHttpError,
   type Transport,
@@ -48,6 +49,14 @@ export interface Target {
   logPath: string;
 }
 
+/** Over HTTP, the SDK leaves the server's answer as text. */
+function refusesRevision(error: unknown): boolean {
+  const code = ProtocolErrorCode.UnsupportedProtocolVersion;
+  return error instanceof SdkHttpError
+    ? error.message.includes(`${code}`)
+    : error instanceof ProtocolError && error.code === code;
+}
+
 /** One run of a server, or one session with it. */
 export class Connection {
   /** Why it is over. */
@@ -62,12 +71,21 @@ export class Connection {
   private closing?: Promise<void>;
   private questions = 0;
 
-  constructor(private readonly target: Target) {
+  /** Only a `modern` one asks which revision to speak: some older servers hang or end at that question. */
+  constructor(
+    private readonly target: Target,
+    modern = false,
+  ) {
     const { definition, scope } = target;
     this.log = new Log(target.logPath, { ...definition.env, ...definition.headers });
     const client = new Client(
       { name: "hearth", version },
-      { capabilities: { roots: {}, elicitation: { form: {} } }, listMaxPages: MOST_PAGES, logger: SILENT },
+      {
+        capabilities: { roots: {}, elicitation: { form: {} } },
+        listMaxPages: MOST_PAGES,
+        logger: SILENT,
+        versionNegotiation: { mode: modern ? "auto" : "legacy" },
+      },
     );
     const roots = [{ uri: pathToFileURL(scope.cwd).href, name: basename(scope.cwd) }];
     client.setRequestHandler("roots/list", async () => ({ roots }));
@@ -100,7 +118,7 @@ export class Connection {
     } catch (error) {
       const failure = this.explain(error, "could not be started");
       void this.close();
-      throw failure;
+      throw refusesRevision(error) ? new HearthError("mcp_revision", failure.message) : failure;
     } finally {
       clearTimeout(timer);
     }

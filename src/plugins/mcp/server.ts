@@ -92,14 +92,15 @@ export class Server {
     save(this.file("tools.json"), catalogue);
   }
 
-  private async open(): Promise<Connection> {
+  private async open(modern = false): Promise<Connection> {
     try {
       const { Connection } = await import("./connection.ts");
-      const connection = new Connection(this);
+      const connection = new Connection(this, modern);
       this.connection = connection;
       await connection.open((client, options) => this.list(client, options));
       return connection;
     } catch (error) {
+      if (!modern && toFailure(error).code === "mcp_revision") return this.open(true);
       this.failure = new HearthError("mcp", toFailure(error).message);
       throw this.failure;
     }

@@ -4,6 +4,7 @@ import type { Thread } from "../../agent/thread.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Bundle } from "../../sdk/bundle.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
+import { hashOf } from "../../store/project-files.ts";
 import { foldKey, isRecord, parseSettings, readSettingsText, type Values } from "../../store/settings-file.ts";
 import { HOLDS_SERVERS, PROJECT_FILES, SELECTION } from "./settings.ts";
 
@@ -23,8 +24,12 @@ export interface Declared {
 export const userFile = ({ paths }: PluginContext): string => join(paths.config, "mcp.json");
 
 /** Two underscores part a server's name from its tool's, so it has none. */
-export const serverName = (written: string): string =>
-  written.replace(/[^a-z\d-]+/gi, "_").replace(/^_|_$/g, "") || "server";
+export function serverName(written: string): string {
+  const whole = written.normalize();
+  const name = whole.replace(/[^a-z\d-]+/gi, "_").replace(/^_|_$/g, "") || "server";
+  // Names in another script would all come out alike, and replace one another.
+  return /(?![a-z])\p{L}/iu.test(whole) ? `${name}_${hashOf(whole).slice(0, 4)}` : name;
+}
 
 /** Names that differ only in case or separators are the same, as they are to a model. */
 export const plainName = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "_");
