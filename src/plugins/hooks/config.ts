@@ -3,6 +3,7 @@ import { ruleProblem } from "../../policy/rules.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { isLike, nearest, oneLine } from "../../protocol/text.ts";
 import type { Bundle } from "../../sdk/bundle.ts";
+import { word } from "../../store/setting-kinds.ts";
 import { foldKey, isRecord, type Values } from "../../store/settings-file.ts";
 
 interface EventRow {
@@ -67,11 +68,14 @@ export function matches(matcher: string, names: readonly string[]): boolean {
 type Parsed = Omit<Hook, "event" | keyof Origin>;
 
 function readHandler(handler: unknown, matcher: string): Parsed {
-  const { type = "command", command, prompt, url, tool } = isRecord(handler) ? handler : ({} as Values);
+  // Programs that write these files put null where people leave a key out.
+  const given = Object.fromEntries(
+    Object.entries(isRecord(handler) ? handler : {}).filter(([, value]) => value !== null),
+  );
+  const { type = "command", command, prompt, url, tool } = given;
   const named = { matcher, command: String(command ?? prompt ?? url ?? tool ?? "") };
-  if (String(type).toLowerCase() !== "command")
-    return { ...named, unsupported: `the type "${type}" is not supported, only "command"` };
-  const parsed = HANDLER.safeParse(handler);
+  if (word(type) !== "command") return { ...named, unsupported: `the type "${type}" is not supported, only "command"` };
+  const parsed = HANDLER.safeParse(given);
   if (parsed.success) return { matcher, ...parsed.data };
   return { ...named, broken: `its "${String(parsed.error.issues[0]?.path[0] ?? "command")}" is missing or not valid` };
 }
