@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { chmodSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import * as fc from "fast-check";
 import { fileTools } from "../../../test/support/file-tools.ts";
 
 const FILES = { a: "one\ntwo\n", b: "bee\nbee\n", c: "sea\n" };
@@ -72,4 +73,34 @@ test("read's hash passes, and neither a move nor a deletion hides a change made 
   await call("patch", { changes: [{ path: "a", to: "z" }] });
   expect((await call("write", { path: "z", content: "mine" })).error).toBe("stale");
   expect(tree()).toEqual(["b", "z"]);
+});
+
+test("any changes are made as if one after another, or none is", () => {
+  const path = fc.constantFrom("a", "b", "c", "d", "e");
+  const change = fc.oneof(
+    fc.record({
+      path,
+      old: fc.constantFrom("e", "one", "bee", "X"),
+      new: fc.constantFrom("X", ""),
+      all: fc.constant(true),
+    }),
+    fc.record({ path, content: fc.constantFrom("X\n", "") }),
+    fc.record({ path, to: path }),
+    fc.record({ path, delete: fc.constant(true) }),
+  );
+  const applied = (files, { path, old, new: fresh, content, to }) => {
+    const { [path]: text, ...others } = files;
+    if (old) return { ...others, [path]: text.replaceAll(old, fresh) };
+    if (content !== undefined) return { ...others, [path]: content };
+    return to ? { ...others, [to]: text } : others;
+  };
+  return fc.assert(
+    fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 3 }), async (changes) => {
+      const { call, text, tree } = fileTools(FILES);
+      const { error } = await call("patch", { changes });
+      const files = Object.fromEntries(tree().map((name) => [name, text(name)]));
+      expect(files).toEqual(error ? FILES : changes.reduce(applied, FILES));
+    }),
+    { seed: 14, numRuns: 60 },
+  );
 });
