@@ -35,6 +35,8 @@ export interface Offer {
   template?: string;
   bytes?: number;
   facts?: ModelFacts;
+  /** On an Ollama that runs some architectures itself, where later ones hand every GGUF to llama-server. */
+  ownRunner?: boolean;
   /** Its files, where Hearth runs it itself. */
   local?: LocalModel;
   tooLarge?: boolean;
@@ -96,6 +98,8 @@ export interface BackendRow {
   name: EngineBackend | HostedBackend;
   title: string;
   usualUrl(env: Env): string;
+  /** Where its older versions listen. */
+  formerUrl?: string;
   /** Undefined when the server is not of this kind. Never loads a model. */
   list(ask: Ask): Promise<Listing | undefined>;
   /** Adds what takes a request of its own to learn. Never loads a model. */

@@ -153,7 +153,8 @@ describe("discovery", () => {
     const ports = (given = {}) =>
       placesToLook(settingsOf({ engines: undefined, ...given })).map((url) => new URL(url).port);
     delete process.env.OLLAMA_HOST;
-    expect(ports()).toEqual(["8080", "11434", "1234", "8000"]);
+    expect(ports()).toEqual(["9931", "8080", "11434", "1234", "8000"]);
+    expect(ports({ backend: "llamacpp" })).toEqual(["9931", "8080"]);
     expect(ports({ backend: "lmstudio" })).toEqual(["1234"]);
   });
 
@@ -364,6 +365,38 @@ describe("requests", () => {
     expect(model.info).toMatchObject({ nativeTools: false, vision: false });
     expect(server.bodies("/completions")).toHaveLength(4);
     await expect(hear(await open({ baseUrl: server.url, toolCalls: "native" }))).rejects.toThrow("tool choice");
+  });
+
+  test("name the output limit as OpenAI's reasoning models want it, once one has said so", async () => {
+    const refusal =
+      "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.";
+    const chat = (body: Body) =>
+      body.max_tokens ? refuse(400, refusal) : new Response(delta({ content: "ok" }, "stop"));
+    const server = serve({ ...generic({ id: "m" }), "/v1/chat/completions": chat });
+    const model = await open({ baseUrl: server.url });
+    for (const _ of [1, 2]) expect((await hear(model, { maxTokens: 50 })).text).toBe("ok");
+    expect(server.bodies("/completions").map((body) => body.max_completion_tokens)).toEqual([undefined, 50, 50]);
+  });
+
+  test("that vLLM refuses for their output limit tell its window", async () => {
+    const refusal =
+      "max_tokens=9000 cannot be greater than max_model_len=max_total_tokens=4096. Please request fewer output tokens.";
+    const server = serve({ ...generic({ id: "m" }), "/v1/chat/completions": () => refuse(400, refusal) });
+    const error = await hear(await open({ baseUrl: server.url })).catch((error) => error);
+    expect(error).toMatchObject({ code: "max_tokens_too_large", details: { window: 4096 } });
+  });
+
+  test("to a newer Ollama learn what was cached, and the reason inside llama-server's refusal", async () => {
+    const message = "request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it";
+    const answers = [
+      { message: { content: "ok" }, done: true, prompt_eval_count: 60, prompt_eval_cached_count: 45, eval_count: 1 },
+      refuse(400, JSON.stringify({ error: { code: 400, message, n_prompt_tokens: 5000, n_ctx: 4096 } })),
+    ];
+    const model = await open({ baseUrl: serve({ ...ollama({ q: TOOLS }), "/api/chat": () => answers.shift() }).url });
+    expect((await hear(model)).usage).toEqual({ input: 60, cached: 45, output: 1 });
+    const error = await hear(model).catch((error) => error);
+    expect(error).toMatchObject({ code: "context_overflow", details: { window: 4096, prompt: 5000 } });
+    expect(error.message).toEndWith(`answered 400: ${message}`);
   });
 
   test("may warm only a self-hosted engine, and only while that pushes no model out", async () => {

@@ -89,7 +89,7 @@ export const mayContact = ({ localOnly }: Settings, url: string): boolean => !lo
 
 export function placesToLook(settings: Settings): string[] {
   const { engines, backend } = settings;
-  const usual = rowsOf(backend).map((row) => row.usualUrl(process.env));
+  const usual = rowsOf(backend).flatMap((row) => [row.usualUrl(process.env), row.formerUrl ?? []].flat());
   return [...new Set((engines ?? usual).map(rootUrl))].filter((url) => mayContact(settings, url));
 }
 

@@ -71,7 +71,8 @@ export function llamaDialect(template: string | undefined, router = false): Dial
 export const llamacpp: BackendRow = {
   name: "llamacpp",
   title: "llama.cpp",
-  usualUrl: () => "http://127.0.0.1:8080",
+  usualUrl: () => "http://127.0.0.1:9931",
+  formerUrl: "http://127.0.0.1:8080",
 
   async list(ask) {
     const [props, list] = await Promise.all([ask("/props"), ask("/v1/models")]);

@@ -13,6 +13,8 @@ import { type Ask, asker, command } from "./probe.ts";
 const WORKABLE_WINDOW = 16384;
 /** A finished reply waits for this answer. */
 const LOADED_WINDOW_MS = 2000;
+/** The versions before 0.30. One that was built from source calls itself 0.0.0. */
+const HAS_OWN_RUNNER = /^0\.(?:[1-9]|[12]\d)\./;
 
 export const isCloudModel = (id: string): boolean => /:(?:.*-)?cloud$/i.test(id);
 const keepsLoadedWindow = (offer: Offer): boolean => offer.loaded === true && (offer.window ?? 0) >= WORKABLE_WINDOW;
@@ -47,9 +49,9 @@ async function wholeFacts(facts: ModelFacts, model: string, ask: Ask): Promise<M
 }
 
 /** Sent with every request, since one without them would load the model again. */
-async function loadOptions({ id, facts }: Offer, settings: Settings): Promise<Fields> {
+async function loadOptions(offer: Offer, settings: Settings): Promise<Fields> {
   if (!settings.models) return {};
-  return (await import("./controls/fields.ts")).loadFields("ollama", configOf(settings, id), facts);
+  return (await import("./controls/fields.ts")).loadFields("ollama", configOf(settings, offer.id), offer);
 }
 
 export const ollama: BackendRow = {
@@ -85,7 +87,7 @@ export const ollama: BackendRow = {
     const windowSettled = asked ? offer.trainedWindow !== undefined : keepsLoadedWindow(offer);
     // The answer takes Ollama hundreds of milliseconds.
     if (windowSettled && offer.tools !== undefined && !settings.models) return offer;
-    const { body } = await ask("/api/show", { model: offer.id });
+    const [{ body }, about] = await Promise.all([ask("/api/show", { model: offer.id }), ask("/api/version")]);
     const metadata = fieldsOf(body.model_info);
     const facts = (await import("./library/facts.ts")).factsOf(metadata);
     const trained = Object.entries(metadata).find(([key]) => /^[^.]+\.context_length$/.test(key))?.[1];
@@ -100,6 +102,7 @@ export const ollama: BackendRow = {
     return {
       ...offer,
       facts,
+      ownRunner: HAS_OWN_RUNNER.test(textOf(about.body.version)),
       remote,
       window: stated ?? planned?.window,
       trainedWindow: amountOf(trained) ?? offer.trainedWindow,
@@ -117,6 +120,8 @@ export const ollama: BackendRow = {
     const { window: num_ctx } = info;
     const preload = async (): Promise<Fields> => ({
       keep_alive: settings.keepAlive,
+      // Since 0.30 this is fixed at loading, and the first real request would load the model again.
+      shift: false,
       options: { ...(await loadOptions(offer, settings)), num_ctx },
     });
     const wantsGpu = async (): Promise<boolean> =>

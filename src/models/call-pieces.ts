@@ -11,8 +11,8 @@ interface PartCall {
   depth: number;
   inString: boolean;
   escaped: boolean;
-  /** The first arguments that were taken to have been sent again. */
-  resent?: string;
+  /** The fragments as they came, once one was taken to hold the earlier ones again. */
+  verbatim?: string;
   /** Opened by a repeat of the name before it, which means nothing unless arguments follow. */
   echo?: boolean;
 }
@@ -20,8 +20,10 @@ interface PartCall {
 type Piece = Pick<PartCall, "index" | "id" | "name" | "args">;
 
 const isOpen = (call: PartCall): boolean => call.depth > 0 || call.inString;
-const isWhole = (call: PartCall): boolean => !isOpen(call) && call.args.trim() !== "";
 const parses = (text: string): boolean => parseJson(text) !== undefined;
+/** A fragment that was wrongly taken for a resend has thrown the count of brackets off. */
+const isWhole = (call: PartCall): boolean =>
+  !isOpen(call) && call.args.trim() !== "" && (!call.verbatim || parses(call.args));
 
 function append(call: PartCall, text: string): void {
   call.args += text;
@@ -61,7 +63,8 @@ export class CallPieces {
     const newName = piece.name.startsWith(call.name) ? piece.name.slice(call.name.length) : piece.name;
     call.name += newName;
     const cumulative = args.length >= call.args.length && call.args !== "" && args.startsWith(call.args);
-    if (cumulative) call.resent ??= call.args;
+    if (cumulative) call.verbatim ??= call.args;
+    if (call.verbatim) call.verbatim += args;
     const newArgs = cumulative ? args.slice(call.args.length) : args;
     append(call, newArgs);
     return newName + newArgs;
@@ -72,8 +75,7 @@ export class CallPieces {
     const calls = this.calls.filter((call) => call.args || (call.name && !call.echo));
     return calls.map((call, position) => {
       // `{"a":` and then `{"a":1}` looks like a resend, but may have been nesting.
-      const nested = call.resent && !parses(call.args) && parses(call.resent + call.args);
-      const args = nested ? call.resent + call.args : call.args;
+      const args = call.verbatim && !parses(call.args) && parses(call.verbatim) ? call.verbatim : call.args;
       const cutOff = limited && position === calls.length - 1 && !parses(args);
       const given = isOpen(call) && !parses(args) ? INCOMPLETE : args.trim() || "{}";
       const ownId = call.id && calls.findIndex((other) => other.id === call.id) === position;

@@ -108,8 +108,14 @@ function prefill(progress: Fields): Chunk {
 
 /** Chat Completions, as servers really speak it. */
 export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dialect, replay = asItCame): Wire {
+  // OpenAI's reasoning models take only the newer name, which many other servers would ignore.
+  let limitField = "max_tokens";
+  const useNewerName = (): void => {
+    limitField = "max_completion_tokens";
+  };
   return {
     endpoint,
+    fallbacks: [{ refusal: /use .max_completion_tokens. instead/i, apply: useNewerName }],
     encode: (request) => ({
       model,
       stream: true,
@@ -117,7 +123,7 @@ export function chatCompletions(endpoint: Endpoint, model: string, dialect: Dial
       ...dialect(request),
       ...request.sampling,
       response_format: answerFormat(request),
-      max_tokens: request.maxTokens,
+      [limitField]: request.maxTokens,
       tool_choice: request.tools.length ? encodeChoice(request) : undefined,
       tools: functionTools(request.tools),
       messages: [

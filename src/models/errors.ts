@@ -48,7 +48,7 @@ const RULES: Rule[] = [
   { code: "rate_limited", status: /429/, words: QUOTA_WORDS, advice: "quota" },
   { code: "rate_limited", status: /400/, words: /credit balance|API usage limits/i, advice: "quota" },
   { code: "rate_limited", status: /429/, retryable: true },
-  { code: "max_tokens_too_large", words: /max_(?:completion_)?tokens'? is too large/i },
+  { code: "max_tokens_too_large", words: /max_(?:completion_)?tokens(?:'? is too large|=\d+ cannot be greater)/i },
   { code: "context_overflow", words: new RegExp(OVERFLOW_WORDS.map((words) => words.source).join("|"), "i") },
   { code: "context_overflow", status: /413/ },
   {
@@ -75,6 +75,7 @@ const WINDOW_COUNTS = [
   /(?:must be <=|must have less than|configured limit of|Max Input Tokens ?=) ?(\d+)/,
   /(?:tokens allowed|max_seq_len) \(?(\d+)/,
   /(\d+) maximum context length/,
+  /max_model_len=(?:max_total_tokens=)?(\d+)/,
 ];
 
 // vLLM's "at least N input tokens" is where it stopped counting, not the prompt's size.
@@ -95,11 +96,13 @@ function firstCount(patterns: RegExp[], text: string): number | undefined {
 
 /** The sentence inside any of the envelopes that servers put around an error. */
 function reasonOf(body: unknown): string {
+  // Ollama passes on the whole answer of its llama-server as text.
+  const nested = typeof body === "string" && parseJson(body);
+  if (isFields(nested)) return reasonOf(nested);
   if (!isFields(body)) return typeof body === "string" ? body : (JSON.stringify(body) ?? "");
   // OpenRouter's own message may say no more than that a provider failed.
   const { raw, provider_name: provider } = fieldsOf(body.metadata);
-  if (raw)
-    return `${textOf(body.message)} (${textOf(provider) || "provider"}): ${reasonOf(parseJson(textOf(raw)) ?? raw)}`;
+  if (raw) return `${textOf(body.message)} (${textOf(provider) || "provider"}): ${reasonOf(raw)}`;
   const inner = body.error || body.message || body.detail;
   return inner ? reasonOf(inner) : JSON.stringify(body);
 }

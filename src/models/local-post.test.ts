@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { createServer, type Socket } from "node:net";
+import { createBrotliCompress, createDeflate, createGzip, createZstdCompress } from "node:zlib";
 import { localPost } from "./local-post.ts";
 
 const never = new AbortController().signal;
@@ -57,6 +58,27 @@ test.each([
 ])("an answer with %s is read", async (_, words) => {
   using server = await rawServer((socket) => socket.end(words));
   expect(await (await localPost(server.url, {}, "{}", never)).text()).toBe("hi");
+});
+
+test.each([
+  ["GZip", createGzip],
+  ["deflate", createDeflate],
+  ["br", createBrotliCompress],
+  ["zstd", createZstdCompress],
+])("an answer in %s is decoded as it comes", async (encoding, compressor) => {
+  const words = compressor();
+  using server = await rawServer((socket) => {
+    socket.write(`HTTP/1.1 200 OK\r\ncontent-encoding: ${encoding}\r\n\r\n`);
+    words.pipe(socket);
+    words.write("first ");
+    words.flush();
+  });
+  let text = "";
+  for await (const bytes of (await localPost(server.url, {}, "{}", never)).body) {
+    text += Buffer.from(bytes);
+    if (text === "first ") words.end("last");
+  }
+  expect(text).toBe("first last");
 });
 
 test("an abort, and a reader that leaves, close the connection", async () => {

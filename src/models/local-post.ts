@@ -14,6 +14,7 @@ type Binding = (name: "http_parser") => { HTTPParser: (new () => Parser) & Recor
 
 const MOST_HEADER_BYTES = 256 * 1024;
 const NOT_HTTP = { code: "no HTTP answer" };
+const FORMATS = new Map(Object.entries({ gzip: "gzip", deflate: "deflate", br: "brotli", zstd: "zstd" }));
 
 function requestBytes({ host, pathname, search }: URL, headers: Record<string, string>, body: string): Uint8Array {
   // With no word on encodings, a server may choose any.
@@ -21,6 +22,14 @@ function requestBytes({ host, pathname, search }: URL, headers: Record<string, s
   const all = new Headers({ ...headers, ...own, "content-length": `${Buffer.byteLength(body)}` });
   const lines = [...all].map(([name, value]) => `${name}: ${value}\r\n`);
   return Buffer.from(`POST ${pathname}${search} HTTP/1.1\r\n${lines.join("")}\r\n${body}`);
+}
+
+/** A proxy may compress an answer although it was asked not to. */
+function decoded(stream: ReadableStream<Uint8Array>, headers: Headers): ReadableStream<Uint8Array> {
+  const format = FORMATS.get(headers.get("content-encoding")?.toLowerCase() ?? "");
+  return format
+    ? (stream as ReadableStream<Uint8Array<ArrayBuffer>>).pipeThrough(new DecompressionStream(format as "gzip"))
+    : stream;
 }
 
 /** A POST by plain HTTP, on a connection of its own. A body that breaks off just ends. */
@@ -68,7 +77,8 @@ export async function localPost(
     const pairs = flat.flatMap((name, at): [string, string][] => (at % 2 ? [] : [[name, flat[at + 1] ?? ""]]));
     if (status > 599) return end(NOT_HTTP);
     answered = status >= 200;
-    if (answered) answer.resolve(new Response(stream, { status, headers: pairs }));
+    const headers = new Headers(pairs);
+    if (answered) answer.resolve(new Response(decoded(stream, headers), { status, headers }));
   };
   parser[HTTPParser.kOnBody] = (piece: Uint8Array) => pieces.push(piece);
   parser[HTTPParser.kOnMessageComplete] = () => {

@@ -34,8 +34,8 @@ function noteEnd(frame: Fields, reply: Reply): void {
   const decodeNs = amountOf(frame.eval_duration);
   reply.closed = true;
   reply.finish = frame.done_reason === "length" ? "length" : "stop";
-  // Ollama counts cached tokens with the rest, and does not say how many they were.
-  if (input) reply.usage = { input, cached: 0, output };
+  // Ollama counts cached tokens with the rest, and only newer versions say how many they were.
+  if (input) reply.usage = { input, cached: amountOf(frame.prompt_eval_cached_count) ?? 0, output };
   reply.timings = {
     prefillMs: prefillNs && prefillNs / 1e6,
     tokensPerSecond: decodeNs && output > 1 ? (output * 1e9) / decodeNs : undefined,

@@ -5,6 +5,7 @@ import { gather, outcomeOf, replyOf, request, wireModel } from "../../test/suppo
 import { type Message, ModelError, type ModelRequest } from "../agent/model.ts";
 import { controlTokens } from "./control-tokens.ts";
 import { inTextForm } from "./text-protocol.ts";
+import { THINK_TAGS } from "./think-tags.ts";
 import { tolerant } from "./tolerant.ts";
 
 const END = { type: "end", calls: [], finish: "stop" } as const;
@@ -50,6 +51,19 @@ describe("think tags", () => {
     expect(await outcomeOf("</think>\n\nok", { before })).toMatchObject({ reasoning: "hm", text: "ok" });
     expect(await outcomeOf("<think>\n\n</think>\n\na</think>b")).toMatchObject({ text: "a</think>b" });
     expect((await replyOf(["ok"], { before })).chunks[0]).toEqual(before[0]);
+  });
+
+  test("any mixture of tags reads the same a character at a time", () => {
+    const harmony = ["<|start|>assistant", "<|channel|>analysis<|message|>", "<|channel|>final<|message|>", "<|end|>"];
+    const part = fc.oneof(
+      fc.constantFrom(...Object.entries(THINK_TAGS).flat(), ...harmony),
+      fc.constantFrom("<think>", "</think>", "\n", " ", "`", "a", "<"),
+    );
+    const property = fc.asyncProperty(fc.array(part, { maxLength: 8 }), async (parts) => {
+      const [whole, cut] = await Promise.all([replyOf([parts.join("")]), replyOf([...parts.join("")])]);
+      expect([cut.reasoning, cut.text]).toEqual([whole.reasoning, whole.text]);
+    });
+    return fc.assert(property, { seed: 14, numRuns: 200 });
   });
 
   test("reasoning may mention its closer, or never be closed", async () => {

@@ -49,6 +49,13 @@ describe.concurrent("Hearth's own llama.cpp", () => {
     expect(readFileSync(join(place.home, "threads.db"), "latin1")).not.toContain(place.server().key);
   });
 
+  test("is told how to hold the weights in the words of its build", async () => {
+    await using place = await withFakeServer("a");
+    place.env.HEARTH_MODELS = JSON.stringify({ a: { mmap: false, mlock: true } });
+    expect((await place.run(["-p", "hi"])).stdout).toBe("a answers\n");
+    expect(place.journal()).toContain("mode mlock");
+  });
+
   test("stays while a Hearth runs, and ends with all its processes after the last", async () => {
     await using place = await withFakeServer("a");
     place.env.HEARTH_ENGINE_IDLE = "0";

@@ -40,8 +40,9 @@ function disguised(answers, upstream?) {
   return { url: server.url.origin, posts, [Symbol.dispose]: () => void server.stop(true) };
 }
 
-const ollama = (architecture) =>
+const ollama = (architecture, version = "0.24.0") =>
   disguised({
+    "/api/version": { version },
     "/api/tags": { models: [{ name: "scripted" }] },
     "/api/ps": { models: [] },
     "/api/show": {
@@ -94,8 +95,13 @@ test("each kind of server is sent the controls that it has, under its own names"
 test("Ollama gets options and a format, but no penalty that its own runner would ignore", async () => {
   const config = { window: "8k", threads: 2, slots: 3, topP: 0.5, repeatPenalty: 1.2, jsonSchema: SCHEMA };
   const usual = { num_ctx: 8192, num_thread: 2, top_p: 0.5 };
-  for (const [architecture, options] of Object.entries({ llama: { ...usual, repeat_penalty: 1.2 }, qwen3: usual })) {
-    using server = ollama(architecture);
+  const all = { ...usual, repeat_penalty: 1.2 };
+  for (const [architecture, version, options] of [
+    ["llama", "0.24.0", all],
+    ["qwen3", "0.24.0", usual],
+    ["qwen3", "0.30.0", all],
+  ]) {
+    using server = ollama(architecture, version);
     const place = desk(server.url, forModel(config));
     expect((await place.say("hi", "--mode", "chat")).stdout).toBe('{"port": 1}\n');
     const chats = server.posts.filter(({ body }) => body.messages?.length).map(({ body }) => body);

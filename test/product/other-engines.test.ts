@@ -19,7 +19,7 @@ describe.concurrent("Ollama", () => {
     expect((await place.run(["models"])).stdout).toMatch(/a:latest +1 MiB +128k +tools +Ollama +loaded/);
     await place.run(["models", "unload", "a"]);
     expect(ollama.posts).toMatchObject([
-      { model: "a:latest", messages: [], keep_alive: "30m", options: { num_ctx: 8192 } },
+      { model: "a:latest", messages: [], keep_alive: "30m", shift: false, options: { num_ctx: 8192 } },
       { model: "a:latest", messages: [], keep_alive: 0 },
     ]);
   });

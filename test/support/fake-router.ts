@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 
 const args = process.argv.slice(2);
-if (args.includes("--help")) console.log("--models-preset PATH");
+if (args.includes("--help")) console.log("--models-preset PATH\n--load-mode none|mmap|mlock|mmap+mlock");
 if (!args.includes("--port")) process.exit(0);
 const flag = (name: string): string => args[args.indexOf(name) + 1];
 const journal = process.env.FAKE_JOURNAL ?? "/dev/null";
@@ -27,6 +27,8 @@ function load(id: string, flags: Flags): void {
   const { port } = own;
   const fault = id.includes("dies") ? "out of memory" : existsSync(flags.model) ? "" : "no such file";
   note(`load ${id} ${flags["ctx-size"]}${flags.mmproj ? " with a projector" : ""}`);
+  if (flags["load-mode"] ?? flags.mmap ?? flags.mlock)
+    note(`mode ${[flags["load-mode"], flags.mmap, flags.mlock].filter(Boolean)}`);
   running.set(id, { flags, port, state: fault ? "loading" : "loaded", stop: () => own.stop(true), slot: "" });
   if (!fault) return;
   console.log(`[${`${port}`.padStart(5)}] 0.00.100.200 E llama_model_load: error loading model: ${fault}`);

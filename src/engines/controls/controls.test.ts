@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { conflictIn, loadFields, whyNot } from "./fields.ts";
+import { conflictIn, loadFields, whyNot, withLoadMode } from "./fields.ts";
 import { CONTROL_KEYS, CONTROLS, TARGETS } from "./table.ts";
 
 const manual = Bun.file(new URL("../../../docs/model-settings.md", import.meta.url));
@@ -27,7 +27,9 @@ test("each engine is told only the Load controls that it has, in its own words",
     mmap: false,
   });
   expect(loadFields("ollama", config)).toEqual({ num_gpu: 0, num_batch: 256, use_mmap: false });
-  expect(loadFields("ollama", config, { architecture: "qwen3" })).toEqual({ num_gpu: 0, num_batch: 256 });
+  const facts = { architecture: "qwen3" };
+  expect(loadFields("ollama", config, { facts, ownRunner: true })).toEqual({ num_gpu: 0, num_batch: 256 });
+  expect(loadFields("ollama", config, { facts })).toMatchObject({ use_mmap: false });
   expect(loadFields("lmstudio", config)).toEqual({ eval_batch_size: 256, flash_attention: false });
   expect(loadFields("managed", {})).toEqual({});
 });
@@ -57,4 +59,14 @@ test.each([
 
 test("a quantised K cache needs no flash attention", () => {
   expect(conflictIn({ flashAttention: false, cacheTypeK: "q8_0", cacheTypeV: "bf16" })).toBeUndefined();
+});
+
+test.each([
+  [{ mlock: false }, undefined],
+  [{ mmap: true }, "mmap"],
+  [{ mmap: false }, "none"],
+  [{ mlock: true }, "mmap+mlock"],
+  [{ mmap: false, mlock: true }, "mlock"],
+])("%j is the load mode %s", (config, mode) => {
+  expect(withLoadMode(loadFields("managed", { ...config, threads: 2 }))).toEqual({ threads: 2, "load-mode": mode });
 });

@@ -5,10 +5,11 @@ type Value = string | number | boolean;
 
 /** What is known of the model, where it decides what an engine can be told. */
 export interface ModelContext {
-  architecture?: string;
+  facts?: { architecture: string };
+  ownRunner?: boolean;
 }
 
-/** Ollama 0.24 runs these on its own runner (`OllamaEngineRequired`), which takes some options and ignores them. */
+/** Before 0.30, Ollama runs these on its own runner (`OllamaEngineRequired`), which takes some options and ignores them. */
 const OWN_RUNNER = new Set(
   `deepseek2 deepseekocr gemma3 gemma3n gemma4 glm4moelite glmocr gpt-oss gptoss laguna lfm2 lfm2moe llama4 mistral3
   mllama nemotron_h nemotron_h_moe nemotron_h_omni olmo3 qwen25vl qwen3 qwen35 qwen35moe qwen3moe qwen3next qwen3vl
@@ -46,9 +47,10 @@ const ELSEWHERE: Record<Exclude<Target, "managed">, (key: ControlKey) => string>
 };
 
 /** Why the engine cannot be told this control, and where to set it instead. Undefined when it can. */
-export function whyNot(target: Target, key: ControlKey, { architecture = "" }: ModelContext = {}): string | undefined {
-  if (target === "ollama" && OWN_RUNNER.has(architecture) && IGNORED_BY_OWN_RUNNER.includes(key)) {
-    return `Ollama ignores this for ${architecture} models. llama.cpp can set it.`;
+export function whyNot(target: Target, key: ControlKey, { facts, ownRunner }: ModelContext = {}): string | undefined {
+  const architecture = facts?.architecture ?? "";
+  if (ownRunner && OWN_RUNNER.has(architecture) && IGNORED_BY_OWN_RUNNER.includes(key)) {
+    return `Ollama ignores this for ${architecture} models before version 0.30. Upgrade it.`;
   }
   return target === "managed" || CONTROLS[key].names[target] ? undefined : ELSEWHERE[target](key);
 }
@@ -103,4 +105,11 @@ export function conflictIn(config: ModelConfig): string | undefined {
   if (microBatch > batch) return `The micro-batch of ${microBatch} is larger than the batch of ${batch}.`;
   if (config.ropeScaling === "none" && config.ropeScale) return "A RoPE scale has no effect with RoPE scaling at none.";
   return speculation === "draft" && !draftModel ? "Speculation by draft needs a draft model. Choose one." : undefined;
+}
+
+/** A preset for the builds that have replaced `--mmap` and `--mlock`, and refuse a file that names either. */
+export function withLoadMode({ mmap, mlock, ...others }: Record<string, Value>): Record<string, Value> {
+  if (mmap === undefined && !mlock) return others;
+  const modes = [mmap !== false && "mmap", mlock && "mlock"].filter(Boolean);
+  return { ...others, "load-mode": modes.join("+") || "none" };
 }

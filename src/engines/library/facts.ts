@@ -26,6 +26,8 @@ const KINDS: [ModelFacts["kind"], (signs: Signs) => boolean][] = [
   ["projector", ({ architecture, type }) => architecture === "clip" || type === "mmproj" || type === "projector"],
   ["other", ({ type }) => type === "adapter" || type === "imatrix"],
   ["other", ({ architecture }) => /^(dream|llada.*|rnd1|t5)$/.test(architecture)],
+  // These only guess tokens for another model, and cannot run without it.
+  ["other", ({ architecture }) => /^(eagle3|dflash|dspark|gemma4-assistant)/.test(architecture)],
   ["voice", ({ architecture }) => /tts|asr|whisper|wav|voice|kokoro|parakeet|orpheus/.test(architecture)],
   ["embedding", ({ architecture }) => /bert|encoder|embed(ding)?$/.test(architecture)],
   ["embedding", ({ own }) => Number(own("pooling_type")) > 0 || own("attention.causal") === false],

@@ -96,6 +96,8 @@ describe("facts", () => {
     ["chat", { "general.architecture": "pangu-embedded", "pangu-embedded.pooling_type": 0 }],
     ["projector", { "general.architecture": "clip" }],
     ["other", { "general.type": "adapter" }],
+    ["other", { "general.architecture": "eagle3", "eagle3.block_count": 1 }],
+    ["other", { "general.architecture": "dflash", "dflash.block_count": 5, "dflash.attention.causal": false }],
     ["other", { "general.architecture": "llada", "llada.attention.causal": false }],
     ["other", { "general.architecture": "flux", "flux.block_count": undefined }],
   ])("the kind is %s for %j", async (kind, overrides) => {

@@ -7,7 +7,7 @@ import { awaitLock } from "../../store/lock.ts";
 import type { Settings } from "../../store/settings-table.ts";
 import type { Loader, Residence } from "../backend.ts";
 import { configOf } from "../controls/config.ts";
-import { conflictIn } from "../controls/fields.ts";
+import { conflictIn, withLoadMode } from "../controls/fields.ts";
 import type { Depot } from "../depot.ts";
 import { type Kept, pidOf } from "../keeper.ts";
 import { complaintIn } from "../launch.ts";
@@ -17,7 +17,7 @@ import { loadOnRouter, type Routed, routedModel, routedModels, unloadOnRouter } 
 import { cacheFolder } from "./caches.ts";
 import { fitFor, presetFor, projectorOf, servesAs } from "./plan.ts";
 import { type Flags, presetsOf, setPreset } from "./presets.ts";
-import { runningServer, startedAsWanted, startServer } from "./server.ts";
+import { knows, runningServer, startedAsWanted, startServer } from "./server.ts";
 
 const PROBE_MS = 5000;
 const MIB = 2 ** 20;
@@ -108,7 +108,9 @@ export function managedLoader(
       "cache-ram": Math.max(0, Math.floor(Math.min(MOST_CACHE_RAM, spareRam / 4) / MIB)),
       "slot-save-path": cacheFolder(depot, true),
     };
-    setPreset(server, id, preset, extra);
+    const hasModes =
+      (preset.flags.mmap ?? preset.flags.mlock) !== undefined && (await knows(server.recipe ?? "", "mmap+mlock"));
+    setPreset(server, id, hasModes ? { ...preset, flags: withLoadMode(preset.flags) } : preset, extra);
     await routedModels(server, signal, true).catch((error: unknown) => {
       // A flag that this build does not know would stop every other model too.
       if (!signal.aborted) setPreset(server, id);

@@ -5,6 +5,8 @@ import { partsOf } from "../library/parts.ts";
 import type { HubRef } from "./hub-ref.ts";
 
 const PROJECTOR = /mmproj/i;
+/** Published beside a model, to guess its tokens ahead. */
+const DRAFTER = /^(?:mtp|eagle3|dflash|dspark)-/;
 const QUANTIZATION =
   /(?<![a-z\d])(?:UD-)?(?:[IT]?Q\d(?:_[a-z\d]{1,2})*|(?:BF|FP?)(?:16|32)|(?:MX|NV)FP4(?:_MOE)?)(?![a-z\d])/gi;
 
@@ -20,12 +22,10 @@ const wordsOf = (path: string): string[] =>
     .toLowerCase()
     .split(/[-_.]+/);
 
-/** Not a projector, a prediction head or an importance matrix. A model made with one may have `imatrix` in its name. */
+/** Not a projector, a drafter or an importance matrix. A model made with one may have `imatrix` in its name. */
 function isModel(path: string): boolean {
   const name = basename(path);
-  return (
-    !PROJECTOR.test(name) && !name.startsWith("mtp-") && (!name.includes("imatrix") || quantizationOf(name) !== "")
-  );
+  return !PROJECTOR.test(name) && !DRAFTER.test(name) && (!name.includes("imatrix") || quantizationOf(name) !== "");
 }
 
 function rank(order: RegExp[], path: string): number {

@@ -65,6 +65,7 @@ test.each([
 test.each([
   [["m.Q8_0.gguf", "m.Q4_0.gguf", "m.Q4_K_S.gguf", "m.Q2_K.gguf"], "m.Q4_K_S.gguf", undefined],
   [["m-f16.gguf", "m-q8_0.gguf", "m-IQ1_S.gguf", "mtp-m-Q4_K_M.gguf"], "m-q8_0.gguf", undefined],
+  [["m-Q8_0.gguf", "eagle3-m-Q4_K_M.gguf", "dflash-m-Q4_0.gguf", "dspark-m-Q5_0.gguf"], "m-Q8_0.gguf", undefined],
   [["imatrix.gguf", "plain-model.gguf", "other/mmproj-F16.gguf"], "plain-model.gguf", undefined],
   [["a-Q4_K_M-imatrix-x.gguf", "a-Q8_0.gguf"], "a-Q4_K_M-imatrix-x.gguf", undefined],
   [["m-2b-Q4_0.gguf", "mmproj-m-9b-f16.gguf", "mmproj-m-2b-Q8_0.gguf"], "m-2b-Q4_0.gguf", "mmproj-m-2b-Q8_0.gguf"],

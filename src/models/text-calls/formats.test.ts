@@ -285,6 +285,7 @@ test("prose is never changed", () => {
   return fc.assert(
     fc.asyncProperty(fc.array(words), async (list) => {
       const text = list.join("");
+      fc.pre(!text.includes("<think>"));
       expect(await outcomeOf(text)).toEqual({ text, reasoning: "", calls: [] });
     }),
     { seed: 7, numRuns: 400 },

@@ -20,7 +20,7 @@ export function whyNoReload({ target, info, choice }: Desk): string | undefined 
 
 /** Why a control is greyed. */
 export function unavailable(desk: Desk, key: ControlKey): string | undefined {
-  const reason = whyNot(desk.target, key, desk.facts);
+  const reason = whyNot(desk.target, key, desk.choice?.offer);
   if (reason || CONTROLS[key].tab !== "Load") return reason;
   const outranked = key === "window" && desk.thread.settings.context;
   return outranked ? "--context or the setting context decides it for every model. Unset that." : whyNoReload(desk);

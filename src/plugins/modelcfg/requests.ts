@@ -17,11 +17,11 @@ export async function* configuredRequest(
   next: (context: RequestContext) => AsyncIterable<Chunk>,
 ): AsyncIterable<Chunk> {
   const { turn, purpose } = context;
-  const { target, facts } = subjectOf(turn.model);
+  const { target, choice } = subjectOf(turn.model);
   const schema = purpose === "step" && config.jsonSchema ? asked.get(turn)?.json : undefined;
   const request = {
     ...context.request,
-    sampling: samplingFields(target, config, facts),
+    sampling: samplingFields(target, config, choice?.offer),
     ...(schema && { schema, toolChoice: "none" as const }),
   };
   for await (const chunk of next({ ...context, request })) {
