@@ -14,6 +14,7 @@ test.each([
   ["---\nname: a\nBody", "no closing ---"],
   ["---\nname: [a\ndescription: b\n---\nBody", 'at "name: [a"'],
   ['---\ndescription: "open\n---\nBody', "not valid YAML"],
+  ["---\ndeny: a\nname: b\nDeny:\n  - c\n---\nBody", 'sets "deny" twice'],
   ["---\njust words\n---\nBody", "not valid YAML"],
   ["---\n- a list\n---\nBody", "not valid YAML"],
 ])("broken front matter is named: %j", (text, problem) => {

@@ -45,7 +45,10 @@ export function frontMatter(text: string): FrontMatter {
   const match = FRONT_MATTER.exec(text);
   if (match?.index !== 0) return { fields: {}, body: text, problem: "its front matter has no closing --- line" };
   const [whole, yaml = ""] = match;
-  let problem: string | undefined;
+  // The second would silently replace the first, and that may be a list of what is denied.
+  const keys = Map.groupBy(yaml.match(/^[\w-]+(?=:(?:\s|$))/gm) ?? [], (key) => key.toLowerCase());
+  const twice = keys.values().find((same) => same.length > 1)?.[0];
+  let problem = twice && `its front matter sets "${twice}" twice`;
   const entries =
     mapping(yaml) ??
     yaml.split(/\n(?=[\w-]+:)/).flatMap((field) => {

@@ -1,3 +1,4 @@
+import { getNodeValue, type Node, type ParseError, parseTree } from "jsonc-parser";
 import * as z from "zod/mini";
 import { ruleProblem } from "../../policy/rules.ts";
 import { toFailure } from "../../protocol/errors.ts";
@@ -109,6 +110,18 @@ function readEvents(events: Values, origin: Origin): Hook[] {
   });
 }
 
+/** Each event by itself. One that was pasted in a second time would otherwise replace the first, and its guards. */
+function eventsIn(text: string): Values[] {
+  const pairs = (node?: Node): Node[][] =>
+    (node?.type === "object" && node.children?.map((pair) => pair.children ?? [])) || [];
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true });
+  if (errors[0]) throw new Error(`line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON`);
+  return pairs(tree)
+    .flatMap(([key, events]) => (foldKey(key?.value) === "hooks" ? pairs(events) : []))
+    .map(([key, groups]) => ({ [key?.value]: groups && getNodeValue(groups) }));
+}
+
 function readFile(source: string, text: string | Error): Hook[] {
   const whole = { source, matcher: "", command: "" };
   // Nobody was asked to trust a file that cannot be read, so it must not get to block anything.
@@ -117,7 +130,7 @@ function readFile(source: string, text: string | Error): Hook[] {
     const fields = Object.entries(Object(Bun.JSONC.parse(text)));
     const { hooks = {}, disableallhooks } = Object.fromEntries(fields.map(([key, value]) => [foldKey(key), value]));
     if (!isRecord(hooks)) throw new Error('"hooks" must be an object with a list for each event');
-    return disableallhooks === true ? [] : readEvents(hooks, { source });
+    return disableallhooks === true ? [] : eventsIn(text).flatMap((event) => readEvents(event, { source }));
   } catch (error) {
     const broken = `the file cannot be used: ${toFailure(error).message}`;
     return ["UserPromptSubmit", "PreToolUse"].map((event) => ({ ...whole, event, broken }));
