@@ -61,9 +61,9 @@ import { webPlugin } from "./plugins/web/index.ts";
 import { workersPlugin } from "./plugins/workers/index.ts";
 import { workersSettings } from "./plugins/workers/settings.ts";
 import type { Host } from "./protocol/methods.ts";
+import type { Guest } from "./sdk/placement.ts";
 import type { Plugin } from "./sdk/plugin.ts";
 import { type Env, findPaths } from "./store/paths.ts";
-import type { Store } from "./store/store.ts";
 import { unpackRipgrepIn } from "./workspace/ripgrep-program.ts";
 
 /** Tools are listed to the model in this order, and an earlier plugin wraps a later one. */
@@ -124,15 +124,10 @@ const plugins = [
   backupsPlugin,
 ];
 
-async function hostWith(
-  builtIn: readonly Plugin[],
-  mods: ModChoice,
-  env: Env,
-  storeOver?: (local: Store) => Store,
-): Promise<Host> {
+async function hostWith(builtIn: readonly Plugin[], mods: ModChoice, env: Env, guest?: Guest): Promise<Host> {
   unpackRipgrepIn(findPaths(env).data);
   const { plugins: all, partial } = await withMods(builtIn, mods, env);
-  return createHost(all, env, { partial, storeOver });
+  return createHost(all, env, { partial, guest });
 }
 
 /** A worker builds a host of the other plugins for each of its runs. */
@@ -140,7 +135,7 @@ const withWorkers = (mods: ModChoice): Plugin[] => [
   ...plugins,
   workersPlugin({
     connect: async (server) => (await import("./client/http.ts")).connect(server),
-    host: (run, storeOver) => hostWith([run, ...plugins], mods, process.env, storeOver),
+    host: (run, guest) => hostWith([run, ...plugins], mods, process.env, guest),
   }),
 ];
 

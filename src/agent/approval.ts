@@ -44,7 +44,8 @@ export async function approve(
   const offersAuto = ordinary && !verdict.destructive && turn.thread.settings.approvals !== "auto";
   // One command opens many connections, so a yes to a host cannot be for one alone.
   const lasting = grants.length > 0 && proposed.effects.every((effect) => effect.kind === "network" && !effect.request);
-  const answer = await turn.ask({ call: ref, args, reason, preview, grants, offersAuto, lasting }, signal);
+  const reach = { lasting, ...(turn.thread.guestFolder && { threadOnly: true }) };
+  const answer = await turn.ask({ call: ref, args, reason, preview, grants, offersAuto, ...reach }, signal);
   const who = answer.by ? `The agent ${answer.by}` : "The user";
   const said = answer.note ? ` ${who} says: ${answer.note}` : "";
   if (answer.decision === "expired") {

@@ -21,6 +21,8 @@ export interface Thread {
   readonly parent?: Thread;
   /** The ids of the members of the fleet that spawned it, the nearest last. */
   readonly spawners: readonly string[];
+  /** Set when it is another machine's, and so saves no setting here: a folder that is removed with its workspace. */
+  readonly guestFolder?: string;
   readonly settings: Settings;
   /** Those of the plugins' `projectFiles` that the user trusts. */
   readonly trusted: TrustedFiles;

@@ -3,7 +3,10 @@ import type { Args, Decision, EntryKinds } from "../protocol/entries.ts";
 
 type Asked = EntryKinds["question"];
 
-export const AUTO_MEANS = "Auto: in this folder, undoable edits and sandboxed commands no longer ask.";
+const reachOf = ({ threadOnly }: Asked): string => (threadOnly ? "this thread" : "this folder");
+
+export const autoMeans = (asked: Asked): string =>
+  `Auto: in ${reachOf(asked)}, undoable edits and sandboxed commands no longer ask.`;
 export const TRUST_MEANS =
   "These settings can run programs and send your code elsewhere. You are asked again when they change.";
 
@@ -11,13 +14,18 @@ export const TRUST_MEANS =
 export const ruleInWords = (rule: string): string | undefined =>
   rule === "edit(**)" ? "edits to any file in this folder" : undefined;
 
-export const yesLabel = ({ lasting }: Asked): string => (lasting ? "Yes, for this folder" : "Yes, once");
+export const yesLabel = (asked: Asked): string => (asked.lasting ? `Yes, for ${reachOf(asked)}` : "Yes, once");
 
 /** The answers that outlast the call. */
-export function grantsOffered({ grants, lasting, offersAuto }: Asked): [Exclude<Decision, "once" | "no">, string][] {
+export function grantsOffered({
+  grants,
+  lasting,
+  offersAuto,
+  threadOnly,
+}: Asked): [Exclude<Decision, "once" | "no">, string][] {
   const offered: ReturnType<typeof grantsOffered> = [];
-  if (grants.length > 0) offered.push(["thread", "Yes, for this thread"]);
-  if (grants.length > 0 && !lasting) offered.push(["always", "Yes, always"]);
+  if (grants.length > 0 && !(lasting && threadOnly)) offered.push(["thread", "Yes, for this thread"]);
+  if (grants.length > 0 && !lasting && !threadOnly) offered.push(["always", "Yes, always"]);
   if (offersAuto) offered.push(["auto", "Yes, and turn on auto"]);
   return offered;
 }

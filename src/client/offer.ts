@@ -25,7 +25,16 @@ export interface Offer {
 /** Text that is up for approval. */
 export const spelledOut = (text: string): string => exposed(printable(text));
 
-function approval({ call, args, reason, preview, grants, offersAuto, lasting }: EntryKinds["question"]): Offer {
+function approval({
+  call,
+  args,
+  reason,
+  preview,
+  grants,
+  offersAuto,
+  lasting,
+  threadOnly,
+}: EntryKinds["question"]): Offer {
   const rules = spelledOut(grants.join(", "));
   const { command, diff } = preview;
   const others = Object.entries(diff && command === undefined ? {} : args)
@@ -34,7 +43,7 @@ function approval({ call, args, reason, preview, grants, offersAuto, lasting }: 
   const options: (Option | false)[] = [
     !lasting && { label: "Yes, once", decision: "once" },
     !!rules && { label: `Yes, and allow ${rules} in this thread`, decision: "thread" },
-    !!rules && { label: `Yes, and always allow ${rules} in this folder`, decision: "always" },
+    !!rules && !threadOnly && { label: `Yes, and always allow ${rules} in this folder`, decision: "always" },
     offersAuto && { label: "Yes, and stop asking for undoable edits and sandboxed commands here", decision: "auto" },
     { label: "No", decision: "no", declines: true },
   ];

@@ -4,12 +4,12 @@ import { jsonSchemaOf } from "../agent/tool-spec.ts";
 import { HearthError } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
 import { coreMethods, type Host, type SettingRow } from "../protocol/methods.ts";
+import type { Guest } from "../sdk/placement.ts";
 import type { Plugin, PluginMethod } from "../sdk/plugin.ts";
 import { ArtifactFolder } from "../store/artifacts.ts";
 import { type Env, findPaths } from "../store/paths.ts";
 import { SettingsSources } from "../store/settings.ts";
 import { SqliteStore } from "../store/sqlite-store.ts";
-import type { Store } from "../store/store.ts";
 import { Census } from "./census.ts";
 import { Custody } from "./custody.ts";
 import { Feed } from "./feed.ts";
@@ -36,15 +36,14 @@ export function describeSettings(plugins: readonly Pick<Plugin, "settings">[], e
 interface HostOptions {
   /** Some plugins are missing. */
   partial?: boolean;
-  /** Gives the store to use in place of this machine's. */
-  storeOver?(local: Store): Store;
+  guest?: Guest;
 }
 
 /** A host in this process. It touches no file until a method needs one. */
-export function createHost(plugins: readonly Plugin[], env: Env, { partial, storeOver }: HostOptions = {}): Host {
+export function createHost(plugins: readonly Plugin[], env: Env, { partial, guest }: HostOptions = {}): Host {
   const paths = findPaths(env);
   const local = new SqliteStore(join(paths.data, "threads.db"));
-  const store = storeOver?.(local) ?? local;
+  const store = guest?.storeOver(local) ?? local;
   const feed = new Feed(
     {
       entries: (thread, after) => sessions.peek(thread)?.thread.history(after) ?? store.entries(thread, after),
@@ -103,6 +102,7 @@ export function createHost(plugins: readonly Plugin[], env: Env, { partial, stor
       threads: async () => (await import("./unopened.ts")).unopened(services),
     }),
     feed,
+    guestFolder: guest?.folder,
     role: { options: {} },
     taken: (thread) => custody.taken(thread).finally(() => census.changed()),
     released(thread) {

@@ -8,6 +8,7 @@ const USUAL_KEY_VARIABLES = [
   "HEARTH_TOKEN",
   ...Object.values(SERVICES).map(({ variable }) => variable),
   "LLAMA_API_KEY",
+  ...["API_KEY", "TLS_CLIENT_KEY_DATA", "TLS_CLIENT_CERT_DATA"].map((name) => `TEMPORAL_${name}`),
 ];
 /** Local servers are given placeholders such as "lm-studio", and blanking those would damage ordinary text. */
 const SHORTEST_KEY = 12;

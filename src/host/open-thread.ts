@@ -61,6 +61,10 @@ export class OpenThread implements Thread {
     return this.parent?.bounded ?? this.spawners.length > 0;
   }
 
+  get guestFolder(): string | undefined {
+    return this.services.guestFolder;
+  }
+
   get env(): Env {
     return withoutKeys(this.services.env, this.keyNames);
   }

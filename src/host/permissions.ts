@@ -114,18 +114,23 @@ export class Permissions {
 
   /** For the folder from now on, and for this thread whatever its flags said. */
   async setApprovals(approvals: Settings["approvals"]): Promise<void> {
-    await this.saveForFolder("approvals", () => approvals);
+    if (!this.thread.guestFolder) await this.saveForFolder("approvals", () => approvals);
     await this.thread.configure({ approvals });
   }
 
   async list(): Promise<Permission[]> {
-    const { settingsFolder, options, bounded } = this.thread;
+    const { settingsFolder, options, bounded, guestFolder } = this.thread;
     const { values } = await this.services.settings.load(settingsFolder, options, bounded);
     const fromSettings = KINDS.flatMap((kind) =>
       values
         .filter(({ key }) => key === kind)
         .flatMap(({ value, source, forFolder }) =>
-          (value as string[]).map((rule) => ({ kind, rule, source, revocable: kind === "allow" && !!forFolder })),
+          (value as string[]).map((rule) => ({
+            kind,
+            rule,
+            source,
+            revocable: kind === "allow" && !!forFolder && !guestFolder,
+          })),
         ),
     );
     const forThread = this.granted.map(

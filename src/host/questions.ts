@@ -44,8 +44,9 @@ export class Questions {
     if (!pending)
       throw new HearthError("not_open", "That question is not open: it was answered, or its turn has ended.");
     const { kind, data } = pending.question;
-    const { grants = [], offersAuto, lasting } = kind === "question" ? data : {};
-    const decision = lasting && answer.decision === "once" && !answer.args ? "always" : answer.decision;
+    const { grants = [], offersAuto, lasting, threadOnly } = kind === "question" ? data : {};
+    const meant = lasting && answer.decision === "once" && !answer.args ? "always" : answer.decision;
+    const decision = threadOnly && meant === "always" ? "thread" : meant;
     const granting = decision === "thread" || decision === "always";
     if ((granting && grants.length === 0) || (decision === "auto" && !offersAuto)) {
       throw new HearthError("usage", `"${decision}" is not offered for this call.`);

@@ -65,11 +65,13 @@ export class Router {
   }
 
   async follow(thread: string, listener: (event: Event) => void, from: Position): Promise<() => void> {
-    const { store, feed } = this.services;
+    const { store, feed, role, registry } = this.services;
     const { id } = await store.findThread(thread);
     const release = await feed.use(id);
     try {
       await this.custody.relays.update(id);
+      const place = role.url ? await registry.place(id) : undefined;
+      await place?.("thread.follow", { thread: id }).catch(() => {});
       const stop = await feed.follow(id, listener, from);
       return () => {
         stop();

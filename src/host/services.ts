@@ -15,6 +15,7 @@ export interface Services {
   settings: SettingsSources;
   registry: Registry;
   feed: Feed;
+  guestFolder?: string;
   /** What `host.configure` has set. */
   role: { options: Values; url?: string };
   /** This host has taken a thread's lease from another, or for the first time. */

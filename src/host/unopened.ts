@@ -11,6 +11,8 @@ export function unopened(services: Services): Threads {
   return {
     store,
     artifacts,
+    options: (given, isNew) =>
+      settings.stacked(isNew ? services.role.options : settings.lasting(services.role.options), given),
     publish: (event) => feed.publish(event),
     async hold(thread) {
       const kept = await store.lease(thread);

@@ -50,16 +50,20 @@ interface WorkerOptions {
   model?: string;
   url?: string;
   env?: Record<string, string>;
+  settings?: object;
 }
 
 /** The compiled program as a server with a repository, and as workers that each have a home and a model of their own. */
-export async function crew(address: string, { silence = 2, latencyMs = 0, cwd = repository() } = {}) {
+export async function crew(
+  address: string,
+  { silence = 2, latencyMs = 0, cwd = repository(), flags = [] as string[] } = {},
+) {
   const models = planners(latencyMs);
   const place = project();
   await providePackages(join(place.home, "workers"));
   await Bun.write(join(place.home, "settings.json"), JSON.stringify({ temporal: address, workerSilence: silence }));
   const port = freePort();
-  const serve = () => serveProgram(place, ["--port", `${port}`]);
+  const serve = () => serveProgram(place, ["--port", `${port}`, ...flags]);
   let server = await serve();
   const client = connect({ url: server.url, token: (await Bun.file(join(place.home, "access/token")).text()).trim() });
   const ends: (() => unknown)[] = [];
@@ -67,10 +71,14 @@ export async function crew(address: string, { silence = 2, latencyMs = 0, cwd = 
   const tokenFor = async (name: string) => (await hearth("tokens", "add", name, "--worker")).stdout.trim();
   const verbs = verbsOf(client.call, cwd);
 
-  async function worker(name: string, { flags = ["--yes"], model: id, url = server.url, env }: WorkerOptions = {}) {
+  async function worker(
+    name: string,
+    { flags = ["--yes"], model: id, url = server.url, env, settings }: WorkerOptions = {},
+  ) {
     const model = models.model(id);
     const own = project({}, [model.url]);
     await providePackages(join(own.home, "workers"));
+    if (settings) await Bun.write(join(own.home, "settings.json"), JSON.stringify(settings));
     const token = await tokenFor(name);
     const self = {
       ...own,

@@ -35,6 +35,7 @@ export async function openNext(
   if (thread || view.options)
     for (const { key, sticky, firm } of await host.call("settings.describe", {}))
       if (sticky && !firm) delete options[key];
+  if (thread) delete options.remote;
   const { localOnly, maxCost } = options;
   if (!thread) Object.assign(options, view.options, localOnly && { localOnly }, maxCost !== undefined && { maxCost });
   else if (await runsElsewhere(host, thread, options)) for (const key of MODEL_FLAGS) delete options[key];

@@ -1,6 +1,5 @@
 import type { Event } from "../../protocol/events.ts";
 import { HOLDER_TOPIC } from "../../protocol/following.ts";
-import type { Holder } from "../../store/store.ts";
 import type { Services } from "../services.ts";
 import { inTime, type Peers } from "./peers.ts";
 import type { Peer } from "./socket.ts";
@@ -34,16 +33,18 @@ export class Relays {
   }
 
   private async change(thread: string): Promise<void> {
-    const { store, feed } = this.services;
+    const { store, feed, registry } = this.services;
     const holder = feed.positionOf(thread) && (await store.holderOf(thread));
     const peer = holder && (await this.peers.connect(holder.id));
     if (peer && this.running.get(thread)?.peer === peer) return;
+    const isPlaced = peer && (await registry.place(thread));
     this.stop(thread);
     await feed.catchUp(thread);
-    if (peer) this.start(thread, holder, peer);
+    if (peer) this.start(thread, peer, isPlaced ? "" : `in process ${holder.pid}`);
   }
 
-  private start(thread: string, { pid }: Holder, peer: Peer): void {
+  /** `where` is shown while the thread is at work. */
+  private start(thread: string, peer: Peer, where: string): void {
     const { feed } = this.services;
     let shown: string | undefined;
     const show = (label?: string): void => {
@@ -54,8 +55,7 @@ export class Relays {
     const pass = (event: Event): void => {
       if (!isOn() || (event.type === "status" && event.status.topic === HOLDER_TOPIC)) return;
       feed.publish(event);
-      if (event.type === "activity")
-        show(/^(?:idle|warming)$/.test(event.activity.phase) ? undefined : `in process ${pid}`);
+      if (event.type === "activity") show(/^(?:idle|warming)$/.test(event.activity.phase) ? undefined : where);
     };
     const watch = this.peers.watchLease(thread, peer);
     const following = peer.follow(thread, pass, feed.positionOf(thread)).catch(() => {});
@@ -67,7 +67,7 @@ export class Relays {
         this.running.delete(thread);
         watch[Symbol.dispose]();
         following.then((stop) => stop?.());
-        if (!shown) return;
+        if (shown === undefined) return;
         show();
         feed.publish({ type: "draft", thread, text: "", reasoning: "" });
       },

@@ -191,7 +191,7 @@ export class Agents {
 
   /** Keeps what `/model` or `/backend` chose. Flags never get here, and `/agent` brings its own model. */
   async keepModel(thread: Thread, choice: ModelChoice, options: Values): Promise<void> {
-    if ("agent" in options || !("model" in options || "baseUrl" in options)) return;
+    if (thread.guestFolder || "agent" in options || !("model" in options || "baseUrl" in options)) return;
     const chooser = this.chooser((await this.seatOf(thread))?.agent, thread.settings);
     if (chooser) saveChoice(chooser, choice);
   }

@@ -24,7 +24,8 @@ function optionsOf({ kind, data }: Question): Map<string, Answer> {
     ...(data.offersAuto ? (["auto"] as const) : []),
     "no",
   ];
-  return new Map(offered.map((decision) => [WORDS[decision], { decision }]));
+  const taken = offered.map((decision) => (data.threadOnly && decision === "always" ? "thread" : decision));
+  return new Map(taken.map((decision) => [WORDS[decision], { decision }]));
 }
 
 export function askOf(question: Question): Omit<Ask, "member"> {

@@ -22,7 +22,8 @@ function setup({ folder }: PluginContext): Contribution {
   const sandboxes = new Map<string, Sandbox>();
   let probed: ReturnType<typeof probe> | undefined;
 
-  const folderFor = ({ cwd }: Thread): string => join(folder, Bun.SHA256.hash(cwd, "hex").slice(0, 16));
+  const folderFor = ({ cwd, guestFolder }: Thread): string =>
+    join(guestFolder ?? folder, Bun.SHA256.hash(cwd, "hex").slice(0, 16));
 
   async function builder({ settings, env, cwd }: Thread): Promise<Builder | undefined> {
     if (settings.sandbox === "off") return undefined;

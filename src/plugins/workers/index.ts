@@ -1,3 +1,4 @@
+import { badUsage } from "../../protocol/errors.ts";
 import type { Placement } from "../../sdk/placement.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
@@ -12,6 +13,7 @@ function setup(context: PluginContext, wiring: Wiring): Contribution {
   return {
     async place(thread, options) {
       if (thread ? await storage.get(placedKey(thread)) : options?.remote) return onWorkers;
+      if (options?.remote) throw badUsage(`Thread ${thread} runs on this machine. --remote starts a new one.`);
       return undefined;
     },
     resident: defineResident({

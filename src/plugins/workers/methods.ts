@@ -56,6 +56,7 @@ const id = text.check(z.regex(/^\w{1,64}$/));
 const commit = text.check(z.regex(/^[\da-f]{40,64}$/));
 const offset = z.int().check(z.nonnegative());
 const failure = z.object({ code: text, message: text });
+const total = z.looseObject({ requests: offset, usage: z.looseObject({ input: z.number(), output: z.number() }) });
 const texts = (most: number): z.ZodMiniArray<z.ZodMiniString> =>
   z.array(text.check(z.maxLength(500))).check(z.maxLength(most));
 
@@ -94,12 +95,16 @@ const internal = {
     "Ask for the run of a ticket. `kept` is the pass under which the worker last had its checkout.",
     { ...attempt, round: z.int(), kept: z.optional(id) },
   ),
-  "worker.store": method<unknown>()("Publish a run's events, and then read or write its threads.", {
-    ...attempt,
-    events: z.array(z.looseObject({ type: text, thread: text })),
-    operation: z.optional(text),
-    args: z.optional(z.array(z.unknown())),
-  }),
+  "worker.store": method<unknown>()(
+    "Publish a run's events, count what it has spent, and then read or write its threads.",
+    {
+      ...attempt,
+      events: z.array(z.looseObject({ type: text, thread: text })),
+      spent: z.optional(z.record(text, z.union([total, z.array(total)]))),
+      operation: z.optional(text),
+      args: z.optional(z.array(z.unknown())),
+    },
+  ),
   "worker.download": method<{ base64: string; size: number }>()("A piece of a run's code, or of a whole output.", {
     ...attempt,
     file: z.union([z.object({ commit, has: z.array(commit) }), z.object({ artifact: id })]),

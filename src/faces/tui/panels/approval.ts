@@ -1,4 +1,4 @@
-import { AUTO_MEANS, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../client/approval.ts";
+import { autoMeans, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../client/approval.ts";
 import { exposed } from "../../../client/exposed.ts";
 import type { Answer, Args, Choice, Decision, Entry, EntryKinds, Form } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
@@ -56,10 +56,11 @@ function editOption(ui: Lender, { args }: Asked, reply: Reply): Option {
 }
 
 function approval(ui: Lender, asked: Asked, reply: Reply): Content {
-  const { call, reason, grants, offersAuto, lasting } = asked;
+  const { call, reason, grants, offersAuto, lasting, threadOnly } = asked;
   const rules = grants.map((rule) => ruleInWords(rule) ?? style.code(safe(exposed(rule)))).join(", ");
-  const lead = lasting ? "A yes allows:" : `“${keyLabel("thread")}” and “${keyLabel("always")}” allow:`;
-  const notes = [rules && `${style.faint(lead)} ${rules}`, offersAuto && style.faint(AUTO_MEANS)]
+  const keys = `“${keyLabel("thread")}” ${threadOnly ? "allows" : `and “${keyLabel("always")}” allow`}`;
+  const lead = lasting ? "A yes allows:" : `${keys}:`;
+  const notes = [rules && `${style.faint(lead)} ${rules}`, offersAuto && style.faint(autoMeans(asked))]
     .filter(Boolean)
     .join("\n");
   return {

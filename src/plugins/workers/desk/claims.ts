@@ -1,5 +1,4 @@
 import { existsSync, readdirSync } from "node:fs";
-import { latest } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../../protocol/text.ts";
@@ -10,7 +9,6 @@ import { askAbout } from "./doubts.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import type { Runs } from "./runs.ts";
 import { closingCalls, leavesDoubt, lossNote } from "./takeover.ts";
-import { forAttempt } from "./travelling.ts";
 
 type Claim = ParamsOf<"worker.claim">;
 type Answer = ResultOf<"worker.claim">;
@@ -19,13 +17,12 @@ const MOST_ATTEMPTS = 5;
 
 async function assignment(run: RemoteRun, hand: Hand, intact: boolean): Promise<Answer> {
   const { store, artifacts } = run.threads;
-  const { thread, source, options, attended, checkpoint, delivered } = run.record;
+  const { thread, source, options, chosen, attended, checkpoint, delivered } = run.record;
   const outputs = artifacts.folderOf(thread);
-  const begun = !!latest(await store.tail(thread, 1, ["assistant"]), "assistant");
   const assignment: Assignment = {
     info: await store.findThread(thread),
     attended,
-    options: forAttempt(options, begun),
+    options: { ...options, ...chosen },
     model: modelFor(hand.offer, run.need.model) ?? "",
     repository: Bun.SHA256.hash(source.repository, "hex").slice(0, 16),
     within: source.within,

@@ -1,25 +1,43 @@
-import { latest, type Mode, type ThreadInfo } from "../../../protocol/entries.ts";
+import { type Entry, latest, type Mode, type ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../../protocol/text.ts";
 import { unresolved } from "../../../protocol/unresolved.ts";
 import { shortId } from "../../../store/ids.ts";
+import type { Values } from "../../../store/settings-file.ts";
 import { realFolder } from "../../../workspace/real-folder.ts";
 import { sourceOf } from "../git/source.ts";
+import { only, travelling } from "../travelling.ts";
 import { ownSettings } from "./own-settings.ts";
 import type { RemoteRun } from "./remote-run.ts";
-import { placedKey } from "./run.ts";
+import { type Need, placedKey } from "./run.ts";
 import type { Runs } from "./runs.ts";
-import { TRAVELLING, travelling } from "./travelling.ts";
 
 type Opening = ParamsOf<"thread.open">;
 
-/** They name files of this machine, so a run that was given one would silently go without. */
+/** They name files and engines of this machine, so a run that was given one would silently go without. */
 const LEFT_BEHIND = {
   mcpConfig: "--mcp-config",
   systemPromptFile: "--system-prompt-file",
   clientTools: "--client-tools",
+  baseUrl: "--base-url",
+  backend: "--backend",
 };
+
+/** What the user's flags and settings ask of a run. */
+async function wishes(
+  { context }: Runs,
+  cwd: string,
+  given: Values,
+): Promise<{ need: Need; options: Values; mode?: Mode }> {
+  const values = await context.host.call("settings.list", { cwd, options: given });
+  const valuesOf = (wanted: string): unknown[] => values.filter(({ key }) => key === wanted).map(({ value }) => value);
+  if (valuesOf("localOnly").includes(true))
+    throw new HearthError("local_only", "Local-only is set, and a worker may be another machine.");
+  const labels = [...new Set((valuesOf("label").flat() as string[]).map((label) => label.toLowerCase()))].sort();
+  const need = { model: valuesOf("model").at(-1) as string | undefined, labels };
+  return { need, options: travelling(values), mode: valuesOf("mode").at(-1) as Mode | undefined };
+}
 
 async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
   const { context, threads, dispatch } = runs;
@@ -28,20 +46,16 @@ async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
   const [, flag] = Object.entries(LEFT_BEHIND).find(([key]) => given[key]) ?? [];
   if (flag) throw badUsage(`${flag} does not go to a worker. Give it to \`hearth worker\` instead.`);
   const cwd = realFolder(opening.cwd);
-  const values = await context.host.call("settings.list", { cwd, options: given });
-  const valuesOf = (wanted: string): unknown[] => values.filter(({ key }) => key === wanted).map(({ value }) => value);
-  if (valuesOf("localOnly").includes(true))
-    throw new HearthError("local_only", "Local-only is set, and a worker may be another machine.");
+  const { need, options, mode } = await wishes(runs, cwd, threads.options(given, true));
   await dispatch.queue();
   const { uncommitted, ...source } = await sourceOf(cwd, context.paths.home, context.env);
-  const labels = [...new Set((valuesOf("label").flat() as string[]).map((label) => label.toLowerCase()))].sort();
   const now = Date.now();
   const info: ThreadInfo = { id: shortId(10), title: oneLine(cleanText(title), 200), cwd, created: now, updated: now };
   const run = runs.adopt({
     thread: info.id,
     source,
-    need: { model: valuesOf("model").at(-1) as string | undefined, labels },
-    options: travelling(values),
+    need,
+    options,
     attended,
     open: false,
     round: 0,
@@ -52,24 +66,37 @@ async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
   await run.save({});
   await context.storage.update(placedKey(info.id), () => info.id);
   await threads.store.createThread(info);
+  if (mode) await run.setMode(mode);
   const text = `The run starts from the commit ${source.base.slice(0, 10)}, without the changes that are not committed.`;
   if (uncommitted) await run.append([{ kind: "notice", data: { level: "warning", text } }]);
   return run;
 }
 
+const modeOf = (landmarks: readonly Entry[]): Mode => latest(landmarks, "mode")?.mode ?? "build";
+
 /** A thread that is opened again has the rights that it is given now, from its next attempt on. */
-async function reopen(runs: Runs, run: RemoteRun, { options = {}, attended, join }: Opening): Promise<void> {
+async function reopen(runs: Runs, run: RemoteRun, { options: given, attended, join }: Opening): Promise<void> {
+  if (!given) return;
   const { record } = run;
-  const changed = Object.keys(options).filter(
-    (key) => TRAVELLING.includes(key) && !Bun.deepEquals(options[key], record.options[key]),
-  );
-  if (record.open && changed.length > 0)
-    throw new HearthError("busy", `Thread ${record.thread} is at work with another ${changed[0]} setting.`);
-  if (record.open || join) return;
-  const { cwd } = await runs.threads.store.findThread(record.thread);
-  const values = changed.length > 0 && (await runs.context.host.call("settings.list", { cwd, options }));
-  const model = typeof options.model === "string" ? options.model : record.model;
-  await run.save({ attended, model, ...(values && { options: travelling(values) }) });
+  const { store } = runs.threads;
+  const { cwd } = await store.findThread(record.thread);
+  const { need, options, mode } = await wishes(runs, cwd, runs.threads.options(given, false));
+  if (record.open) {
+    const present: Values = { ...record.options, ...record.chosen, mode: modeOf(await store.landmarks(record.thread)) };
+    const other = Object.entries({ ...options, mode }).find(
+      ([key, value]) => key in given && !Bun.deepEquals(value, present[key]),
+    );
+    if (other) throw new HearthError("busy", `Thread ${record.thread} is at work with another ${other[0]} setting.`);
+  } else if (!join) {
+    await run.save({
+      attended,
+      options,
+      chosen: only(record.chosen ?? {}, (key) => !(key in given)),
+      ...(given.model ? { model: need.model } : {}),
+      ...(given.label ? { need: { ...record.need, labels: need.labels } } : {}),
+    });
+    if (mode) await run.setMode(mode);
+  }
 }
 
 /** `thread.open`, which starts nothing on a worker. */
@@ -82,16 +109,16 @@ export async function open(runs: Runs, opening: Opening): Promise<Opened> {
     if (opening.thread === run.record.thread) await reopen(runs, run, opening);
     // It puts the server on record as the holder.
     await run.hold();
-    if (!run.record.open) await run.letGo();
+    await runs.putDown(run);
   });
-  const { options, open: atWork, asked } = run.record;
+  const { options, chosen, open: atWork, asked } = run.record;
   const settings = await ownSettings(runs.context);
   const landmarks = await store.landmarks(info.id);
   const doubts = !asked && landmarks.some(({ kind }) => kind === "result");
   return {
     info,
-    mode: latest(landmarks, "mode")?.mode ?? (options.mode as Mode | undefined) ?? "build",
-    settings: { ...settings, ...options, remote: true },
+    mode: modeOf(landmarks),
+    settings: { ...settings, ...options, ...chosen, remote: true },
     untrusted: [],
     unresolved: doubts ? unresolved(await run.branch(info.id)) : [],
     joined: atWork || undefined,

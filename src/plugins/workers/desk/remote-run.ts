@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { closingEntries, isUnfinished } from "../../../agent/recovery.ts";
-import { type Draft, type Entry, liveBranch, type TurnSummary } from "../../../protocol/entries.ts";
+import { type Draft, type Entry, latest, liveBranch, type Mode, type TurnSummary } from "../../../protocol/entries.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import { type Delta, type Input, isMessage } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
@@ -9,6 +9,7 @@ import { Changes } from "../../../sdk/changes.ts";
 import { lane } from "../../../sdk/lane.ts";
 import type { Threads } from "../../../sdk/placement.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
+import type { Values } from "../../../store/settings-file.ts";
 import { Origin } from "../git/source.ts";
 import { type Attempt, type Need, RUN_PREFIX, type RunRecord } from "./run.ts";
 
@@ -22,10 +23,10 @@ export class RemoteRun {
   submitted = false;
   /** Work may have come since its worker last asked to finish. */
   stirred = false;
-  /** It was interrupted, so the messages that wait start no turn. */
-  halted = false;
   /** Calls that wait for a worker, or for its answer. */
   visitors = 0;
+  /** Counts the messages that faces have sent. */
+  sent = 0;
   /** Its status, as it was last published. */
   shown?: string;
   readonly inOrder = lane();
@@ -65,6 +66,10 @@ export class RemoteRun {
     this.changes.tell();
   }
 
+  choose(options: Values): Promise<void> {
+    return this.save({ chosen: { ...this.record.chosen, ...options } });
+  }
+
   async hold(thread = this.record.thread): Promise<void> {
     const held = this.holds.get(thread) ?? this.threads.hold(thread);
     this.holds.set(thread, held);
@@ -74,12 +79,12 @@ export class RemoteRun {
     });
   }
 
-  /** The run's own thread stays on record as the server's, so that other Hearths listen there. */
-  async letGo(threads = [...this.holds.keys()]): Promise<void> {
+  /** Until it is `leaving`, the run's own thread stays on record as the server's, so that other Hearths listen there. */
+  async letGo(threads = [...this.holds.keys()], leaving = false): Promise<void> {
     for (const thread of threads) {
       const held = this.holds.get(thread);
       this.holds.delete(thread);
-      await (await held)?.release(thread !== this.record.thread);
+      await (await held)?.release(leaving || thread !== this.record.thread);
     }
   }
 
@@ -99,8 +104,19 @@ export class RemoteRun {
     return isUnfinished(await this.threads.store.tail(this.record.thread, 1, ["user", "end", "rewind"]));
   }
 
+  /** The message that starts its next turn. */
+  async next(): Promise<Input | undefined> {
+    return this.record.halted ? undefined : (await this.messages())[0];
+  }
+
   async hasWork(): Promise<boolean> {
-    return this.visitors > 0 || (await this.isUnfinished()) || (await this.messages()).length > 0;
+    return this.visitors > 0 || (await this.isUnfinished()) || !!(await this.next());
+  }
+
+  /** Only while no worker writes to it. */
+  async setMode(mode: Mode): Promise<void> {
+    if (latest(await this.threads.store.landmarks(this.record.thread), "mode")?.mode !== mode)
+      await this.append([{ kind: "mode", data: { mode } }]);
   }
 
   async announceInbox(thread = this.record.thread): Promise<void> {

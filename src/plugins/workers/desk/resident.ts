@@ -100,10 +100,11 @@ export async function startDesk(
     const run = await ownRun(given);
     await run.changes.until(() => run.visitors === 0, untilGone(gone), FINISH_SECONDS);
     return fencedBy(async () => {
-      const done = !run.stirred && run.visitors === 0 && (run.halted || (await run.messages()).length === 0);
+      const next = await run.next();
+      const done = !next && !run.stirred && run.visitors === 0;
       run.stirred = false;
       if (done) await runs.rest(run);
-      return { done, next: done || run.halted ? undefined : (await run.messages())[0] };
+      return { done, next };
     })(given);
   }
 

@@ -5,6 +5,8 @@ import type { Runs } from "./runs.ts";
 const TICK_MS = 1000;
 /** Only a person or a loss of Temporal's database ends a workflow unseen, so this is seldom. */
 const AUDIT_SILENCES = 2;
+/** For how long a thread at rest stays on record as the server's. */
+const RESTING_SILENCES = 2;
 const SUBMITTED_AT_ONCE = 20;
 
 const waiting = (runs: Runs): RemoteRun[] => [...runs.open].filter(({ record }) => !record.asked);
@@ -49,6 +51,7 @@ export async function makeRounds(
       for (const hand of crew.hands.values()) if (!crew.lives(hand.key)) hand.giveUp();
       for (const run of runs.open) runs.show(run);
     }),
+    repeat(() => runs.leave(Date.now() - crew.silenceSeconds * RESTING_SILENCES * 1000)),
     repeat(async () => {
       if (runs.dispatch.trouble || Date.now() - audited > crew.silenceSeconds * AUDIT_SILENCES * 1000) {
         audited = Date.now();

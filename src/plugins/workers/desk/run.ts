@@ -27,11 +27,17 @@ export interface RunRecord {
   need: Need;
   /** The one that it used last, which is what the next worker needs. */
   model?: string;
+  /** Who gets its text from its worker. */
+  away?: string[];
+  /** As it was opened, and what has been set in the thread since. */
   options: Values;
+  chosen?: Values;
   attended: boolean;
   /** It has work. Each time that it gets some after a rest, it has a new round. */
   open: boolean;
   round: number;
+  /** It was interrupted, so the messages that wait start no turn until another comes. */
+  halted?: boolean;
   /** Those of this round, and why the last one failed. */
   attempts: number;
   cause?: string;

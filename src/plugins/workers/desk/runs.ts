@@ -12,7 +12,9 @@ const TOPIC: WorkerTopic = "worker";
 
 function needInWords({ model, labels }: Need): string {
   const wanted = [model ? `the model ${model}` : [], labels.map((label) => `the label ${label}`)].flat();
-  return wanted.length > 0 ? `No worker has ${wanted.join(" and ")}.` : "No worker is there.";
+  return wanted.length > 0
+    ? `No worker has ${wanted.join(" and ")}.`
+    : "No worker is running. Start one with: hearth worker";
 }
 
 /** Takes each remote run from rest to the queue, and back to rest. */
@@ -20,7 +22,13 @@ export class Runs {
   readonly open = new Set<RemoteRun>();
   /** Every poll asks for them, and thousands of runs may be open. */
   private knownNeeds?: Need[];
-  private readonly loaded = new Map<string, RemoteRun>();
+  /** Since when, of those whose threads are still on record as the server's. */
+  private readonly resting = new Map<RemoteRun, number>();
+  /** A run is one object for as long as anything uses it. */
+  private readonly loaded = new Map<string, WeakRef<RemoteRun>>();
+  private readonly unloading = new FinalizationRegistry<string>((thread) => {
+    if (!this.loaded.get(thread)?.deref()) this.loaded.delete(thread);
+  });
 
   constructor(
     readonly context: PluginContext,
@@ -30,8 +38,11 @@ export class Runs {
   ) {}
 
   adopt(record: RunRecord): RemoteRun {
-    const run = this.loaded.get(record.thread) ?? new RemoteRun(record, this.context, this.threads);
-    this.loaded.set(record.thread, run);
+    const known = this.loaded.get(record.thread)?.deref();
+    if (known) return known;
+    const run = new RemoteRun(record, this.context, this.threads);
+    this.loaded.set(record.thread, new WeakRef(run));
+    this.unloading.register(run, record.thread);
     return run;
   }
 
@@ -39,7 +50,7 @@ export class Runs {
   async of(thread: string): Promise<RemoteRun | undefined> {
     const { storage } = this.context;
     const own = this.loaded.has(thread) ? thread : await storage.get<string>(placedKey(thread));
-    const record = own && (this.loaded.get(own)?.record ?? (await storage.get<RunRecord>(RUN_PREFIX + own)));
+    const record = own && (this.loaded.get(own)?.deref()?.record ?? (await storage.get<RunRecord>(RUN_PREFIX + own)));
     return record ? this.adopt(record) : undefined;
   }
 
@@ -49,6 +60,7 @@ export class Runs {
       if (!record.open) continue;
       const run = this.adopt(record);
       this.open.add(run);
+      run.stirred = true;
       await run.hold().catch(() => this.open.delete(run));
       this.show(run);
     }
@@ -75,6 +87,7 @@ export class Runs {
     });
     run.submitted = false;
     this.open.add(run);
+    this.resting.delete(run);
     this.knownNeeds = undefined;
     this.show(run);
     void this.submit(run);
@@ -103,7 +116,34 @@ export class Runs {
     this.open.delete(run);
     this.knownNeeds = undefined;
     this.show(run);
+    await this.putDown(run);
+  }
+
+  /** After work on the thread, which may be at rest. */
+  async putDown(run: RemoteRun): Promise<void> {
+    if (run.record.open) return;
+    this.resting.set(run, Date.now());
     await run.letGo();
+  }
+
+  /** For a queued run whose message was taken back or refused, or whose visitor has gone. */
+  async restIfIdle(run: RemoteRun): Promise<void> {
+    const { record } = run;
+    if (!record.open || record.asked || run.attempt || (await run.hasWork())) return;
+    void this.dispatch.cancel({ ...record });
+    await this.rest(run);
+  }
+
+  /** Gives up the threads that have rested since before that time. Their last events have long reached other Hearths. */
+  async leave(before: number): Promise<void> {
+    const isDue = (run: RemoteRun): boolean => (this.resting.get(run) ?? Infinity) < before;
+    for (const run of [...this.resting.keys()].filter(isDue))
+      await run.inOrder(async () => {
+        if (!isDue(run)) return;
+        this.resting.delete(run);
+        await run.hold();
+        await run.letGo(undefined, true);
+      });
   }
 
   /** Ends the turn with no help from a worker. After a failure the next message has its own turn, as on this machine. */
@@ -128,6 +168,7 @@ export class Runs {
       await run.origin.forget().catch(() => {});
       await storage.update(RUN_PREFIX + thread, () => undefined);
       this.loaded.delete(thread);
+      this.resting.delete(run);
     }
     await storage.update(placedKey(thread), () => undefined);
   }
@@ -152,13 +193,27 @@ export class Runs {
 
   /** Tells the faces where the run is, if that has changed. */
   show(run: RemoteRun): void {
-    const { state, why, worker, branch } = this.describe(run);
-    const labels = { queued: why ? `Queued. ${why}` : "Queued", running: `on ${worker}`, blocked: "", resting: branch };
-    const label = labels[state] || undefined;
+    const { state, label } = this.standing(run);
     if (run.shown === `${state} ${label}`) return;
     run.shown = `${state} ${label}`;
-    run.emit({ type: "status", status: { topic: TOPIC, label } });
+    this.showStatuses(run);
     const phase = state === "resting" ? "idle" : "waiting";
     run.emit({ type: "activity", activity: state === "queued" ? { phase: "working", label: `${label}` } : { phase } });
+  }
+
+  private standing(run: RemoteRun): { state: ListedRun["state"]; label?: string } {
+    const { state, why, worker, branch } = this.describe(run);
+    const labels = { queued: why ? `Queued. ${why}` : "Queued", running: `on ${worker}`, blocked: "", resting: branch };
+    return { state, label: labels[state] || undefined };
+  }
+
+  /** For the faces of the thread, which is the run's own or a subagent's. */
+  showStatuses(run: RemoteRun, thread = run.record.thread): void {
+    const { attempt, away = [] } = run.record;
+    const worker = attempt ? `worker ${attempt.name}` : "a worker";
+    const place = { away: [worker, ...away], connected: true, localOnly: false };
+    run.emit({ type: "status", status: { topic: "place", place } }, thread);
+    if (thread === run.record.thread)
+      run.emit({ type: "status", status: { topic: TOPIC, label: this.standing(run).label } });
   }
 }

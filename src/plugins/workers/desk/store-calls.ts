@@ -2,11 +2,12 @@
 import * as z from "zod/mini";
 import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
-import type { Event } from "../../../protocol/events.ts";
+import { type Event, isMessage, type Status } from "../../../protocol/events.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../../protocol/text.ts";
 import type { SharedOperation } from "../sharing.ts";
-import { PASSED_ON } from "../sharing.ts";
+import { PASSED_ON, SPENT } from "../sharing.ts";
+import { CHANGEABLE, GOAL, only } from "../travelling.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import { placedKey } from "./run.ts";
 import type { Runs } from "./runs.ts";
@@ -53,6 +54,8 @@ async function append({ run, thread }: Scope, entries: Entry[], sync?: boolean, 
   // The next worker must have the same model. A call that is repeated after the entry was stored does not come this far.
   if (entry.kind === "model" && thread === run.record.thread) await run.save({ model: entry.data.id });
   await store.append(thread, entry, { sync, delivers, earlier: entries.slice(0, -1) });
+  const { options } = run.record;
+  if (entry.kind === "goal" && options.goal) await run.save({ options: only(options, (key) => !GOAL.includes(key)) });
   for (const each of entries) {
     if (each.kind === "rewind") run.emit({ type: "branch", entries: await run.branch(thread) }, thread);
     else publish({ type: "entry", thread, entry: each });
@@ -71,7 +74,10 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
     run.threads.store.branchEnd(thread, count, before),
   ),
   landmarks: operation([], ({ run, thread }) => run.threads.store.landmarks(thread)),
-  inputs: operation([], ({ run, thread }) => run.threads.store.inputs(thread)),
+  inputs: operation([], async ({ run, thread }) => {
+    const inputs = await run.threads.store.inputs(thread);
+    return run.record.halted && thread === run.record.thread ? inputs.filter((input) => !isMessage(input)) : inputs;
+  }),
   append: operation(
     [z.array(ENTRY).check(z.minLength(1)), z.optional(z.boolean()), z.optional(text)],
     (scope, entries, ...how) => append(scope, entries as Entry[], ...how),
@@ -86,6 +92,7 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
       }),
     ],
     async ({ run, thread }, input) => {
+      if (run.record.halted && isMessage(input)) await run.save({ halted: false });
       await run.threads.store.addInput(thread, input);
       await run.announceInbox(thread);
     },
@@ -94,6 +101,13 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
     await run.threads.store.removeInput(thread, key);
     await run.announceInbox(thread);
   }),
+  // A worker gives a run no right that the next worker would take for the user's.
+  configure: operation([z.record(text, z.unknown())], ({ run }, options) =>
+    run.choose(only(options, (key) => CHANGEABLE.includes(key) || (key === "approvals" && options[key] === "strict"))),
+  ),
+  spent: operation([text], async ({ run, thread }, key) =>
+    SPENT.exec(key)?.groups?.thread === thread ? run.threads.store.getState(key) : undefined,
+  ),
   createChild: operation([text.check(z.regex(/^[a-z\d]{10}$/)), text], async ({ runs, run, thread }, id, title) => {
     const { store } = run.threads;
     if ((await runs.of(id)) === run) return;
@@ -117,10 +131,24 @@ export async function requireOwn(runs: Runs, run: RemoteRun, thread: unknown): P
   throw new HearthError("unknown_thread", "This run has no such thread.");
 }
 
+/** A worker says where its own text goes, which is only the last part of the way. */
+async function passPlace(runs: Runs, run: RemoteRun, { place }: Status): Promise<void> {
+  const { data: away } = z.array(text).safeParse(place?.away);
+  if (!away || !place?.connected || Bun.deepEquals(away, run.record.away ?? [])) return;
+  await run.save({ away });
+  runs.showStatuses(run);
+}
+
 export async function storeCall(runs: Runs, run: RemoteRun, given: ParamsOf<"worker.store">): Promise<unknown> {
-  const { events, operation: name, args: [thread, ...args] = [] } = given;
-  for (const event of events)
-    if (PASSED_ON.includes(event.type) && (await runs.of(event.thread)) === run) run.threads.publish(event as Event);
+  const { events, spent = {}, operation: name, args: [thread, ...args] = [] } = given;
+  const isOwn = async (thread = ""): Promise<boolean> => (await runs.of(thread)) === run;
+  for (const event of events as Event[]) {
+    if (!PASSED_ON.includes(event.type) || !(await isOwn(event.thread))) continue;
+    if (event.type !== "status" || event.status.topic !== "place") run.threads.publish(event);
+    else if (event.thread === run.record.thread) await passPlace(runs, run, event.status);
+  }
+  for (const [key, value] of Object.entries(spent))
+    if (await isOwn(SPENT.exec(key)?.groups?.thread)) await run.threads.store.updateState(key, () => value);
   if (name === undefined) return undefined;
   if (!Object.hasOwn(OPERATIONS, name)) throw badUsage("worker.store: there is no such operation.");
   return OPERATIONS[name as SharedOperation]({ runs, run, thread: await requireOwn(runs, run, thread) }, args);

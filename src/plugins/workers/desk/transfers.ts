@@ -5,12 +5,11 @@ import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
 import { size } from "../../../protocol/text.ts";
 import { ARTIFACT_BYTES } from "../../../store/artifacts.ts";
+import { MOST_UPLOAD } from "../git/packs.ts";
 import { PIECE_BYTES } from "../methods.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import type { Runs } from "./runs.ts";
 import { requireOwn } from "./store-calls.ts";
-
-const MOST_CHECKPOINT_BYTES = 2 ** 30;
 
 function transferFile(run: RemoteRun, pass: string, way: "up" | "down"): string {
   mkdirSync(run.transfers, { recursive: true, mode: 0o700 });
@@ -33,7 +32,7 @@ export async function download(
 export async function upload(runs: Runs, run: RemoteRun, given: ParamsOf<"worker.upload">): Promise<void> {
   const { pass, artifact, offset } = given;
   const bytes = Uint8Array.fromBase64(given.base64);
-  const most = artifact ? ARTIFACT_BYTES : MOST_CHECKPOINT_BYTES;
+  const most = artifact ? ARTIFACT_BYTES : MOST_UPLOAD;
   if (offset + bytes.length > most) throw new HearthError("too_large", `That is over ${size(most)}.`);
   const path = artifact
     ? join(run.threads.artifacts.folderOf(await requireOwn(runs, run, artifact.thread)), artifact.name)

@@ -25,6 +25,11 @@ export class Benches {
     return join(this.folder, "runs", run, ...inside);
   }
 
+  /** For what else is kept as long as the run's checkout. */
+  beside(run: string): string {
+    return this.of(run, "guest");
+  }
+
   /** The pass under which it last worked on the run, if it has that checkout still. */
   kept(run: string): string | undefined {
     return existsSync(this.of(run, "checkout")) ? attempt(() => readFileSync(this.of(run, "pass"), "utf8")) : undefined;

@@ -1,24 +1,22 @@
 import { isUnfinished } from "../../../agent/recovery.ts";
 import type { Thread } from "../../../agent/thread.ts";
-import { badUsage, HearthError, toFailure } from "../../../protocol/errors.ts";
+import { HearthError, toFailure } from "../../../protocol/errors.ts";
 import type { Host } from "../../../protocol/methods.ts";
 import type { ArtifactFolder } from "../../../store/artifacts.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Settings } from "../../../store/settings-table.ts";
 import type { Assignment } from "../methods.ts";
+import { requireRelayable } from "../relayed.ts";
 import type { Ticket, Verdict } from "../temporal/port.ts";
+import { CHANGEABLE } from "../travelling.ts";
 import type { Benches } from "./benches.ts";
 import { Outputs } from "./files.ts";
 import { type Line, Pass } from "./line.ts";
-import { byBoth, mayConfigure, threadOptions } from "./policy.ts";
+import { byBoth, threadOptions } from "./policy.ts";
 import { RemoteThreads } from "./remote-store.ts";
 import { deliver, runPlugin } from "./run-plugin.ts";
 import { Saver } from "./saver.ts";
 import type { Wiring } from "./wiring.ts";
-
-/** All that a worker takes from its server, about the run's own threads. */
-const RELAYED =
-  /^(?:thread\.(?:send|withdraw|wait|interrupt|answer|mode|window|drop|call|configure)|command\.run|inspector\.read|permissions\.\w+)$/;
 
 /** What all of a worker's jobs share. */
 export interface Shop {
@@ -30,6 +28,8 @@ export interface Shop {
   /** The worker's own, and those of them that are flags. */
   settings: Settings;
   options: Values;
+  /** Those that it offers now. */
+  models(): string[];
   say(text: string): void;
 }
 
@@ -59,11 +59,15 @@ export class Job {
   }
 
   async relay(method: string, params: unknown): Promise<unknown> {
-    const { options = {} } = params as { options?: Values };
-    const forbidden = Object.keys(options).find((key) => !mayConfigure(key));
-    if (!RELAYED.test(method)) throw badUsage(`${method} does not work on a remote thread.`);
-    if (forbidden) throw new HearthError("refused", `The setting ${forbidden} is the worker's own.`);
-    return (await this.opened.promise).host.call(method as never, params as never);
+    requireRelayable(method, params);
+    const { host, threads, thread } = await this.opened.promise;
+    const before: Values = { ...thread.settings };
+    const result = await host.call(method as never, params as never);
+    const now: Values = { ...thread.settings };
+    const changed = [...CHANGEABLE, "approvals"].filter((key) => !Bun.deepEquals(before[key], now[key]));
+    if (changed.length > 0)
+      await threads.keepOptions(Object.fromEntries(changed.map((key) => [key, now[key] ?? null])));
+    return result;
   }
 
   /** Gives the run back once no call of it runs, with all its files. */
@@ -122,8 +126,12 @@ export class Job {
     });
     const saver = new Saver(pass, checkout, assignment.delivered);
     const own = Promise.withResolvers<Thread>();
-    const plugin = runPlugin(saver, byBoth(shop.name, shop.settings, options), own.resolve);
-    const host = await shop.wiring.host(plugin, (local) => threads.storeOver(local));
+    const plugin = runPlugin(saver, byBoth(shop.name, shop.settings, options), own.resolve, () => [
+      model,
+      ...shop.models(),
+    ]);
+    const folder = shop.benches.beside(info.id);
+    const host = await shop.wiring.host(plugin, { folder, storeOver: (local) => threads.storeOver(local) });
     this.host = host;
     host.subscribe((event) => threads.publish(event));
     await host.call("host.configure", { options: { ...shop.options, trust: shop.settings.trust && !!options.trust } });
@@ -131,13 +139,13 @@ export class Job {
       thread: info.id,
       cwd,
       attended,
-      options: { ...threadOptions(options), model },
+      options: { ...threadOptions(shop.settings, options), model },
       resume: true,
     });
     return { host, threads, saver, thread: await own.promise };
   }
 
-  private async work({ host, saver, thread }: Opened): Promise<void> {
+  private async work({ host, threads, saver, thread }: Opened): Promise<void> {
     let failure: string | undefined;
     host.subscribe((event) => {
       if (event.type === "failure" && event.thread === thread.id) failure = event.error.message;
@@ -147,6 +155,7 @@ export class Job {
       if (failure || isUnfinished(thread.entries)) throw new Error(failure ?? "The turn's end could not be stored.");
       // A command such as /undo changes files outside any turn.
       if (!first) await deliver(saver, thread);
+      await threads.flush();
       const { done, next } = await this.pass.call("worker.finish", {});
       if (done) return;
       if (next) await host.call("thread.send", { ...next, thread: thread.id } as never);

@@ -1,10 +1,12 @@
 import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
+import type { ParamsOf } from "../../../protocol/methods.ts";
 import { Changes } from "../../../sdk/changes.ts";
 import { lane } from "../../../sdk/lane.ts";
+import type { Values } from "../../../store/settings-file.ts";
 import type { Store } from "../../../store/store.ts";
-import { EVENTS_MS, PASSED_ON, type SharedOperation } from "../sharing.ts";
+import { EVENTS_MS, PASSED_ON, type SharedOperation, SPENT } from "../sharing.ts";
 import type { Pass } from "./line.ts";
 
 const MOST_WAITING_EVENTS = 5000;
@@ -14,6 +16,9 @@ export class RemoteThreads {
   private readonly infos = new Map<string, ThreadInfo>();
   private readonly inOrder = lane();
   private events: Event[] = [];
+  /** What the threads have used, as far as it has been read, and those keys that the server has yet to be sent. */
+  private readonly spent = new Map<string, unknown>();
+  private unsent: Values = {};
   private timer?: Timer;
   /** The calls that have an intent and no result. */
   private readonly running = new Set<string>();
@@ -49,13 +54,36 @@ export class RemoteThreads {
   private ask<Result>(operation?: SharedOperation, ...args: unknown[]): Promise<Result> {
     const answer = this.inOrder(async () => {
       const events = this.events.splice(0);
+      const spent = this.unsent as ParamsOf<"worker.store">["spent"];
       clearTimeout(this.timer);
-      this.timer = undefined;
-      if (!operation && events.length === 0) return undefined;
+      [this.timer, this.unsent] = [undefined, {}];
+      if (!operation && events.length === 0 && Bun.deepEquals(spent, {})) return undefined;
       // The server may have had the events of a call that is repeated.
-      return this.pass.call("worker.store", { events, operation, args }, { events: [] });
+      return this.pass.call("worker.store", { events, spent, operation, args }, { events: [] });
     });
     return answer as Promise<Result>;
+  }
+
+  /** Sends what waits for a read or write to travel with. */
+  flush(): Promise<void> {
+    return this.ask();
+  }
+
+  /** For the thread's later attempts. */
+  keepOptions(options: Values): Promise<void> {
+    return this.ask("configure", this.own.id, options);
+  }
+
+  /** Without a `change` it only reads. Nobody else writes these keys while the pass holds, so one read is enough. */
+  private async countSpent<Value>(key: string, change?: (value: Value | undefined) => Value): Promise<Value> {
+    const { spent } = this;
+    const stored = spent.has(key) ? undefined : await this.ask("spent", SPENT.exec(key)?.groups?.thread, key);
+    if (!spent.has(key)) spent.set(key, stored ?? undefined);
+    if (change) {
+      this.unsent[key] = change(spent.get(key) as Value | undefined);
+      spent.set(key, this.unsent[key]);
+    }
+    return spent.get(key) as Value;
   }
 
   /** Writes no more once no call runs, which leaves the turn where another worker can go on with it. */
@@ -80,13 +108,19 @@ export class RemoteThreads {
     }
   }
 
-  /** Plugins keep their state on this machine, as they do its engines' queues. */
+  /** Plugins keep their state on this machine, as they do its engines' queues. Only what a run has spent goes with it. */
   storeOver(local: Store): Store {
     const { infos, own } = this;
     const nothing = async (): Promise<undefined> => undefined;
     const refuse = (): Promise<never> => Promise.reject(badUsage("A worker cannot do that. Ask the server."));
     // What the host keeps for whoever takes a thread over would stay here for ever, unread.
     const isKept = (key: string): boolean => !key.startsWith("host:");
+    const isShared = (key: string): boolean => infos.has(SPENT.exec(key)?.groups?.thread ?? "");
+    const isServers = (): Promise<boolean> =>
+      local.findThread(own.id).then(
+        () => true,
+        () => false,
+      );
     return {
       holder: local.holder,
       createThread: async (info) => {
@@ -120,9 +154,14 @@ export class RemoteThreads {
       heldBy: async () => [],
       served: async () => [],
       lapseLeases: (holder) => local.lapseLeases(holder),
-      getState: (key) => local.getState(key),
+      getState: (key) => (isShared(key) ? this.countSpent(key) : local.getState(key)),
       listState: (prefix) => local.listState(prefix),
-      updateState: async (key, change) => (isKept(key) ? local.updateState(key, change) : change(undefined)),
+      updateState: async (key, change) => {
+        if (!isShared(key)) return isKept(key) ? local.updateState(key, change) : change(undefined);
+        // The days count for this machine's own limit and report too.
+        if (SPENT.exec(key)?.groups?.day && !(await isServers())) await local.updateState(key, change);
+        return this.countSpent(key, change);
+      },
       close: () => {
         clearTimeout(this.timer);
         return local.close();

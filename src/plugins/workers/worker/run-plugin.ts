@@ -1,9 +1,10 @@
 import type { Thread } from "../../../agent/thread.ts";
 import type { Wrappers } from "../../../agent/turn.ts";
 import { latest } from "../../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../../protocol/errors.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import type { Plugin } from "../../../sdk/plugin.ts";
+import { modelFor } from "../serving.ts";
 import { workersSettings } from "../settings.ts";
 import type { Saver } from "./saver.ts";
 
@@ -20,8 +21,27 @@ export async function deliver(saver: Saver, thread: Thread): Promise<void> {
   if (text) await thread.append({ kind: "notice", data: { level: "info", text } });
 }
 
+/** A thread that went on with any other model would wait for a worker that has it. */
+function requireOffered(models: string[], name?: string): void {
+  if (!modelFor({ models }, name))
+    throw badUsage(`This worker does not offer ${name}. It has ${oneLine([...new Set(models)].join(", "), 300)}.`);
+}
+
+/** That of its agent or its worker, if the user has named none. A thread that is resumed takes none by itself. */
+async function beginInMode(thread: Thread): Promise<void> {
+  const { mode } = thread.settings;
+  if (mode && (await thread.history()).every(({ kind }) => kind !== "mode" && kind !== "user"))
+    await thread.append({ kind: "mode", data: { mode } });
+}
+
 /** What makes an ordinary host that of a remote run. `opened` is given the run's own thread. */
-export function runPlugin(saver: Saver, judge: Wrappers["judge"], opened: (thread: Thread) => void): Plugin {
+export function runPlugin(
+  saver: Saver,
+  judge: Wrappers["judge"],
+  opened: (thread: Thread) => void,
+  offered: () => string[],
+): Plugin {
+  let own: Thread | undefined;
   let warned = false;
   const warn = (thread: Thread, error: unknown): void => {
     const text = `A checkpoint did not reach the server. ${toFailure(error).message}`;
@@ -33,9 +53,20 @@ export function runPlugin(saver: Saver, judge: Wrappers["judge"], opened: (threa
     settings: workersSettings,
     setup: () => ({
       judge,
-      // The address in the thread's entries is another machine's.
-      connect: (search, next) => next({ ...search, known: { ...search.known, own: undefined } }),
-      open: async (thread) => void (thread.parent || opened(thread)),
+      async connect(search, next) {
+        const models = search.settings === own?.settings && offered();
+        if (models) requireOffered(models, search.settings.model);
+        // The address in the thread's entries is another machine's.
+        const model = await next({ ...search, known: { ...search.known, own: undefined } });
+        if (models) requireOffered(models, model.info.id);
+        return model;
+      },
+      async open(thread) {
+        if (thread.parent) return;
+        own = thread;
+        await beginInMode(thread);
+        opened(thread);
+      },
       // The fleet that they would reach is the worker's machine's.
       limitTools: async () => (tool) => !tool.startsWith("fleet"),
       async propose(proposal, next) {

@@ -47,8 +47,9 @@ export async function startWorker(
   const line = new Line(server, await storage.update<string>(`worker:${name}`, (id) => id ?? shortId(20)));
   const say = (text: string): void => dialog.warn(text);
   const { artifacts } = await context.threads();
-  const shop = { name, line, benches: new Benches(folder, given.env), artifacts, wiring, settings, options, say };
-  const worker = new Worker(shop, offer, async ({ temporal }, taking) => {
+  const benches = new Benches(folder, given.env);
+  const shop = { name, line, benches, artifacts, wiring, settings, options, say, models: () => worker.offer.models };
+  const worker: Worker = new Worker(shop, offer, async ({ temporal }, taking) => {
     // The server may know Temporal by an address that only it can reach.
     const address = settings.temporal ?? temporal.address;
     const poller = await openPoller({ ...temporal, address, folder: context.folder, env }, taking);

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { AUTO_MEANS, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../../client/approval.ts";
+import { autoMeans, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../../client/approval.ts";
 import type { Args, Choice, Entry, EntryKinds, Form } from "../../../../protocol/entries.ts";
 import { printable } from "../../../../protocol/text.ts";
 import { Diff } from "../content/diff.tsx";
@@ -10,12 +10,14 @@ import { ArgumentFields } from "./arguments.tsx";
 import { AnswerButton, Exposed, Frame, Lasting } from "./frame.tsx";
 import { type Answering, Editor, NoteField, Opens, Refusal, type Reply, type Writing } from "./writing.tsx";
 
-function Grants({ grants, lasting, offersAuto }: EntryKinds["question"]): JSX.Element {
+function Grants(asked: EntryKinds["question"]): JSX.Element {
+  const { grants, lasting, offersAuto, threadOnly } = asked;
+  const answers = threadOnly ? "“For this thread” allows " : "“For this thread” and “always” allow ";
   return (
     <div class="ask-grants faint small">
       {grants.length > 0 && (
         <p>
-          {lasting ? "A yes allows " : "“For this thread” and “always” allow "}
+          {lasting ? "A yes allows " : answers}
           {grants.map((rule, at) => [
             at > 0 && ", ",
             ruleInWords(rule) ?? (
@@ -27,7 +29,7 @@ function Grants({ grants, lasting, offersAuto }: EntryKinds["question"]): JSX.El
           .
         </p>
       )}
-      {offersAuto && <p>{AUTO_MEANS}</p>}
+      {offersAuto && <p>{autoMeans(asked)}</p>}
     </div>
   );
 }
