@@ -18,7 +18,7 @@ export const writing = (path: string, content = "x\n"): Step => ["write", { path
 export function planners(latencyMs = 0) {
   const gates = new Map<string, { reached: number; opened: PromiseWithResolvers<void> }>();
   const gate = (name: string) => gates.getOrInsert(name, { reached: 0, opened: Promise.withResolvers() });
-  const model = (id?: string) =>
+  const model = (id?: string, traits = {}) =>
     modelServer(
       async ({ messages }) => {
         const at = messages.findLastIndex(({ role, content }) => role === "user" && /^plan \[/m.test(content));
@@ -36,7 +36,7 @@ export function planners(latencyMs = 0) {
         }
         return "Done.";
       },
-      { slots: 16, id },
+      { slots: 16, id, ...traits },
     );
   return {
     model,
@@ -51,6 +51,8 @@ interface WorkerOptions {
   url?: string;
   env?: Record<string, string>;
   settings?: object;
+  /** Of its model server. */
+  traits?: object;
 }
 
 /** The compiled program as a server with a repository, and as workers that each have a home and a model of their own. */
@@ -73,9 +75,9 @@ export async function crew(
 
   async function worker(
     name: string,
-    { flags = ["--yes"], model: id, url = server.url, env, settings }: WorkerOptions = {},
+    { flags = ["--yes"], model: id, url = server.url, env, settings, traits }: WorkerOptions = {},
   ) {
-    const model = models.model(id);
+    const model = models.model(id, traits);
     const own = project({}, [model.url]);
     await providePackages(join(own.home, "workers"));
     if (settings) await Bun.write(join(own.home, "settings.json"), JSON.stringify(settings));

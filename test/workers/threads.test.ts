@@ -142,12 +142,12 @@ test("a message that an interrupt left waits through a command, and one that is 
 
 test("--max-cost holds across workers, and the server's report has what a run has used", async () => {
   await using c = await crew(temporal.address);
-  const settings = { prices: { scripted: { input: 1000, output: 1000 } } };
-  const one = await c.worker("one", { settings });
+  const dear = { settings: { prices: { scripted: { input: 1000, output: 1000 } } }, traits: { plain: true } };
+  const one = await c.worker("one", dear);
   const { thread } = await c.queue("a", plan("Dear."), { maxCost: 0.01 });
   await c.wait("a");
   await one.end("SIGTERM");
-  const two = await c.worker("two", { settings });
+  const two = await c.worker("two", dear);
   await c.send("a", plan("More."));
   await c.wait("a");
   expect([(await c.all("a", "end")).at(-1).error?.code, two.model.requests.length]).toEqual(["cost_limit", 0]);
@@ -168,18 +168,19 @@ test("a command has its own checkout and git, and nothing else of the worker's",
     "a",
     plan(
       running("echo new > b.txt; git add b.txt; git commit -qm Mine; git log --format=%s; git status --short"),
-      running("sh -c 'find ../../../../../.. -type f | grep -v \"^.*/$(basename $(dirname $PWD))/checkout/\"; env'"),
+      writing("look.sh", 'find "$HEARTH_HOME" -type f -not -path "$PWD/*"; env\n'),
+      running("sh look.sh; rm look.sh"),
       running(`echo ${key} ${one.token}`),
       ["read", { path: "../checkout.saved/config" }],
     ),
     { approvalTimeout: 1 },
   );
-  await c.wait("a");
-  const [git, seen, echoed, read] = await c.all("a", "result");
+  await until(async () => (await c.all("a", "end")).length);
+  const [git, , seen, echoed, read] = await c.all("a", "result");
   expect(git.text.trim()).toBe(c.git("log --format=%s hearth/a"));
   expect(git.text).toStartWith("Mine");
-  expect(seen.text).toContain("TEMPORAL_TLS=");
-  expect(seen.text).not.toMatch(/\.\.\/|HEARTH_TOKEN|TEMPORAL_API_KEY/);
+  expect(seen.text).toContain(`HEARTH_HOME=${one.home}`);
+  expect(seen.text).not.toMatch(/^\/|HEARTH_TOKEN|TEMPORAL_API_KEY/m);
   expect(echoed.text).toContain("[hidden: TEMPORAL_API_KEY] [hidden: HEARTH_TOKEN]");
   expect(read.status).toBe("refused");
   // Its package caches go when its checkout does.
