@@ -97,11 +97,13 @@ export class Custody {
     const { services, peers } = this;
     const { role } = services;
     if (role.url) return { url: role.url };
+    const servers = (): Promise<typeof import("./peers/server.ts")> => import("./peers/server.ts");
+    if (await services.registry.place(thread)) return { url: (await (await servers()).serverOf(peers, services)).url };
     const session = await this.sessions.get(thread);
     const { id, entries } = session.thread;
     if (session.parent) throw new HearthError("usage", "A task goes with its parent. Detach that.");
     if (!entries.some(({ kind }) => kind === "user")) throw new HearthError("usage", "There is nothing to detach yet.");
-    const { server, url } = await (await import("./peers/server.ts")).serverOf(peers, services);
+    const { server, url } = await (await servers()).serverOf(peers, services);
     await session.fence();
     const handover = this.handOver(session, server);
     this.handovers.set(

@@ -91,7 +91,8 @@ export class Router {
     const { sessions, custody } = this;
     this.peers.open();
     const thread = (await sessions.find(opening))?.id;
-    const place = await this.services.registry.place(thread, opening.options);
+    const { registry, role } = this.services;
+    const place = await registry.place(thread, thread ? opening.options : { ...role.options, ...opening.options });
     if (place) return this.openAt(place, { ...opening, thread });
     if (!thread) return sessions.open(opening);
     const params = { ...opening, thread };
@@ -111,8 +112,12 @@ export class Router {
   }
 
   private async openAt(place: Placement, opening: Opening): Promise<Opened> {
-    const opened = (await place("thread.open", opening)) as Opened;
-    if (this.services.role.url) return opened;
+    const { role, settings } = this.services;
+    if (role.url) return (await place("thread.open", opening)) as Opened;
+    // The place knows the server's flags, and not this host's.
+    const flags = opening.thread ? settings.lasting(role.options) : role.options;
+    const options = opening.thread && !opening.options ? undefined : settings.stacked(flags, opening.options ?? {});
+    const opened = (await place("thread.open", { ...opening, options })) as Opened;
     await this.custody.join(opened.info.id, opening, opened.settings);
     await this.custody.relays.update(opened.info.id);
     return opened;

@@ -37,7 +37,7 @@ function standInWorkers() {
           thread.emit({ type: "status", status: { topic: "worker", label } });
         };
         options.push(thread.options);
-        stand({ state: "queued", why: "No worker is there." }, "Queued");
+        stand({ state: "queued", why: "No worker is running." }, "Queued");
         await Promise.race([come.promise, new Promise((ended) => turn.signal.addEventListener("abort", ended))]);
         stand({ state: "running", worker: "gpu1" }, "on gpu1");
         const branch = `hearth/${thread.id}`;

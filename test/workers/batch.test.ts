@@ -21,7 +21,7 @@ test("a batch waits for a worker, outlives a killed server, and gives a branch f
   const queued = await batch("--no-wait");
   expect([queued.code, queued.stderr]).toEqual([
     1,
-    expect.stringMatching(/^Line 2: It is not JSON.*No worker is there/s),
+    expect.stringMatching(/^Line 2: It is not JSON.*No worker is running/s),
   ]);
 
   const waiting = batch("--json");

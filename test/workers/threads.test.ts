@@ -3,6 +3,7 @@ import { afterAll, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { crew, plan, type Step, writing } from "../support/crew.ts";
+import { editor } from "../support/editor.ts";
 import { until } from "../support/program.ts";
 import { watch } from "../support/served.ts";
 import { startTemporal } from "../support/temporal.ts";
@@ -18,23 +19,51 @@ test("the terminal says where the text goes, offers nothing lasting, and follows
   await using c = await crew(temporal.address);
   await using t = terminal(c.place, ["--remote"], { columns: 140 });
   await t.sees("sent to a worker · build");
+  await t.send("Never mind");
+  await t.sees("No worker is running");
+  t.press(KEY.escape);
+  await t.sees("─\n› Never mind");
+  await t.loses("No worker is running");
+  t.press(KEY.ctrl("u"));
+  await t.sees(IDLE);
   await t.send(plan(writing("b.txt"), "Written."));
   await t.sees("No worker is running");
   await c.worker("one");
   expect(await t.sees(READY)).toMatch(/Yes, for this thread\n.*Yes, and turn on auto/);
   t.press(KEY.enter);
   await t.sees(/sent to worker one · build · hearth\//);
-  await until(async () => /no threads +http/.test((await c.hearth("threads", "running")).stdout));
+  await until(async () => (await c.call("host.list", {})).every(({ threads }) => threads.length === 0));
   await t.send(plan({ gate: "g" }, "Again."));
   await c.reached("g");
   await t.sees("build · on one · scripted");
   c.open("g");
   await t.sees(/\n +Again\./);
   await t.sees(IDLE);
+  t.paste("/detach");
+  await t.sees("› /detach");
+  t.press(KEY.enter);
+  expect(await t.child.exited).toBe(0);
 
   const [{ id }] = await c.call("thread.list", {});
   const { events } = await watch(c.client, id);
   await until(() => events.some((event) => event.status?.place?.away.includes("worker one")));
+});
+
+test("an editor's threads go to workers with the flags that Hearth was started with", async () => {
+  await using c = await crew(temporal.address, { silence: 600 });
+  await c.worker("one");
+  await using e = await editor(c.place, ["--remote", "--allow", "edit(free)"]);
+  e.decide = () => "Yes, once";
+  const session = await e.session();
+  expect(await session.prompt(plan(writing("free"), writing("asked"), "Edited."))).toBe("end_turn");
+  expect(e.asked).toHaveLength(1);
+  expect(JSON.stringify(e.asked)).not.toContain("always allow");
+  const [{ branch }] = await c.call("workers.runs", { threads: [session.sessionId] });
+  expect(c.git(`ls-tree --name-only ${branch}`)).toBe("a.txt\nasked\nfree");
+  const stopped = session.prompt(plan({ gate: "never" }));
+  await c.reached("never");
+  await session.cancel();
+  expect(await stopped).toBe("cancelled");
 });
 
 test("an answer or a command holds for the thread on any worker, and leaves the worker's settings alone", async () => {
@@ -51,7 +80,7 @@ test("an answer or a command holds for the thread on any worker, and leaves the 
     await c.call("thread.answer", { thread, question: id, decision });
     await until(async () => (await c.all("a", "answer")).length > asked);
   }
-  await c.wait("a");
+  await c.call("thread.wait", { thread });
   await command(c, thread, "system", "Be brief.");
   await expect(command(c, thread, "local-only")).rejects.toThrow("cannot be local-only");
   await expect(command(c, thread, "modelcfg", "temperature 0.3")).rejects.toThrow("the worker's machine");
@@ -73,7 +102,7 @@ test("an answer or a command holds for the thread on any worker, and leaves the 
 });
 
 test("a run has its mode, its server's rules, and only the rights that it was last opened with", async () => {
-  await using c = await crew(temporal.address, { flags: ["--deny", "edit(never)"] });
+  await using c = await crew(temporal.address, { silence: 600, flags: ["--deny", "edit(never)"] });
   const { thread } = await c.queue("a", undefined, { mode: "plan" });
   // No worker is needed for that.
   await c.call("thread.mode", { thread, mode: "chat" });
@@ -95,7 +124,7 @@ test("a run has its mode, its server's rules, and only the rights that it was la
 });
 
 test("a goal can be given to a thread that has had turns, by command or by flag", async () => {
-  await using c = await crew(temporal.address);
+  await using c = await crew(temporal.address, { silence: 600 });
   await c.worker("one");
   const { thread } = await c.queue("a", plan("First."), { goalTurns: 1 });
   await c.wait("a");
@@ -121,7 +150,7 @@ test("a goal can be given to a thread that has had turns, by command or by flag"
 });
 
 test("a message that an interrupt left waits through a command, and one that is taken back leaves the queue", async () => {
-  await using c = await crew(temporal.address);
+  await using c = await crew(temporal.address, { silence: 600 });
   const { thread } = await c.queue("a");
   await c.call("thread.send", { thread, text: "Never mind." });
   await c.call("thread.withdraw", { thread });
@@ -158,7 +187,7 @@ test("--max-cost holds across workers, and the server's report has what a run ha
 });
 
 test("a command has its own checkout and git, and nothing else of the worker's", async () => {
-  await using c = await crew(temporal.address);
+  await using c = await crew(temporal.address, { silence: 600 });
   const key = "a-key-for-temporal-alone";
   // With a key, TLS is on unless it is turned off.
   const one = await c.worker("one", { env: { TEMPORAL_API_KEY: key, TEMPORAL_TLS: "false" } });
@@ -185,4 +214,18 @@ test("a command has its own checkout and git, and nothing else of the worker's",
   expect(read.status).toBe("refused");
   // Its package caches go when its checkout does.
   expect(readdirSync(one.home)).not.toContain("sandbox");
+});
+
+test("a worker on the server's own machine counts what a run and its subagent use once", async () => {
+  await using c = await crew(temporal.address, { silence: 600 });
+  using model = c.model();
+  const worker = c.place.start(["worker", "--yes"], { env: { HEARTH_ENGINES: JSON.stringify([model.url]) } });
+  try {
+    const { thread } = await c.queue("a", plan(["task", { prompt: plan("It is 1.") }], "Told."));
+    await c.wait("a");
+    await c.call("thread.wait", { thread });
+    expect((await c.call("usage.report", {})).threads).toMatchObject([{ thread, requests: 3 }]);
+  } finally {
+    worker.kill("SIGKILL");
+  }
 });

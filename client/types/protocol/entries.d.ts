@@ -207,6 +207,8 @@ export interface EntryKinds {
         offersAuto: boolean;
         /** A yes holds for the folder: `once` is taken as `always`. */
         lasting?: boolean;
+        /** The thread runs on a worker, so `always` is taken as `thread`, and `auto` is for the thread too. */
+        threadOnly?: boolean;
         form?: Form;
         from?: Asker;
     };

@@ -7,7 +7,7 @@ const remote = { options: { remote: true } };
 test("a remote member says why it waits, where it runs, and which branch has its work", async () => {
   await using it = await batches();
   const spawned = await it.run("spawn", ["hold"], { ...remote, flags: { name: "far" } });
-  expect(spawned).toMatchObject({ text: `Queued far for a worker, from ${it.cwd}`, remark: "No worker is there." });
+  expect(spawned).toMatchObject({ text: `Queued far for a worker, from ${it.cwd}`, remark: "No worker is running." });
   expect(await it.member("far")).toMatchObject({ remote: true, state: "working", detail: "Queued" });
   it.workers.come();
   await it.seen(({ members }) => members[0].detail === "on gpu1");

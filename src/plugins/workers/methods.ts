@@ -100,7 +100,7 @@ const internal = {
     {
       ...attempt,
       events: z.array(z.looseObject({ type: text, thread: text })),
-      spent: z.optional(z.record(text, z.union([total, z.array(total)]))),
+      spent: z.optional(z.record(text, z.optional(z.union([total, z.array(total)])))),
       operation: z.optional(text),
       args: z.optional(z.array(z.unknown())),
     },

@@ -83,7 +83,7 @@ describe.concurrent("a batch", () => {
     expect([outcomes(queued), queued.failed, queued.stopped]).toEqual([["queued", "queued"], false, false]);
     expect(queued.data.tasks[0].name).toMatch(/^jobs-1-\w+$/);
     const waiting = it.batch(undefined, {}, REMOTE);
-    await until(() => it.told.includes("Queued: No worker is there.") && it.workers.options.length === 2);
+    await until(() => it.told.includes("Queued: No worker is running.") && it.workers.options.length === 2);
     expect(it.workers.options.map(({ label }) => label)).toEqual([["gpu", "big"], ["gpu"]]);
     it.workers.come();
     const { data } = await waiting;
