@@ -35,16 +35,19 @@ test("the terminal says where the text goes, offers nothing lasting, and follows
   await until(async () => (await c.call("host.list", {})).every(({ threads }) => threads.length === 0));
   await t.send(plan({ gate: "g" }, "Again."));
   await c.reached("g");
-  await t.sees("build · on one · scripted");
+  await t.sees(/on one · remote|remote · on one/);
+  t.press(KEY.ctrl("d"));
+  await t.child.exited;
   c.open("g");
-  await t.sees(/\n +Again\./);
-  await t.sees(IDLE);
-  t.paste("/detach");
-  await t.sees("› /detach");
-  t.press(KEY.enter);
-  expect(await t.child.exited).toBe(0);
 
   const [{ id }] = await c.call("thread.list", {});
+  await c.call("thread.wait", { thread: id });
+  await using again = terminal(c.place, ["--resume", id], { columns: 140 });
+  await again.sees(/\n +Again\..*sent to worker one/s);
+  again.paste("/detach");
+  await again.sees("› /detach");
+  again.press(KEY.enter);
+  expect(await again.child.exited).toBe(0);
   const { events } = await watch(c.client, id);
   await until(() => events.some((event) => event.status?.place?.away.includes("worker one")));
 });

@@ -40,7 +40,7 @@ export class Relays {
     const isPlaced = peer && (await registry.place(thread));
     this.stop(thread);
     await feed.catchUp(thread);
-    if (peer) this.start(thread, peer, isPlaced ? "" : `in process ${holder.pid}`);
+    if (peer) this.start(thread, peer, isPlaced ? "remote" : `in process ${holder.pid}`);
   }
 
   /** `where` is shown while the thread is at work. */
@@ -67,7 +67,7 @@ export class Relays {
         this.running.delete(thread);
         watch[Symbol.dispose]();
         following.then((stop) => stop?.());
-        if (shown === undefined) return;
+        if (!shown) return;
         show();
         feed.publish({ type: "draft", thread, text: "", reasoning: "" });
       },
