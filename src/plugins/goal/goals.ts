@@ -12,11 +12,7 @@ import { DEFAULT_LIMITS } from "./settings.ts";
 import { type Goal, goalOf, unfinishedGoal } from "./state.ts";
 import { taskFileOf } from "./tasks.ts";
 import { describe, release, showStatus, unfinishedText } from "./telling.ts";
-
-/** A goal that the user has asked for. The next turn takes it up; one that is `typed` waits for the message that its command gave. */
-export interface Wish extends Pick<Goal, "objective" | "verify" | "file"> {
-  typed: boolean;
-}
+import { type Wish, Wishes } from "./wishes.ts";
 
 const ENDED = "You ended the goal.";
 const PAUSED = "You paused the goal. /goal resume goes on.";
@@ -25,22 +21,25 @@ const NO_GOAL = "There is no goal. Start one with: /goal TEXT [--verify COMMAND]
 /** Starts, resumes and steers the goals of a host's threads. */
 export class Goals {
   private readonly reminded = new WeakSet<Thread>();
+  readonly wishes: Wishes;
 
   constructor(
     private readonly context: PluginContext,
     private readonly runs: WeakMap<Thread, Run>,
-    private readonly wishes: WeakMap<Thread, Wish>,
-  ) {}
+  ) {
+    this.wishes = new Wishes(context);
+  }
 
-  wish(thread: Thread, text: string, verify?: string, typed = false): void {
+  async wish(thread: Thread, text: string, verify?: string, typed = false): Promise<void> {
     const objective = text.trim();
     if (!objective || verify?.trim() === "")
       throw new HearthError("usage", objective ? "--verify needs a command." : "Say what the goal is.");
-    this.wishes.set(thread, { objective, verify, typed, file: taskFileOf(thread.cwd, objective) });
+    await this.wishes.add(thread, { objective, verify, typed, file: taskFileOf(thread.cwd, objective) });
   }
 
   async turn(turn: Turn, next: (turn: Turn) => Promise<void>): Promise<void> {
     const { thread } = turn;
+    await this.wishes.catchUp(thread);
     const earlier = unfinishedGoal(thread.entries);
     const wish = this.takeWish(thread, earlier);
     const kept = !wish || wish.objective === earlier?.objective ? earlier : undefined;
@@ -62,6 +61,7 @@ export class Goals {
     this.runs.set(thread, run);
     try {
       await run.record(kept ? change : { ...goal });
+      if (wish) await this.wishes.remove(thread);
       if (wish && earlier) await announce(thread, earlier, !!kept);
       await run.around(() => new Pursuit(run, this.context, next).toEnd());
     } finally {
@@ -73,13 +73,16 @@ export class Goals {
   remind(thread: Thread): void {
     const goal = unfinishedGoal(thread.entries);
     showStatus(thread, goal);
-    if (!goal || this.reminded.has(thread) || this.wishes.has(thread)) return;
+    if (!goal || this.reminded.has(thread) || this.wishes.get(thread)) return;
     this.reminded.add(thread);
     thread.emit({ type: "toast", level: "info", text: unfinishedText(goal) });
   }
 
   async command(thread: Thread, typed: string): CommandResult {
     const text = typed.trim();
+    // No turn waits with a wish that is only stored, and the command may then hold the thread itself.
+    const mayWait = !!this.wishes.get(thread);
+    if (!this.runs.has(thread)) await this.wishes.catchUp(thread);
     const run = this.runs.get(thread);
     if (!text) {
       const shown = run ? { ...run.goal, spent: run.spent } : goalOf(thread.entries);
@@ -97,27 +100,28 @@ export class Goals {
     if (!goal) throw new HearthError("usage", NO_GOAL);
     if (verb === "verify") throw new HearthError("usage", "Name the command: /goal verify COMMAND");
     if (verb === "resume") return run ? "The goal is running." : this.begin(thread, goal.objective, goal.verify);
-    return this.halt(thread, verb === "stop");
+    return this.halt(thread, verb === "stop", mayWait);
   }
 
   private async setVerify(thread: Thread, verify: string): CommandResult {
     const [run, wish] = [this.runs.get(thread), this.wishes.get(thread)];
     const data = { verify, passed: null };
     if (run) await run.record(data);
-    else if (wish) wish.verify = verify;
+    else if (wish) await this.wishes.add(thread, { ...wish, verify });
     else await thread.append({ kind: "goal", data }, { sync: true });
     return `The goal is done when \`${oneLine(verify)}\` exits 0.`;
   }
 
-  private async halt(thread: Thread, forGood: boolean): CommandResult {
+  private async halt(thread: Thread, forGood: boolean, mayWait: boolean): CommandResult {
     const run = this.runs.get(thread);
     if (run) {
       run.halt(forGood ? new Stop("goal_dropped", ENDED) : new Stop("goal_paused", PAUSED));
       return undefined;
     }
     // Its turn is still waiting, as for a model to load.
-    if (this.wishes.delete(thread)) {
-      await this.context.host.call("thread.interrupt", { thread: thread.id });
+    if (this.wishes.get(thread)) {
+      await this.wishes.remove(thread);
+      if (mayWait) await this.context.host.call("thread.interrupt", { thread: thread.id });
       return "The goal does not start.";
     }
     if (!forGood) return "The goal is not running.";
@@ -127,17 +131,17 @@ export class Goals {
   }
 
   private async begin(thread: Thread, objective: string, verify?: string): CommandResult {
-    this.wish(thread, objective, verify, true);
+    await this.wish(thread, objective, verify, true);
     return { send: goalMessage(objective) };
   }
 
-  private takeWish(thread: Thread, earlier?: Goal): Wish | undefined {
+  private takeWish(thread: Thread, earlier?: Goal): Omit<Wish, "after"> | undefined {
     const wish = this.wishes.get(thread);
     const turn = lastTurn(thread.entries);
     const messages = turn.flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
     if (wish && (!wish.typed || messages.some((text) => text.startsWith(goalMessage(""))))) {
-      this.wishes.delete(thread);
-      return thread.redacted(wish);
+      this.wishes.take(thread);
+      return wish;
     }
     // A message that a crash left in the inbox goes first, and may have used up the wish that was meant for this one.
     return earlier && messages.includes(goalMessage(earlier.objective)) ? { ...earlier, typed: true } : undefined;

@@ -15,6 +15,9 @@ declare module "../../store/settings-table.ts" {
   }
 }
 
+/** Where the goal that a thread has been given is stored until it begins. */
+export const wishKey = (thread: string): string => `wish:${thread}`;
+
 export const DEFAULT_LIMITS = { goalTurns: 100, goalUnchanged: 2 };
 const UNIT_SECONDS: Record<string, number> = { "": 1, s: 1, m: 60, h: 3600 };
 /** A timer cannot be set for much longer. */
