@@ -8,6 +8,7 @@ import type { Services } from "./services.ts";
 /** Runs the plugins' residents if this host is the server, and else takes their calls there. */
 export class Residents {
   private readonly running = new Map<Resident, Promise<Running>>();
+  private readonly closed = new Set<Resident>();
   private readonly ending = new AbortController();
   /** Not for a face that keeps asking, which would bring back a server that the user has ended. */
   private startsUnasked = true;
@@ -33,11 +34,23 @@ export class Residents {
 
   private async call(resident: Resident, name: string, params: unknown, gone?: AbortSignal): Promise<unknown> {
     const { services, peers } = this;
-    if (services.role.url) return (await this.start(resident)).handlers[name]?.(params, gone);
+    if (services.role.url) return this.answer(resident, name, params, gone);
     const { runningServer, serverOf } = await import("./peers/server.ts");
     const found = await (this.startsUnasked ? serverOf(peers, services) : runningServer(peers));
     if (!found) throw new HearthError("disconnected", "The server has ended.");
     return found.server.call(name as never, params as never);
+  }
+
+  /** One that has closed knows nothing any more, and what fails as the server ends may succeed with the next. */
+  private async answer(resident: Resident, name: string, params: unknown, gone?: AbortSignal): Promise<unknown> {
+    const { signal } = this.ending;
+    try {
+      const { handlers } = await this.start(resident);
+      if (this.closed.has(resident)) throw signal.reason;
+      return await handlers[name]?.(params, gone);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    }
   }
 
   /** Whether it had to start one. */
@@ -68,10 +81,12 @@ export class Residents {
   /** The later ones first, since they call the earlier ones. */
   async close(): Promise<void> {
     this.ending.abort(new HearthError("disconnected", "The server is ending."));
-    for (const resident of this.all.reverse())
+    for (const resident of this.all.reverse()) {
+      this.closed.add(resident);
       await this.running
         .get(resident)
         ?.then((running) => running.close?.())
         .catch(() => {});
+    }
   }
 }
