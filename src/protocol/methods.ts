@@ -292,7 +292,7 @@ export const coreMethods = {
     "local",
   ),
   "host.serve": method<{ started: boolean }>()(
-    "Start this machine's server with these flags, unless one runs. From then on, no other call of this host starts one.",
+    "Start this machine's server, unless one runs: with `flags` as the user's own, and else on demand. From then on, no other call of this host starts one.",
     { flags: z.optional(z.array(text)) },
     "local",
   ),

@@ -42,8 +42,8 @@ test("over MCP, a terminal that the user has permitted runs, but not in plan mod
   expect(await planning.use("spawn", { cli: "shell" })).toContain("In plan mode");
 });
 
-test("a wait whose server does not come back starts one", async () => {
-  await using f = await fleetProgram();
+test("a wait whose server was started on demand, and does not come back, starts one", async () => {
+  await using f = await fleetProgram(["--on-demand"]);
   const spawning = f.fleet("spawn", "hold", "--wait");
   await until(() => f.model.requests.length === 1);
   await f.endServer("SIGTERM");

@@ -63,7 +63,6 @@ test("100 runs on three workers each end once, while a worker, the server and Te
   const book = ledger();
   const file = join(scratch(), "tasks.jsonl");
   writeFileSync(file, TASKS.map((name) => JSON.stringify({ name, prompt: `Do task ${name}.` })).join("\n"));
-  let batch: ReturnType<typeof c.place.start>;
 
   const begun: string[] = [];
   const kills: Promise<unknown>[] = [];
@@ -74,11 +73,8 @@ test("100 runs on three workers each end once, while a worker, the server and Te
       book.letGo();
     },
     async [KILLS.server]() {
-      // It would start a server of its own if this one were slow to come back.
-      batch.kill("SIGSTOP");
       await c.endServer("SIGKILL");
       await c.startServer();
-      batch.kill("SIGCONT");
     },
     [KILLS.temporal]: () => temporal.restart("SIGKILL"),
   };
@@ -101,7 +97,7 @@ test("100 runs on three workers each end once, while a worker, the server and Te
   );
 
   async function runBatch() {
-    batch = c.place.start(["fleet", "batch", file, "--remote", "--yes", "--json", "--cwd", c.cwd]);
+    const batch = c.place.start(["fleet", "batch", file, "--remote", "--yes", "--json", "--cwd", c.cwd]);
     const [stdout, stderr, code] = await Promise.all([batch.stdout.text(), batch.stderr.text(), batch.exited]);
     if (!stdout) throw new Error(stderr);
     return { ...JSON.parse(stdout), code };

@@ -11,7 +11,7 @@ import type { Peer } from "./socket.ts";
 const START_MS = 15_000;
 const POLL_MS = 10;
 
-const ANY_PORT = ["--host", "127.0.0.1", "--port", "0"];
+const ON_DEMAND = ["--on-demand"];
 
 type Server = { server: Peer; url: string; started?: boolean };
 
@@ -32,7 +32,7 @@ export async function runningServer(peers: Peers): Promise<Server | undefined> {
 }
 
 /** The server of this data folder. If none runs, one is started that outlives this process. */
-export async function serverOf(peers: Peers, { paths, env }: Services, flags = ANY_PORT): Promise<Server> {
+export async function serverOf(peers: Peers, { paths, env }: Services, flags = ON_DEMAND): Promise<Server> {
   const known = await runningServer(peers);
   if (known) return known;
   using _ = await awaitLock(join(paths.data, "serve.lock"));
@@ -53,11 +53,14 @@ export async function serverOf(peers: Peers, { paths, env }: Services, flags = A
   });
   closeSync(log);
   child.unref();
-  for (const end = performance.now() + START_MS; child.exitCode === null && performance.now() < end; ) {
+  for (const end = performance.now() + START_MS; performance.now() < end; await Bun.sleep(POLL_MS)) {
+    // It also ends when the user's own server was quicker.
+    const hasEnded = child.exitCode !== null || child.signalCode !== null;
     const started = await runningServer(peers);
-    if (started) return { ...started, started: true };
-    await Bun.sleep(POLL_MS);
+    if (started) return { ...started, started: !hasEnded };
+    if (hasEnded) break;
   }
   child.kill();
-  throw new HearthError("no_server", `The server did not start. ${oneLine(readFileSync(logFile, "utf8"), 300)}`);
+  const said = readFileSync(logFile, "utf8").replace(/^hearth: /, "");
+  throw new HearthError("no_server", `The server did not start. ${oneLine(said, 400)}`);
 }

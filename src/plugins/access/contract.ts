@@ -46,6 +46,17 @@ export interface Listening {
   tailscale: boolean;
   /** Where the owner finds the token: a file, or the variable. */
   tokenSource: string;
+  /** A command has started it because it needed a server. Any other is the user's own, or a service manager's. */
+  onDemand: boolean;
+}
+
+/** The server that runs, or else the last one that did. */
+export interface LastServer {
+  pid: number;
+  port: number;
+  onDemand: boolean;
+  /** Other machines could reach it. */
+  shared: boolean;
 }
 
 export interface AccessSettings {
@@ -56,6 +67,7 @@ export interface AccessSettings {
   publicUrl?: string;
   tailscale: boolean;
   insecure: boolean;
+  onDemand: boolean;
   readOnly: boolean;
 }
 
@@ -91,6 +103,7 @@ declare module "../../protocol/methods.ts" {
     /** Makes this process the one server of its data folder, and says how it is to listen. */
     "access.claim": Method<{ options?: Record<string, unknown> }, Listening>;
     "access.keepPort": Method<{ port: number }, void>;
+    "access.lastServer": Method<Record<string, never>, LastServer | undefined>;
     /** Puts the address on the user's tailnet until this host closes, and gives its URL there. */
     "access.tailscale": Method<{ url: string }, string>;
   }

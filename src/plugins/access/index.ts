@@ -4,6 +4,7 @@ import { toggle } from "../../sdk/flags.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
 import type { Browsers } from "./browsers.ts";
+import type { Listening } from "./contract.ts";
 import { accessSettings } from "./settings.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -19,6 +20,8 @@ export const accessPlugin: Plugin = {
     };
     const browsers = async (): Promise<Browsers> => new (await import("./browsers.ts")).Browsers(await tokens());
     let publicUrl: string | undefined;
+    const claims = (): Promise<typeof import("./claim.ts")> => import("./claim.ts");
+    let listening: Listening | undefined;
     let lock: Disposable | undefined;
     let stopSharing: (() => Promise<void>) | undefined;
     return {
@@ -114,19 +117,25 @@ export const accessPlugin: Plugin = {
           params: z.object({ options: z.optional(z.record(z.string(), z.unknown())) }),
           reach: "local",
           async run({ options = {} }: { options?: Record<string, unknown> }) {
-            const { claim, listeningOf } = await import("./listening.ts");
-            const listening = await listeningOf(context, await tokens(), options);
-            lock = await claim(context);
+            const { claim, lastServer } = await claims();
+            listening = await (await import("./listening.ts")).listeningOf(context, await tokens(), options);
+            lock = await claim(context, listening);
             publicUrl = listening.publicUrl;
             await (await tokens()).dropOrphans();
-            return listening.port ? listening : { ...listening, lastPort: await context.storage.get<number>("port") };
+            return listening.port ? listening : { ...listening, lastPort: (await lastServer(context))?.port };
           },
         },
         "access.keepPort": {
-          summary: "Remember the server's port, for a later one that may take any.",
+          summary: "Remember the server's port, and how it was started, for later ones.",
           params: z.object({ port: z.number() }),
           reach: "local",
-          run: async ({ port }: { port: number }) => void (await context.storage.update("port", () => port)),
+          run: async ({ port }: { port: number }) => listening && (await claims()).keepServer(context, listening, port),
+        },
+        "access.lastServer": {
+          summary: "How the server that runs was started, or else the last one.",
+          params: z.object({}),
+          reach: "local",
+          run: async () => (await claims()).lastServer(context),
         },
         "access.tailscale": {
           summary: "Put the address on the user's tailnet until this host closes, and give its URL there.",

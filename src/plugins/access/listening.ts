@@ -1,9 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { tryLock } from "../../store/lock.ts";
 import { expandHome } from "../../store/paths.ts";
 import type { AccessSettings, Listening } from "./contract.ts";
 import { accessSettings } from "./settings.ts";
@@ -14,12 +12,20 @@ const SHORTEST_PUBLIC_TOKEN = 16;
 
 const isLoopback = (host: string): boolean => /^(?:localhost|127(?:\.\d+){3}|\[?::1\]?)$/i.test(host);
 
+export const isShared = ({
+  host,
+  publicUrl,
+  tailscale,
+}: Pick<Listening, "host" | "publicUrl" | "tailscale">): boolean => !!publicUrl || tailscale || !isLoopback(host);
+
 /** They are loaded as for the plugin's own folder, where no project has files. */
 async function settingsOf({ host, folder }: PluginContext, given: Record<string, unknown>): Promise<AccessSettings> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const options = Object.fromEntries(Object.entries(given).filter(([key]) => key in accessSettings));
   const values = await host.call("settings.list", { cwd: folder, options });
   const defaults = Object.entries(accessSettings).map(([key, row]) => [key, row.default]);
+  // A proxy or another machine is aimed at the usual port. Otherwise, no other program's may be in a command's way.
+  if (options.onDemand && !values.some(({ key }) => key === "host" || key === "publicUrl")) defaults.push(["port", 0]);
   return Object.fromEntries([...defaults, ...values.map(({ key, value }) => [key, value])]);
 }
 
@@ -50,7 +56,7 @@ export async function listeningOf(
   options: Record<string, unknown>,
 ): Promise<Listening> {
   const settings = await settingsOf(context, options);
-  const { port, publicUrl, tailscale, insecure } = settings;
+  const { port, publicUrl, tailscale, insecure, onDemand } = settings;
   const host = settings.host.replace(/^\[(.*)\]$/, "$1");
   const tls = tlsOf(settings, context.paths.home);
   if (tailscale && (publicUrl || tls || host !== "127.0.0.1"))
@@ -63,16 +69,7 @@ export async function listeningOf(
   }
   if (publicUrl?.startsWith("http:") && !isLoopback(new URL(publicUrl).hostname) && !insecure)
     throw badUsage(`Tokens would reach ${publicUrl} by plain HTTP. Give an https:// URL, or add --insecure.`);
-  if (tokens.owner().length < SHORTEST_PUBLIC_TOKEN && (publicUrl || tailscale || !isLoopback(host)))
+  if (tokens.owner().length < SHORTEST_PUBLIC_TOKEN && isShared(settings))
     throw badUsage(`For other machines, the token in ${tokens.source} needs ${SHORTEST_PUBLIC_TOKEN} characters.`);
-  return { host, port, tls, publicUrl, tailscale, tokenSource: tokens.source };
-}
-
-/** Two servers would both take up the runs of the last one. */
-export async function claim({ folder, host }: PluginContext): Promise<Disposable> {
-  const lock = tryLock(join(folder, "server.lock"));
-  if (lock) return lock;
-  const other = (await host.call("host.list", {})).find(({ url }) => url);
-  const where = other ? `at ${other.url} (process ${other.pid})` : "and is starting or ending";
-  throw new HearthError("in_use", `A server already runs ${where}. Use it with: hearth attach`);
+  return { host, port, tls, publicUrl, tailscale, tokenSource: tokens.source, onDemand };
 }

@@ -21,6 +21,12 @@ export const accessSettings: SettingsTable = {
     flagOnly: true,
     summary: "with serve and attach, allow plain HTTP between machines",
   },
+  onDemand: {
+    ...kinds.switch(),
+    default: false,
+    flagOnly: true,
+    summary: "with serve, a server that gives way to the next one, as a command that needs one starts it",
+  },
   readOnly: {
     ...kinds.switch(),
     default: false,

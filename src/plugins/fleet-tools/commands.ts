@@ -223,7 +223,8 @@ export function runVerb(
   context: SubcommandContext,
   { host, paths, storage, env }: PluginContext,
 ): Promise<SubcommandOutcome> {
-  const fleet = new Fleet(host, context.dialog.signal, context.env.HEARTH_MEMBER || undefined);
+  const { dialog } = context;
+  const fleet = new Fleet(host, dialog.signal, context.env.HEARTH_MEMBER || undefined, (text) => dialog.warn(text));
   const own = Object.entries(env).filter(([name, value]) => value !== undefined && !name.startsWith("HEARTH_"));
   const variables = Object.fromEntries(own) as Run["variables"];
   return VERBS[verb](words, { ...context, host, paths, storage, fleet, variables }).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import { HearthError, toFailure } from "../../protocol/errors.ts";
-import type { Host, MethodName, ParamsOf, ResultOf } from "../../protocol/methods.ts";
+import type { Host, MethodName, ParamsOf, Presence, ResultOf } from "../../protocol/methods.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 
 export type Member = ResultOf<"fleet.list">[number];
@@ -19,24 +19,21 @@ export interface Run extends SubcommandContext, Pick<PluginContext, "host" | "pa
 const PIECE_SECONDS = 1800;
 /** Whoever ended the server may be about to start it with flags of their own, and must not find another there. */
 const RESTART_MS = 3000;
+const ENDING_MS = 30_000;
 const LOOK_MS = 50;
 const MOST_LOSSES = 5;
 
 /** The fleet as one caller sees it: the user, or the member whose pass is `as`. */
 export class Fleet {
-  private stays = false;
+  private served?: Promise<unknown>;
 
   constructor(
     private readonly host: Host,
     private readonly signal: AbortSignal,
     private readonly as?: string,
+    /** Of a command. Only its first call starts a server unasked, since one may also end between two calls. */
+    private readonly warn?: (text: string) => void,
   ) {}
-
-  /** For a command of many calls. A server that ends between two of them is given the same time to come back. */
-  async stay(): Promise<void> {
-    this.stays = true;
-    await this.call("host.serve", {});
-  }
 
   /** Made once. It ends as soon as the signal aborts. */
   async call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
@@ -46,6 +43,8 @@ export class Fleet {
     const abort = (): void => aborted.reject(signal.reason);
     signal.addEventListener("abort", abort);
     try {
+      if (this.warn) this.served ??= host.call("host.serve", {});
+      await Promise.race([this.served, aborted.promise]);
       return await Promise.race([host.call(name, { ...(params as object), as } as never, signal), aborted.promise]);
     } finally {
       signal.removeEventListener("abort", abort);
@@ -85,16 +84,42 @@ export class Fleet {
   }
 
   private async again<Result>(work: () => Promise<Result>, latest = Infinity): Promise<Result> {
-    for (let losses = 1; ; losses++) {
+    const losses = new Map<string | undefined, number>();
+    for (;;) {
       try {
         return await work();
       } catch (error) {
-        if (toFailure(error).code !== "disconnected" || losses >= MOST_LOSSES) throw error;
+        if (toFailure(error).code !== "disconnected") throw error;
+        await Bun.sleep(LOOK_MS);
+        // One that is ending refuses every call for a while, which is one loss.
+        const since = losses.getOrInsert((await this.server())?.id ?? crypto.randomUUID(), performance.now());
+        if (losses.size >= MOST_LOSSES || performance.now() - since > ENDING_MS) throw error;
       }
-      const end = Math.min(latest, performance.now() + RESTART_MS);
-      do await Bun.sleep(LOOK_MS);
-      while (performance.now() < end && !(await this.call("host.list", {})).some(({ url }) => url));
-      if (this.stays) await this.stay();
+      await this.awaitServer(latest);
     }
+  }
+
+  private async server(): Promise<Presence | undefined> {
+    this.signal.throwIfAborted();
+    return (await this.host.call("host.list", {})).find(({ url }) => url);
+  }
+
+  private async appears(end: number, everyMs = LOOK_MS): Promise<boolean> {
+    for (; !(await this.server()); await Bun.sleep(everyMs)) if (performance.now() >= end) return false;
+    return true;
+  }
+
+  /** The user's own has flags that no other would have, so a command starts none in its place. */
+  private async awaitServer(latest: number): Promise<void> {
+    const { host, warn } = this;
+    if ((await this.appears(Math.min(latest, performance.now() + RESTART_MS))) || !warn) return;
+    if ((await host.call("access.lastServer", {}))?.onDemand) return void (await host.call("host.serve", {}));
+    if (performance.now() < latest)
+      warn("The server has ended. Waiting until you start it again, or its service does.");
+    if (!(await this.appears(latest, 5 * LOOK_MS)))
+      throw new HearthError(
+        "no_server",
+        "The server has ended, and is not back. `hearth serve` goes on with its work.",
+      );
   }
 }

@@ -16,6 +16,8 @@ export class Feed {
   lost: string | undefined;
   /** A server that the user has ended stays ended until they ask for one. */
   private mayStart = true;
+  /** Why the last start failed. */
+  private refusal: string | undefined;
   private closed = false;
 
   constructor(
@@ -37,9 +39,11 @@ export class Feed {
           undefined,
           seen.version,
         ];
+        this.refusal = undefined;
       } catch (error) {
         const { code, message } = toFailure(error);
-        this.lost = code === "disconnected" ? "The server has ended." : message;
+        if (code === "no_server") this.refusal = message;
+        this.lost = code === "disconnected" ? (this.refusal ?? "The server has ended.") : message;
         after = undefined;
         this.changed();
         await Bun.sleep(LOOK_MS);

@@ -53,7 +53,6 @@ export async function batch(words: string[], run: Run): Promise<SubcommandOutcom
   const rerun = `the same command${once.length > 0 ? ` without ${once.join(" and ")}` : ""}`;
   if (tasks.length === 0) return summaryOf(refused, "the same command");
   for (const { line, cause } of bad) dialog.warn(`Line ${line}: ${cause}`);
-  await run.fleet.stay();
   const runner = await runnerFor(file, tasks, plan, run);
   const known = tasks.length - runner.unstarted.length;
   if (known > 0) dialog.warn(`Going on with ${count(known, "task")} of an earlier run. --again runs all anew.`);
