@@ -52,11 +52,12 @@ test("a server that a command has started gives way to the user's, with its port
   await expect(serveProgram(f)).rejects.toThrow("already runs");
 });
 
-test("no command stands in for a server that was open to others, unless the saved settings make it so too", async () => {
+test("no command stands in for a server that was open to workers, unless the saved settings make it so too", async () => {
   const publicUrl = "https://hearth.test";
   await using f = await fleetProgram(["--public-url", publicUrl]);
+  await f.run(["tokens", "add", "gpu", "--worker"]);
   await f.endServer("SIGKILL");
-  expect(await f.fleet("list")).toMatchObject({ code: 1, stderr: expect.stringContaining("open to other machines") });
+  expect(await f.fleet("list")).toMatchObject({ code: 1, stderr: expect.stringContaining("open to workers") });
   expect(await serversOf(f)).toEqual([]);
   const port = freePort();
   writeFileSync(join(f.home, "settings.json"), JSON.stringify({ publicUrl, port, ...(await certificate()) }));

@@ -4,6 +4,7 @@ import type { PluginContext } from "../../sdk/plugin.ts";
 import { isAlive, tryLock } from "../../store/lock.ts";
 import type { LastServer, Listening } from "./contract.ts";
 import { isShared } from "./listening.ts";
+import type { Tokens } from "./tokens.ts";
 
 /** For a server that is starting or ending. */
 const PATIENCE_MS = 10_000;
@@ -12,7 +13,7 @@ const EXIT_MS = 2000;
 const POLL_MS = 20;
 
 const NOT_IN_ITS_PLACE =
-  "The last one was open to other machines, which would not reach this one. Start that again, or one for this machine alone with: hearth web";
+  "Your last one was open to workers, which would not reach this one. Start it again with its flags, or one for this machine alone with: hearth serve";
 
 export const lastServer = ({ storage }: PluginContext): Promise<LastServer | undefined> => storage.get("server");
 
@@ -32,7 +33,8 @@ async function awaitTurn(context: PluginContext, { onDemand }: Listening): Promi
         await Bun.sleep(POLL_MS);
       return lock;
     }
-    const other = (await context.host.call("host.list", {})).find(({ url }) => url);
+    // Unlike `host.list`, this leaves out a record whose process id is now another program's.
+    const other = (await context.host.call("host.watch", {})).hosts.find(({ url }) => url);
     const last = await lastServer(context);
     const givesWay = !onDemand && last?.onDemand && last.pid === other?.pid;
     if ((other && !givesWay) || performance.now() > end) {
@@ -46,10 +48,11 @@ async function awaitTurn(context: PluginContext, { onDemand }: Listening): Promi
 }
 
 /** Makes this process the one server of its data folder, for as long as it holds what is returned. */
-export async function claim(context: PluginContext, listening: Listening): Promise<Disposable> {
+export async function claim(context: PluginContext, listening: Listening, tokens: Tokens): Promise<Disposable> {
   const last = await lastServer(context);
-  // It would take the workers' silence for their end, and give up their runs.
-  if (listening.onDemand && last?.shared && !last.onDemand && !isShared(listening))
+  const standsIn = listening.onDemand && last?.shared && !last.onDemand && !isShared(listening);
+  // It would take the workers' silence for their end, and give up their attempts.
+  if (standsIn && (await tokens.holders()).some(({ worker }) => worker))
     throw new HearthError("no_server", NOT_IN_ITS_PLACE);
   return awaitTurn(context, listening);
 }

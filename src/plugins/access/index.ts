@@ -119,7 +119,7 @@ export const accessPlugin: Plugin = {
           async run({ options = {} }: { options?: Record<string, unknown> }) {
             const { claim, lastServer } = await claims();
             listening = await (await import("./listening.ts")).listeningOf(context, await tokens(), options);
-            lock = await claim(context, listening);
+            lock = await claim(context, listening, await tokens());
             publicUrl = listening.publicUrl;
             await (await tokens()).dropOrphans();
             return listening.port ? listening : { ...listening, lastPort: (await lastServer(context))?.port };
