@@ -8,7 +8,7 @@ import { pushWith } from "../../src/plugins/push/index.ts";
 import { unattendedPlugin } from "../../src/plugins/unattended/index.ts";
 import { browser, inspect, launchOptions, SIZES, site } from "../support/browser.ts";
 import { calling, obedient, verbsOf } from "../support/fleet.ts";
-import { project, until } from "../support/program.ts";
+import { endAll, project, until } from "../support/program.ts";
 import { pushService } from "../support/push-service.ts";
 import { relay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
@@ -30,7 +30,7 @@ test("hearth web starts a server and signs a browser in, with no code on a comma
   const opener = join(scratch({ opener: '#!/bin/sh\nprintf %s "$*" > "$0.args"\n' }), "opener");
   chmodSync(opener, 0o755);
   const running = async () => JSON.parse((await place.run(["threads", "running", "--json"])).stdout);
-  await using _ = { [Symbol.asyncDispose]: async () => void (await running()).map(({ pid }) => process.kill(pid)) };
+  await using _ = { [Symbol.asyncDispose]: () => endAll(place) };
   const flags = ["--port", "0", "--public-url", "https://hearth.test"];
   await using first = terminal(place, ["web", ...flags], { rows: 50, env: { BROWSER: opener } });
   await first.sees("within five minutes");

@@ -14,6 +14,7 @@ const serversOf = async (f) =>
 test("a wait starts no server in place of the user's, says so, and keeps its time limit", async () => {
   await using f = await fleetProgram();
   const waiting = f.start(["fleet", "spawn", "hold", "--wait"]);
+  await until(() => f.model.requests.length === 1);
   const limited = f.fleet("spawn", "hang", "--wait", "--timeout", "5");
   await until(() => f.model.requests.length === 2);
   await f.endServer("SIGKILL");

@@ -1,7 +1,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { obedient } from "./fleet.ts";
-import { program, project } from "./program.ts";
+import { endAll, program, project } from "./program.ts";
 import { serveProgram } from "./served.ts";
 import { endTerminals } from "./terminals.ts";
 
@@ -33,8 +33,7 @@ export async function fleetProgram(flags: string[] = [], model = obedient()) {
     },
     async [Symbol.asyncDispose]() {
       await server.end("SIGTERM");
-      // One that a command has started.
-      for (const { pid } of JSON.parse((await place.run(["threads", "running", "--json"])).stdout)) process.kill(pid);
+      await endAll(place);
       model[Symbol.dispose]();
       endTerminals(place.home);
     },

@@ -41,6 +41,13 @@ export function project(files: Record<string, string | Uint8Array> = {}, engines
   return { cwd, home, env, start, run };
 }
 
+/** Ends each Hearth that runs with the project's home, such as a server that a command has started. */
+export async function endAll({ run }: Pick<ReturnType<typeof project>, "run">): Promise<void> {
+  // One may end by itself in between.
+  for (const { pid } of JSON.parse((await run(["threads", "running", "--json"])).stdout))
+    await Promise.try(() => process.kill(pid)).catch(() => {});
+}
+
 /** Waits for a condition; the test's own timeout is the only deadline. */
 export async function until(condition: () => unknown): Promise<void> {
   while (!(await condition())) await Bun.sleep(5);

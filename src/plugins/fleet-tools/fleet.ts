@@ -21,7 +21,7 @@ const PIECE_SECONDS = 1800;
 const RESTART_MS = 3000;
 const ENDING_MS = 30_000;
 const LOOK_MS = 50;
-const MOST_LOSSES = 5;
+const MOST_LOSSES = 10;
 
 /** The fleet as one caller sees it: the user, or the member whose pass is `as`. */
 export class Fleet {

@@ -35,11 +35,22 @@ const ROWS = {
 } satisfies Record<string, Omit<SubcommandRow, "group">>;
 
 /** A server with no schedule loads none of the code until a method is called. */
-async function start({ host, storage }: PluginContext, ending: AbortSignal, clock?: Clock): Promise<Running<Methods>> {
+async function start(
+  { host, storage, paths }: PluginContext,
+  ending: AbortSignal,
+  clock?: Clock,
+): Promise<Running<Methods>> {
   let loaded: Promise<HandlersOf<Methods>> | undefined;
   const load = async (): Promise<HandlersOf<Methods>> => {
     const { Schedules } = await import("./schedules.ts");
-    return new Schedules(host, (all) => storage.update(KEY, () => all), ending, await storage.get(KEY), clock).handlers;
+    return new Schedules(
+      host,
+      paths.home,
+      (all) => storage.update(KEY, () => all),
+      ending,
+      await storage.get(KEY),
+      clock,
+    ).handlers;
   };
   if (await storage.get(KEY)) loaded = Promise.resolve(await load());
   const handlers = Object.keys(ROWS).map((verb) => {

@@ -160,6 +160,7 @@ test("a pause holds across a restart and is not made up for, and a removed sched
   await it.waits(HOUR / 2);
   await expect(it.verb("add", ["S", "x"], { flags: { in: "1h" } })).rejects.toThrow("already");
   await expect(it.verb("add", ["t", "x"], { flags: { in: "1h", cli: "nothing" } })).rejects.toThrow("no CLI");
+  await expect(it.verb("add", ["t", "x"], { flags: { in: "1h", worktree: true } })).rejects.toThrow("no git repo");
   await it.verb("remove", ["s"]);
   expect([it.clock.ahead(), it.model.requests]).toEqual([[], []]);
 });

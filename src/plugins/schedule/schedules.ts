@@ -7,6 +7,8 @@ import type { PluginContext } from "../../sdk/plugin.ts";
 import type { HandlersOf } from "../../sdk/resident.ts";
 import { checkedRemote } from "../../sdk/spawning.ts";
 import { shortId } from "../../store/ids.ts";
+import { disk } from "../../workspace/disk.ts";
+import { repositoryOf } from "../../workspace/repository.ts";
 import type { Run, Schedule, scheduleMethods } from "./contract.ts";
 import { folderAt, Runner, type Stored } from "./runs.ts";
 import { nextTime, whenOf, zoneOf } from "./when.ts";
@@ -35,6 +37,7 @@ export class Schedules {
   /** `write` is given undefined when there is none. */
   constructor(
     private readonly host: PluginContext["host"],
+    private readonly home: string,
     private readonly write: (all?: Stored[]) => Promise<unknown>,
     private readonly ending: AbortSignal,
     stored: Stored[] = [],
@@ -71,7 +74,8 @@ export class Schedules {
     await this.host.call("settings.list", { cwd, options });
     if (options.verify && !options.goal) throw badUsage("--verify needs --goal.");
     const inTerminal = cli !== undefined && cli !== "hearth";
-    checkedRemote(options, inTerminal, worktree);
+    if ((checkedRemote(options, inTerminal, worktree) || worktree) && !repositoryOf(cwd, disk.realPath(this.home)))
+      throw badUsage(`${cwd} is in no git repository, and each run needs a checkout of its own.`);
     if (!inTerminal) return;
     const row = (await this.host.call("fleet.clis", {})).find((each) => each.name === cli);
     if (!row?.path) throw badUsage(`The server finds no CLI "${oneLine(cli)}". See: hearth fleet clis`);
