@@ -50,3 +50,24 @@ export async function skipLines(
   }
   return lines < most && position < bytes.size ? { lines: lines + 1, position: bytes.size } : { lines, position };
 }
+
+/** Passes up to `most` lines backwards from the end, and not beyond `top`. `position` is the start of the earliest. */
+export async function skipLinesBack(
+  bytes: Bytes,
+  { top, most, lineFeed }: { top: number; most: number; lineFeed: Buffer },
+  signal: AbortSignal,
+): Promise<{ lines: number; position: number }> {
+  const width = lineFeed.length;
+  const needle = width === 1 ? 0x0a : lineFeed;
+  let lines = 0;
+  for (let start = bytes.size - 1 - ((bytes.size - 1 - top) % CHUNK_BYTES); start >= top; start -= CHUNK_BYTES) {
+    if (start + CHUNK_BYTES < bytes.size) await new Promise(setImmediate);
+    signal.throwIfAborted();
+    const chunk = bytes.view(start, CHUNK_BYTES);
+    for (let at = chunk.lastIndexOf(needle); at >= 0; at = at > 0 ? chunk.lastIndexOf(needle, at - 1) : -1) {
+      const position = start + at + width;
+      if (at % width === 0 && position < bytes.size && ++lines === most) return { lines, position };
+    }
+  }
+  return { lines: lines + 1, position: top };
+}

@@ -4,7 +4,7 @@ import { HearthError } from "../../protocol/errors.ts";
 import { cleanText, count } from "../../protocol/text.ts";
 import { byteEnd, decode, encode, encodingOf } from "../../workspace/encoding.ts";
 import { WHOLE_FILE_BYTES } from "../../workspace/files.ts";
-import { type Bytes, bytesInMemory, skipLines } from "../../workspace/files-lines.ts";
+import { type Bytes, bytesInMemory, skipLines, skipLinesBack } from "../../workspace/files-lines.ts";
 import { lineFeeds } from "../../workspace/spans.ts";
 
 export interface Range {
@@ -36,8 +36,12 @@ export async function page(bytes: Bytes, name: string, range: Range, context: To
     skipLines(bytes, { from, most, lineFeed }, context.signal);
   if (bytes.size === top) return { text: `[${name} is empty.]`, data: { summary: "empty" } };
 
-  const first = range.offset > 0 ? range.offset : Math.max(1, (await skip(top, Infinity)).lines + range.offset + 1);
-  const passed = await skip(top, first - 1);
+  const fromEnd = range.offset < 0;
+  const passed = await (fromEnd
+    ? skipLinesBack(bytes, { top, most: -range.offset, lineFeed }, context.signal)
+    : skip(top, range.offset - 1));
+  // From the end, it is counted only if it is shown. Until then it is as long as a line's number can be.
+  let first = fromEnd ? bytes.size : range.offset;
   if (passed.position === bytes.size) {
     throw new HearthError("past_end", `offset=${first} is past the end: ${name} has ${count(passed.lines, "line")}.`);
   }
@@ -57,6 +61,9 @@ export async function page(bytes: Bytes, name: string, range: Range, context: To
     context.budget - Math.max(estimateTokens(inLine(bytes.size)), estimateTokens(more(bytes.size, bytes.size)));
   const text = fitting(decode(wanted, encoding), room);
   const end = start + byteEnd(text, wanted, 0, encoding);
+  if (fromEnd && end >= bytes.size && passed.position > WHOLE_FILE_BYTES)
+    return { text, data: { summary: `the last ${count(passed.lines, "line")}` } };
+  if (fromEnd) first = (await skip(top, Infinity)).lines - passed.lines + 1;
   const last = first + lineFeeds(text, 0, -1);
   const summary = start === top && end >= bytes.size ? count(last, "line") : `lines ${first}-${last}`;
 

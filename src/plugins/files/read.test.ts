@@ -41,13 +41,32 @@ test.each([
   expect(whole).toBe(expected);
 });
 
+test("the end of a large file is read without counting its lines, unless their numbers are shown", async () => {
+  const { call } = fileTools({ log: `${`${"x".repeat(99)}\n`.repeat(200_000)}one\n\nlast` });
+  const end = await call("read", { path: "log", offset: -3 });
+  expect([end.text, end.data?.summary]).toEqual(["one\n\nlast", "the last 3 lines"]);
+  const read = async (offset) => (await call("read", { path: "log", offset, limit: 1 })).text;
+  expect(await read(-3)).toBe("one\n[Lines 200001-200001 of 200003. Go on with offset=200002.]");
+  expect(await read(-30_003)).toBe(await read(170_001));
+});
+
+test.each(["a", "a\n", "\n", "\n\na\n\n", "a\r\n\u0a0ab\r\nc"])("%j is the same read from either end", async (text) => {
+  const { call } = fileTools({ f: text, wide: Buffer.from(`\ufeff${text}`, "utf16le") });
+  const lines = text.split(/(?<=\n)/).length;
+  for (const path of ["f", "wide"]) {
+    const read = async (offset) => (await call("read", { path, offset, limit: 1 })).text;
+    for (let back = 1; back <= lines + 1; back++)
+      expect(await read(-back)).toBe(await read(Math.max(1, lines - back + 1)));
+  }
+});
+
 test("a file too large to hold is read at any depth, and the read can be stopped", async () => {
   const log = `${`${"x".repeat(99)}\n`.repeat(200_000)}last\n`;
   const { call, tool, context } = fileTools({ log });
   expect((await call("read", { path: "log", offset: 200_001 })).text).toBe("last\n");
   expect((await call("read", { path: "log", limit: 1 })).text).toEndWith("[Lines 1-1 of 19 MiB. Go on with offset=2.]");
   const stop = new AbortController();
-  const reading = tool("read").run({ path: "log", offset: -1 }, { ...context, signal: stop.signal });
+  const reading = tool("read").run({ path: "log", offset: -100_000 }, { ...context, signal: stop.signal });
   stop.abort();
   await expect(reading).rejects.toThrow("aborted");
 });
