@@ -400,6 +400,20 @@ describe("moving through a thread", () => {
     await other.run("/rewind 1 files");
     expect([s.read("f"), s.has("other")]).toEqual(["0", false]);
   });
+
+  test("deleting a thread that has changed no file reads no fork", async () => {
+    await using s = await session({ f: "0" });
+    await s.turn("go", write("f", "1"));
+    const fork = await s.host.call("thread.fork", { thread: s.thread });
+    const asked: string[] = [];
+    const host = { call: (name, params) => asked.push(name) && s.host.call(name, params) };
+    const undo = undoPlugin.setup({ folder: join(s.home, "undo"), host } as never);
+    await undo.forget?.(fork.id);
+    expect(asked).toEqual([]);
+    await undo.forget?.(s.thread);
+    await undo.close?.();
+    expect(asked).toEqual(["thread.list", "thread.read"]);
+  });
 });
 
 describe("the compiled program", () => {

@@ -38,9 +38,13 @@ export class Checkpoints {
     if (!existsSync(this.file)) return;
     const { host } = this.context;
     const heirs = new Map<string, string>();
+    // Looking for what no checkpoint needs any more reads the whole store.
+    if (!this.store.value("SELECT 1 FROM records WHERE thread = ?", thread)) return;
     for (const { id, forkedFrom } of await host.call("thread.list", {})) {
       if (!forkedFrom || id === thread) continue;
-      for (const record of recordsOf((await host.call("thread.read", { thread: id })).entries)) heirs.set(record, id);
+      const kinds = ["checkpoint", "undo"];
+      const { entries } = await host.call("thread.read", { thread: id, last: Number.MAX_SAFE_INTEGER, kinds });
+      for (const record of recordsOf(entries)) heirs.set(record, id);
     }
     purge(this.store, thread, heirs);
   }
