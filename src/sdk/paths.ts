@@ -11,7 +11,7 @@ import { HearthError } from "../protocol/errors.ts";
 import { isLike, nearest } from "../protocol/text.ts";
 import { disk } from "../workspace/disk.ts";
 import { absolutePath, closestExisting, shortPath } from "../workspace/files.ts";
-import { listFiles } from "../workspace/ripgrep.ts";
+import { listUnordered } from "../workspace/ripgrep.ts";
 import { isWithin } from "../workspace/within.ts";
 
 export const PATH_ALIASES = ["file_path", "file", "filename", "absolute_path", "relative_path", "target_file"];
@@ -19,7 +19,7 @@ export const FOLDER_ALIASES = ["dir", "dir_path", "directory", "folder", "target
 
 const SUGGESTIONS = 3;
 const MOST_LISTED = 30;
-const LOOKING_MS = 300;
+const LOOKING_MS = 1000;
 
 /** A path of which nothing exists below one of these is made up. */
 const BARE_ROOTS = ["/", "/home", "/Users"];
@@ -68,15 +68,14 @@ export function readableIn(thread: Thread, tools = ["search"]): (path: string) =
 async function namesakes(name: string, { thread, signal }: ToolContext): Promise<string[]> {
   const found: string[] = [];
   const readable = readableIn(thread);
+  const ending = `/${name.toLowerCase()}`;
   try {
-    for await (const file of listFiles(thread.cwd, AbortSignal.any([signal, AbortSignal.timeout(LOOKING_MS)]))) {
-      if (basename(file).toLowerCase() === name.toLowerCase() && readable(file)) found.push(file);
-      if (found.length === SUGGESTIONS) break;
-    }
+    for await (const files of listUnordered(thread.cwd, AbortSignal.any([signal, AbortSignal.timeout(LOOKING_MS)])))
+      found.push(...files.filter((file) => file.toLowerCase().endsWith(ending) && readable(file)));
   } catch {
     // The error that counts is the missing file.
   }
-  return found;
+  return found.sort().slice(0, SUGGESTIONS);
 }
 
 /** The path with its first missing part replaced by the most similar names beside it. */

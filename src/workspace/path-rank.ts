@@ -16,3 +16,7 @@ export function rank(path: string, typed: string): number | undefined {
     name.startsWith(typed) || lower.startsWith(typed) ? 0 : name.includes(typed) ? 1 : lower.includes(typed) ? 2 : 3;
   return tier * 10_000 + path.length;
 }
+
+type Ranked = { path: string; score: number };
+
+export const bestFirst = (a: Ranked, b: Ranked): number => a.score - b.score || (a.path < b.path ? -1 : 1);

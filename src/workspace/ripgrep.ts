@@ -1,17 +1,22 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HearthError } from "../protocol/errors.ts";
+import { disk } from "./disk.ts";
 import { ripgrepPath } from "./ripgrep-program.ts";
 
 const WALK = [
   "--no-config",
   "--no-messages",
   "--hidden",
-  "--sort=path",
   "--glob=!.git",
   // Output is read by lines, and part of such a name would pass for another file's.
   "--glob=!*\n*",
 ];
+
+/** It makes ripgrep work on one core. */
+const IN_ORDER = "--sort=path";
+/** Up to so many lines of output are found on all cores, and sorted here. */
+const FEW_LINES = 1000;
 
 function inRepository(path: string): boolean {
   return existsSync(join(path, ".git")) || (path !== "/" && inRepository(dirname(path)));
@@ -43,13 +48,53 @@ async function* ripgrep(options: string[], root: string, signal: AbortSignal): A
   }
 }
 
-/** The files under an absolute path that no ignore file excludes, in order. */
-export async function* listFiles(root: string, signal: AbortSignal): AsyncGenerator<string> {
-  for await (const files of listInBatches(root, signal)) yield* files;
+/** As ripgrep sorts: by the bytes of each part of the path. */
+const sortKey = (line: string): Buffer => Buffer.from(line.replace(/\0.*/s, "").replaceAll("/", "\0"));
+
+/**
+ * ripgrep's lines in the order of their paths. A search that finds little must look everywhere, so it uses all cores.
+ * One that turns out to find much is begun again in order, since its reader will soon have enough.
+ */
+async function* inOrder(options: string[], root: string, signal: AbortSignal): AsyncGenerator<string[]> {
+  const found: string[] = [];
+  const sorted = (): string[] =>
+    found
+      .map((line) => ({ line, key: sortKey(line) }))
+      .sort((a, b) => a.key.compare(b.key))
+      .map(({ line }) => line);
+  if (disk.kind(root) === "folder") {
+    try {
+      // Each file's output is held in memory until the file ends.
+      for await (const lines of ripgrep([`--max-count=${FEW_LINES + 1}`, ...options], root, signal)) {
+        for (const line of lines) found.push(line);
+        if (found.length > FEW_LINES) break;
+      }
+    } catch (error) {
+      // A caller whose time is up shows what there is.
+      if (signal.aborted) yield sorted();
+      throw error;
+    }
+    if (found.length <= FEW_LINES) return yield sorted();
+  }
+  yield* ripgrep([IN_ORDER, ...options], root, signal);
+}
+
+/** Unlike --glob, a type does not bring ignored files back. */
+const named = (glob?: string): string[] => (glob ? [`--type-add=named:${glob}`, "--type=named"] : []);
+
+/** The files under an absolute path that no ignore file excludes, in order. With `name`, those whose own name matches that glob. */
+export async function* listFiles(root: string, signal: AbortSignal, name?: string): AsyncGenerator<string> {
+  const batches = name ? inOrder(["--files", ...named(name)], root, signal) : listInBatches(root, signal);
+  for await (const files of batches) yield* files;
 }
 
 /** The same files, as many at a time as have come. */
 export function listInBatches(root: string, signal: AbortSignal): AsyncGenerator<string[]> {
+  return ripgrep([IN_ORDER, "--files"], root, signal);
+}
+
+/** The same in no order, which is sooner for a caller that wants them all. */
+export function listUnordered(root: string, signal: AbortSignal): AsyncGenerator<string[]> {
   return ripgrep(["--files"], root, signal);
 }
 
@@ -85,11 +130,10 @@ export async function* findLines(root: string, query: Query, signal: AbortSignal
     literal ? "--fixed-strings" : "--engine=auto",
     ...(/[\r\n]|\\[rn]/.test(pattern) ? ["--multiline"] : []),
     ...(binary ? ["--text"] : []),
-    // Unlike --glob, a type does not bring ignored files back.
-    ...(name ? [`--type-add=named:${name}`, "--type=named"] : []),
+    ...named(name),
     ...["--regexp", pattern],
   ];
-  for await (const batch of ripgrep(options, root, signal)) {
+  for await (const batch of inOrder(options, root, signal)) {
     for (const output of batch) {
       const [, path, line, column, lineStart, text = "", cut] = HIT.exec(output) ?? [];
       if (!path) continue;

@@ -28,6 +28,13 @@ test("paths complete by name first, without ignored files", async () => {
   expect((await find("src/"))[0]).toBe("src/Main.ts");
 });
 
+test("of many paths that fit as well, the first in order complete", async () => {
+  const paths = Array.from({ length: 200 }, (_, at) => `p${at % 10}/main${100 + at}.ts`).sort();
+  const cwd = scratch(Object.fromEntries([...paths, "z/main.ts"].map((path) => [path, ""])));
+  await using user = await attend([composerPlugin], NO_ENGINE, { cwd });
+  expect(await user.host.call("files.find", { cwd, text: "main" })).toEqual(["z/main.ts", ...paths.slice(0, 29)]);
+});
+
 test("the draft of a client that is gone is taken over, and that of a running one is not", async () => {
   await using user = await attend([composerPlugin], NO_ENGINE);
   const { cwd, host } = user;

@@ -1,6 +1,5 @@
-import { dirname } from "node:path";
-import { rank } from "../../workspace/path-rank.ts";
-import { listFiles } from "../../workspace/ripgrep.ts";
+import { bestFirst, rank } from "../../workspace/path-rank.ts";
+import { listUnordered } from "../../workspace/ripgrep.ts";
 
 const MOST_PATHS = 200_000;
 const LISTING_MS = 2000;
@@ -10,20 +9,27 @@ const MOST_MATCHES = 30;
 let listing: { cwd: string; paths: Promise<string[]> } | undefined;
 
 async function listPaths(cwd: string): Promise<string[]> {
-  const paths = new Set<string>();
+  const paths: string[] = [];
+  const folders = new Set([""]);
+  const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/", path.length - 2) + 1);
   const signal = AbortSignal.timeout(LISTING_MS);
   try {
-    for await (const file of listFiles(cwd, signal)) {
-      const path = file.slice(cwd === "/" ? 1 : cwd.length + 1);
-      for (let folder = dirname(path); folder !== "." && !paths.has(`${folder}/`); folder = dirname(folder))
-        paths.add(`${folder}/`);
-      if (paths.add(path).size >= MOST_PATHS) break;
+    for await (const files of listUnordered(cwd, signal)) {
+      for (const file of files) {
+        const path = file.slice(cwd === "/" ? 1 : cwd.length + 1);
+        for (let folder = folderOf(path); !folders.has(folder); folder = folderOf(folder)) {
+          folders.add(folder);
+          paths.push(folder);
+        }
+        paths.push(path);
+      }
+      if (paths.length >= MOST_PATHS) break;
     }
   } catch (error) {
     // In a huge folder, what was found in time is more use than a wait.
     if (!signal.aborted) throw error;
   }
-  return [...paths];
+  return paths;
 }
 
 export async function findPaths(cwd: string, text: string): Promise<string[]> {
@@ -36,12 +42,16 @@ export async function findPaths(cwd: string, text: string): Promise<string[]> {
     current.paths.then(() => setTimeout(forget, FRESH_MS).unref(), forget);
   }
   const typed = text.toLowerCase().replace(/^\.\//, "");
-  const ranked = (await listing.paths).flatMap((path) => {
+  let best: { path: string; score: number }[] = [];
+  let worst = Number.POSITIVE_INFINITY;
+  for (const path of await listing.paths) {
     const score = rank(path, typed);
-    return score === undefined ? [] : { path, score };
-  });
-  return ranked
-    .sort((a, b) => a.score - b.score)
+    if (score === undefined || score > worst || best.push({ path, score }) < 4 * MOST_MATCHES) continue;
+    best = best.sort(bestFirst).slice(0, MOST_MATCHES);
+    worst = best.at(-1)?.score ?? worst;
+  }
+  return best
+    .sort(bestFirst)
     .slice(0, MOST_MATCHES)
     .map(({ path }) => path);
 }

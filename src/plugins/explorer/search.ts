@@ -1,7 +1,7 @@
 import { interruption } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
-import { rank } from "../../workspace/path-rank.ts";
-import { findLines, listInBatches } from "../../workspace/ripgrep.ts";
+import { bestFirst, rank } from "../../workspace/path-rank.ts";
+import { findLines, listUnordered } from "../../workspace/ripgrep.ts";
 import type { Root } from "./confinement.ts";
 import type { Found, Match } from "./contract.ts";
 
@@ -16,14 +16,14 @@ const nameIn = (root: Root, file: string): string => file.slice(root.path === "/
 async function byName(root: Root, { text }: Query, matches: Match[], signal: AbortSignal): Promise<void> {
   const typed = text.toLowerCase().replace(/^\.\//, "");
   let best: { path: string; score: number }[] = [];
-  for await (const files of listInBatches(root.path, signal)) {
+  for await (const files of listUnordered(root.path, signal)) {
     const worst = best[MOST_MATCHES]?.score ?? Number.POSITIVE_INFINITY;
     for (const file of files) {
       const path = nameIn(root, file);
       const score = rank(path, typed);
-      if (score !== undefined && score < worst && !root.protects(file)) best.push({ path, score });
+      if (score !== undefined && score <= worst && !root.protects(file)) best.push({ path, score });
     }
-    best = best.sort((a, b) => a.score - b.score).slice(0, MOST_MATCHES + 1);
+    best = best.sort(bestFirst).slice(0, MOST_MATCHES + 1);
     matches.splice(0, matches.length, ...best.map(({ path }) => ({ path })));
   }
 }

@@ -78,6 +78,17 @@ test.each([100, 100_000])("results stop at the budget of %d or at the cap, and s
   expect(text.split("\n").length).toBeLessThanOrEqual(202);
 });
 
+test.each([1, 5000])("results are in path order, with %d matches in the last file", async (many) => {
+  const paths = ["B.ts", "a/b/c.ts", "a/b.ts", "a-b.ts", "a.ts", "z/1.ts", "z/10.ts", "z/2.ts", "é.ts"];
+  const files = Object.fromEntries(paths.map((path) => [path, "hit\n".repeat(path === "é.ts" ? many : 11)]));
+  const { call } = fileTools(files);
+  const lines = (await call("search", { pattern: "hit" })).text.split("\n");
+  expect(lines.filter((line) => line.endsWith(".ts"))).toEqual(paths);
+  expect(lines.slice(1, 12)).toEqual(Array.from({ length: 11 }, (_, at) => `${at + 1}:hit`));
+  expect(lines.at(-1)).toStartWith(many > 1 ? "[There are more." : "1:hit");
+  expect((await call("search", { glob: "*.ts" })).text).toBe(paths.join("\n"));
+});
+
 test("a search can be stopped, and a missing path is an error", async () => {
   const { call, tool, context } = fileTools(PROJECT);
   const stop = new AbortController();

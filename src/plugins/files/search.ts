@@ -44,10 +44,13 @@ async function collect(
   return taken.length > 0 ? { text: taken.join("\n"), data: { summary: count(taken.length, noun) } } : undefined;
 }
 
-async function* names({ root, single, includes, context }: Scope, glob = ""): AsyncGenerator<string> {
+async function* names(
+  { root, single, includes, glob: within = "", context }: Scope,
+  glob = "",
+): AsyncGenerator<string> {
   const { cwd } = context.thread;
   const named = globFilter(glob, [root, cwd]);
-  for await (const file of listFiles(root, context.signal)) {
+  for await (const file of listFiles(root, context.signal, single ? undefined : nameGlob(glob || within))) {
     if (named(file) && includes(file)) yield single ?? shortPath(cwd, file);
   }
 }
