@@ -37,13 +37,11 @@ process.on("SIGINT", () => process.exit(130));
 const plan: Plan = JSON.parse(process.argv[2] ?? "");
 const harnesses = Object.entries(plan.commands).map(([name, command]) => ({ ...harnessNamed(name), name, command }));
 console.log(`${type()}, ${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`);
-for (const [suite, { scenarios }] of Object.entries(SUITES)) {
+for (const [suite, { scenarios, table: ownTable }] of Object.entries(SUITES)) {
+  const chosen = scenarios.filter(({ name }) => plan.only.includes(suite) || plan.only.includes(`${suite}/${name}`));
   const rows: Row[] = [];
-  for (const scenario of scenarios) {
-    if (!plan.only.includes(suite) && !plan.only.includes(`${suite}/${scenario.name}`)) continue;
-    rows.push(...(await measure(scenario, harnesses, plan.runs ?? scenario.runs)));
-  }
-  if (rows.length > 0) console.log(`\n### ${suite}\n\n${table(rows, harnesses)}`);
+  for (const scenario of chosen) rows.push(...(await measure(scenario, harnesses, plan.runs ?? scenario.runs)));
+  if (chosen.length > 0) console.log(`\n### ${suite}\n\n${ownTable?.() ?? table(rows, harnesses)}`);
 }
 // The browser, once launched, would keep this process.
 process.exit();

@@ -27,6 +27,8 @@ export interface Suite {
   /** Downloads what the suite needs while there is still a network, or says why the suite cannot run here. */
   prepare(): Promise<string | undefined>;
   scenarios: Scenario[];
+  /** What its scenarios have measured, where that is not a figure for each harness. */
+  table?(): string;
 }
 
 /** Checks that a scenario's figures match its metrics. */

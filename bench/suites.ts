@@ -5,6 +5,7 @@ import { extensionsSuite } from "./suite-extensions.ts";
 import { filesSuite } from "./suite-files.ts";
 import { fleetSuite } from "./suite-fleet.ts";
 import { harnessSuite } from "./suite-harness.ts";
+import { largeSuite } from "./suite-large.ts";
 import { pageSuite } from "./suite-page.ts";
 import { prefillSuite } from "./suite-prefill.ts";
 import { serverSuite } from "./suite-server.ts";
@@ -25,6 +26,7 @@ export const SUITES: Record<string, Suite> = {
   server: serverSuite,
   page: pageSuite,
   files: filesSuite,
+  large: largeSuite,
   wires: wiresSuite,
   fleet: fleetSuite,
   vendors: vendorsSuite,

@@ -21,6 +21,8 @@ export interface Terminal extends Disposable {
   started: number;
   screen(): Promise<string>;
   type(text: string): Promise<unknown>;
+  /** A key as tmux names it, such as `C-f`. */
+  press(key: string): Promise<unknown>;
   /** Gives the time at which the screen was first seen to pass the test. */
   waitFor(what: string, test: (screen: string) => boolean): Promise<number>;
   /** Types until the composer echoes, gives that time, and empties the composer. */
@@ -52,7 +54,12 @@ function controller(client: Bun.Subprocess<"pipe", "pipe">): (command: string) =
   };
 }
 
-export async function openTerminal({ harness, cwd, env }: Workplace, args: string[] = []): Promise<Terminal> {
+/** `starting` is called just before the harness is started. */
+export async function openTerminal(
+  { harness, cwd, env }: Workplace,
+  args: string[] = [],
+  starting?: (pid: number) => void,
+): Promise<Terminal> {
   const tmux = ["tmux", "-u", "-f", "/dev/null", "-S", join(scratch(), "socket")];
   // The shell waits for Enter, with the kernel's own echo off.
   const launcher = ["sh", "-c", 'stty -echo; echo waiting; read go; exec "$@"', "sh", ...harness.command, ...args];
@@ -91,11 +98,13 @@ export async function openTerminal({ harness, cwd, env }: Workplace, args: strin
   };
 
   await waitFor("shell", (text) => text.includes("waiting"));
+  starting?.(pid);
   return {
     pid,
     started: await pressEnter(),
     screen,
     type,
+    press: (key) => send(`send-keys ${key}`),
     waitFor,
     async ready() {
       const echoes = (text: string): boolean => text.includes(PROBE.repeat(2));

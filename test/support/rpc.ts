@@ -3,7 +3,11 @@ import type { project } from "./program.ts";
 
 /** The real program as `hearth rpc`, and a host that calls it. */
 export function rpcHost(place: ReturnType<typeof project>, flags: string[] = []) {
-  const child = place.start(["rpc", ...flags], { stdin: "pipe" });
+  return hostOf(place.start(["rpc", ...flags], { stdin: "pipe" }));
+}
+
+/** A host that calls a running `hearth rpc`. */
+export function hostOf<Child extends Bun.Subprocess<Bun.Spawn.Writable, "pipe">>(child: Child) {
   const { stdin } = child as Bun.Subprocess<"pipe">;
   const write = (line: string): void => void Promise.try(() => [stdin.write(line), stdin.flush()][1]).catch(() => {});
   const host = callLines(write, async () => {
