@@ -218,12 +218,13 @@ export class Attachment implements Host {
       }
       if (code !== "forbidden" || (watching && !opening.thread)) throw error;
     }
-    this.watching = true;
     const newest = async (cwd?: string): Promise<string | undefined> =>
       (await server.call("thread.list", { cwd, limit: 1 }))[0]?.id;
     const thread = opening.thread ?? (await newest(opening.cwd).catch(() => undefined)) ?? (await newest());
     if (!thread) throw new HearthError("unknown_thread", "This token is read-only, and there is no thread to watch.");
     const { info, entries } = await server.call("thread.read", { thread, last: 1 });
+    // Only now, since a worker's token is refused these reads too, and for another reason.
+    this.watching = true;
     return { info, mode: latest(entries, "mode")?.mode ?? "build", settings: {}, untrusted: [], unresolved: [] };
   }
 

@@ -136,6 +136,8 @@ test("a read-only token watches, says so when one types, and is told when it is 
   await using server = await serveProgram(place);
   const token = (await place.run(["tokens", "add", "eyes", "--read-only"])).stdout.trim();
   expect(await place.run(["attach", "-p", "hello"])).toMatchObject({ code: 0, stdout: "Watched answer.\n" });
+  const env = { HEARTH_TOKEN: (await place.run(["tokens", "add", "gpu", "--worker"])).stdout.trim() };
+  expect((await place.run(["attach", server.url, "-p", "hi"], { env })).stderr).toContain("a worker's token");
   const elsewhere = project({ token: `${token}\r\n` });
   await using ui = terminal(elsewhere, ["attach", server.url, "--token-file", "token"]);
   await ui.sees("Watched answer.");
