@@ -11,6 +11,8 @@ export const TOKENS_A_SECOND = 50;
 /** One step in so many changes a file. */
 export const STEPS_A_CHANGE = 3;
 
+const DAY = new Date().toISOString().slice(0, 10);
+
 type Delta = { type: string } & Record<string, unknown>;
 
 const text = zipfText(1);
@@ -28,6 +30,8 @@ export class SimulatedWorker {
   private pass?: Pass;
   private newest: { id: string | null; seq: number } = { id: null, seq: 0 };
   private steps = 0;
+  /** It travels with the next call. */
+  private spent = {};
 
   private constructor(private readonly line: Line) {}
 
@@ -79,6 +83,11 @@ export class SimulatedWorker {
     await this.append([window], "intent", { call, args, changes }, changes);
     if (changes) await this.append([], "checkpoint", { turn: id }, true);
     await this.append([], "result", { call, status: "ok", text: some(changes ? "edit" : "result"), ms: 1 });
+    const [thread, total] = [this.pass?.run, { requests: this.steps, usage }];
+    this.spent = {
+      [`spending:thread:${thread}`]: { ...total, days: [DAY] },
+      [`spending:day:${DAY}:${thread}`]: [{ ...total, day: DAY, thread, model: "local" }],
+    };
     await this.ask([], "inputs");
   }
 
@@ -96,7 +105,9 @@ export class SimulatedWorker {
   private ask(deltas: Delta[], operation?: string, ...args: unknown[]): Promise<unknown> {
     const pass = this.pass as Pass;
     const events = deltas.map((delta) => ({ ...delta, thread: pass.run }));
-    return pass.call("worker.store", { events, operation, args: [pass.run, ...args] });
+    const { spent } = this;
+    this.spent = {};
+    return pass.call("worker.store", { events, spent, operation, args: [pass.run, ...args] });
   }
 
   [Symbol.dispose](): void {

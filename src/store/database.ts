@@ -113,6 +113,8 @@ export function openDatabase(path: string, migrations = MIGRATIONS): Database {
     }
     // secure_delete overwrites what is removed, so that a deleted thread cannot be read back from the file.
     database.run("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON");
+    // On macOS a plain sync leaves the data in the drive's cache.
+    database.run("PRAGMA fullfsync = ON");
     // Two processes that switch to WAL at once fail instead of waiting, hence the lock.
     if (version < migrations.length) withLock(`${path}.lock`, () => migrate(database, migrations));
     return database;

@@ -31,6 +31,7 @@ function setup(context: PluginContext, wiring: Wiring): Contribution {
           { name: "server", form: "value", hint: "URL", summary: "whose runs, with its token in HEARTH_TOKEN" },
           { name: "name", form: "value", hint: "NAME", summary: "what it is called, if not as this machine" },
           { name: "slots", form: "value", hint: "N", summary: "how many runs it has at once; 1 when left out" },
+          { name: "label", setting: "label", form: "list", hint: "NAME", summary: "a label that runs can ask for" },
           { name: "serves", form: "list", hint: "ID", summary: "a model that it offers, if not all of its engines'" },
         ],
         run: async (_, given) => (await import("./worker/start.ts")).startWorker(context, given, wiring),
