@@ -1,4 +1,5 @@
 import type { Delta } from "../protocol/events.ts";
+import { grown } from "../protocol/text.ts";
 import { addUsage } from "../protocol/usage.ts";
 import { type Chunk, ModelError } from "./model.ts";
 import { compose, type RequestContext, type Sending } from "./turn.ts";
@@ -50,7 +51,7 @@ export async function generate(
       Object.assign(written, { text: chunk.text, reasoning: chunk.reasoning });
       show(chunk);
     } else {
-      written[chunk.type] += chunk.text;
+      written[chunk.type] = grown(written[chunk.type], chunk.text);
       if (chunk.type === "reasoning") written.reasoningField ??= chunk.field;
       show({ type: chunk.type, text: chunk.text });
     }

@@ -1,6 +1,7 @@
 import { type Entry, liveBranch } from "../protocol/entries.ts";
 import { afterReply, type Delta, type Event, type Input } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
+import { grown } from "../protocol/text.ts";
 
 type Listener = (event: Event) => void;
 
@@ -25,7 +26,8 @@ interface Channel {
 const IDLE: Delta = { type: "activity", activity: { phase: "idle" } };
 
 function note(channel: Channel, event: Event): void {
-  if (event.type === "text" || event.type === "reasoning") channel.draft[event.type] += event.text;
+  if (event.type === "text" || event.type === "reasoning")
+    channel.draft[event.type] = grown(channel.draft[event.type], event.text);
   else if (event.type === "draft") channel.draft = { text: event.text, reasoning: event.reasoning };
   else if (event.type === "activity" || event.type === "window") channel.standing.set(event.type, event);
   else if (event.type === "status") channel.standing.set(`status ${event.status.topic}`, event);

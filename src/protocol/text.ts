@@ -15,6 +15,15 @@ export function printable(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(CONTROL, spell).replace(REORDERING, spell);
 }
 
+/**
+ * `text + piece`, for a text that grows token by token. The runtime keeps each piece of a sum as two objects, many times
+ * the size of its characters, so now and then they are joined into one.
+ */
+export function grown(text: string, piece: string): string {
+  const length = text.length + piece.length;
+  return (text.length ^ length) > Math.max(255, length >> 6) ? [text, piece].join("") : text + piece;
+}
+
 /** The text as one line of at most `length` characters. */
 export function oneLine(text: string, length = 100): string {
   const line = text

@@ -6,6 +6,7 @@ import type { Sending, StepOutcome, Turn } from "../../agent/turn.ts";
 import { whereIs } from "../../engines/where.ts";
 import { latest, type Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
+import { grown } from "../../protocol/text.ts";
 import { addUsage, dollars, knownCost, NO_USAGE } from "../../protocol/usage.ts";
 import { isFree, priced, requirePrice, type Tariff, tariffOf } from "../../sdk/prices.ts";
 import { type Ledger, sum } from "./ledger.ts";
@@ -111,7 +112,7 @@ export class Meter {
           yield { ...chunk, usage };
         } else {
           if (chunk.type === "end") written += chunk.calls.length > 0 && !written ? JSON.stringify(chunk.calls) : "";
-          else if (chunk.type !== "draft" && chunk.type !== "prefill") written += chunk.text;
+          else if (chunk.type !== "draft" && chunk.type !== "prefill") written = grown(written, chunk.text);
           yield chunk;
         }
       }
