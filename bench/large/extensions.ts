@@ -44,7 +44,7 @@ export const tools: Input = {
       "The next call": turn(["use", { tool: "mcp__big__tide_table", args: {} }], /ran tide_table/),
       "List the servers": {
         cli: (face) => face.run(["mcp", "list"], `${count}`),
-        terminal: (face) => face.say("/mcp ", `${count} tools`),
+        terminal: (face) => face.say("/mcp ", "running"),
         client: async ({ host }) => holds(await listing(host, cwd, "mcp", "list"), `"tools":${count}`),
         page: (face) => face.go(`manage/mcp?${new URLSearchParams({ cwd })}`, `${count} tools`),
       },
@@ -54,8 +54,7 @@ export const tools: Input = {
         client: async ({ host }) => holds(await listing(host, cwd, "mcp", "tools", "big"), "tide_table"),
         async page(face) {
           await face.go(`manage/mcp?${new URLSearchParams({ cwd })}`, `${count} tools`);
-          await face.page.locator("[aria-label='Tools of big']").click();
-          await face.sees(nameOf(0, "_"), "dialog");
+          await face.click("[aria-label='Tools of big']", nameOf(0, "_"), "dialog");
         },
       },
     };

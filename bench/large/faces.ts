@@ -33,6 +33,11 @@ export function holds(answer: unknown, text: string): void {
   if (!whole.includes(text)) throw new Error(`"${text}" is not in: ${whole.slice(0, 400)}`);
 }
 
+/** A text that shows before an operation would prove nothing after it. */
+function isNew(before: string, text: string): void {
+  if (before.includes(text)) throw new Error(`"${text}" was shown already`);
+}
+
 export class CommandLine implements Face {
   private begun = false;
 
@@ -89,17 +94,20 @@ export class TerminalUi implements Face {
 
   /** Presses a key, as tmux names it. */
   async press(key: string, shown: string): Promise<void> {
+    isNew(await this.terminal.screen(), shown);
     await this.terminal.press(key);
     await this.sees(shown);
   }
 
   async type(text: string, shown: string): Promise<void> {
+    isNew(await this.terminal.screen(), shown);
     await this.terminal.type(text);
     await this.sees(shown);
   }
 
   async say(text: string, shown: string): Promise<void> {
-    await this.type(text, `› ${text.trim()}`);
+    await this.terminal.type(text);
+    await this.sees(`─\n› ${text.trim()}`);
     this.watch.restart();
     await this.press("Enter", shown);
   }
@@ -214,6 +222,14 @@ export class WebPage implements Face {
     await this.sees(shown, "main");
   }
 
+  async click(selector: string, shown: string, where = "body"): Promise<void> {
+    const target = this.page.locator(selector);
+    await target.waitFor();
+    this.watch.restart();
+    await target.dispatchEvent("click");
+    await this.sees(shown, where);
+  }
+
   /** Puts text in the field that the selector finds. */
   async fill(selector: string, text: string, shown: string, where = "body"): Promise<void> {
     await this.page.locator(selector).focus();
@@ -224,6 +240,7 @@ export class WebPage implements Face {
 
   async say(text: string, shown: string): Promise<void> {
     await field(this.page).fill(text);
+    isNew(await this.page.evaluate<string>("document.body.textContent"), shown);
     this.watch.restart();
     await this.page.keyboard.press("Enter");
     await this.sees(shown);

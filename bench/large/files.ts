@@ -68,19 +68,19 @@ export const repository: Input = {
       "Search by name": turn(["search", { glob: "Quota*.ts" }], /zone\/last\/QuotaKeeper/),
       "Search by content": turn(["search", { pattern: SOUGHT }], /QuotaKeeper.ts\n1:export/),
       "Read a wide folder": turn(["read", { path: "wide" }], /\.tsx?\n/),
-      "Read a file in the wrong folder": turn(["read", { path: "QuotaKeeper.ts" }], /zone\/last\/QuotaKeeper/),
       "Complete a path after @": {
         terminal: (face) => face.type("@quotak", DEEP),
         client: async ({ host }) => holds(await host.call("files.find", { cwd, text: "quotak" }), DEEP),
         page: (face) => face.fill("textarea", "@quotak", DEEP, ".composer-completions"),
       },
+      "Read a file in the wrong folder": turn(["read", { path: "QuotaKeeper.ts" }], /zone\/last\/QuotaKeeper/),
       "Edit, with its checkpoint": turn(["edit", { path: DEEP, old: "= 100", new: "= 250" }], /^Edited/),
-      "/diff of the edit": saying("/diff", `${SOUGHT} = 250`),
+      "/diff of the edit": saying("/diff", `changed ${DEEP}`),
       "/undo of the edit": saying("/undo", `Restored: ${DEEP}`),
       "The first command ever, which copies the workspace": { cli: bash.any },
       "A sandboxed command": bash,
       "The next command": bash,
-      "/diff of the command": saying("/diff", "appended"),
+      "/diff of the command": saying("/diff", "changed README.md"),
       "/undo of the command": saying("/undo", "Restored: README.md"),
       "The file tree": {
         http: async ({ host }) => holds(await host.call("explorer.list", { cwd, path: "" }), "zone"),
@@ -90,8 +90,7 @@ export const repository: Input = {
         http: async ({ host }) => holds(await host.call("explorer.list", { cwd, path: "wide" }), ".ts"),
         async page(face) {
           await face.go(filesRoute(cwd), "README.md");
-          await face.page.locator("[role=treeitem][title=wide]").click();
-          await face.sees(".ts", "[role=tree]");
+          await face.click("[role=treeitem][title=wide]", ".tsx", "[role=tree]");
         },
       },
       "Git's changes": {

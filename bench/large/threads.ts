@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { dayBefore } from "../../src/plugins/spending/ledger.ts";
 import type { Draft } from "../../src/protocol/entries.ts";
 import { SqliteStore } from "../../src/store/sqlite-store.ts";
+import { field } from "../../test/support/page-thread.ts";
 import { called, ended, replied, type Stored, said, storeThreads } from "../../test/support/stored-threads.ts";
 import { randomSource, zipfText } from "../content.ts";
 import { range } from "../suite-server.ts";
@@ -62,7 +63,7 @@ export const thread: Input = {
             }
           });
           stop();
-          holds(`${first} ${answers >= messages / 2 && "whole"}`, "whole");
+          if (answers < messages / 2) throw new Error(`only ${answers} turns came`);
           holds(first, FIRST);
         },
       },
@@ -75,11 +76,11 @@ export const thread: Input = {
       "The turn after that": step,
       "Find its first message": {
         cli: (face) => face.run(["threads", "search", FIRST], `${FIRST} deep`),
-        terminal: (face) => face.press("C-f", "Text in this thread").then(() => face.type(FIRST, `${FIRST} deep`)),
+        terminal: (face) => face.press("C-f", "Text in this thread").then(() => face.type(FIRST, "1 of 1 ")),
         client: async ({ host }) => holds(await host.call("thread.search", { text: FIRST }), `${FIRST} deep`),
         async page(face) {
           await face.page.keyboard.press("Control+f");
-          await face.fill(".talk-find input", FIRST, `${FIRST} deep`);
+          await face.fill(".talk-find input", FIRST, "1 of 1", ".talk-find");
         },
       },
       "Choose a turn to rewind to": saying("/rewind", "Go back to before which turn?"),
@@ -88,7 +89,7 @@ export const thread: Input = {
         client: async ({ host }) => holds(await host.call("thread.window", { thread: id }), '"items":[{'),
       },
       "Its audit": {
-        terminal: (face) => face.say("/inspect audit", "bash"),
+        terminal: (face) => face.say("/inspect audit", "ok: bash make"),
         client: async ({ host }) => holds(await host.call("inspector.read", { thread: id, tab: "Audit" }), "make"),
       },
       Export: {
@@ -100,7 +101,8 @@ export const thread: Input = {
         },
         client: async ({ host }) => holds((await host.call("thread.read", { thread: id })).entries[0], FIRST),
         async page(face) {
-          const [download] = await Promise.all([face.page.waitForEvent("download"), face.say("/export talk.md", "")]);
+          await field(face.page).fill("/export talk.md");
+          const [download] = await Promise.all([face.page.waitForEvent("download"), face.page.keyboard.press("Enter")]);
           holds(readFileSync(await download.path(), "utf8"), FIRST);
         },
       },
@@ -117,6 +119,13 @@ export const thread: Input = {
       Delete: {
         cli: (face) => face.run(["threads", "delete", copy], `Deleted ${copy}`),
         client: async ({ host }) => holds(await host.call("thread.delete", { thread: copy }), copy),
+        async page(face) {
+          const [doomed] = (await face.server.host.call("thread.list", {})).filter(({ forkedFrom }) => forkedFrom);
+          await face.go(`thread/${doomed?.id}`, "is over.");
+          await face.click("[aria-label='Thread actions']", "Delete the thread");
+          await face.click("dialog button:text-is('Delete the thread')", "goes for good");
+          await face.click("dialog button:text-is('Delete')", "2 threads");
+        },
       },
     };
     return { opening, operations };
