@@ -50,8 +50,8 @@ export class Mirror {
     this.root = scope.root;
   }
 
-  /** Brings the copy up to date. It throws `TooWide` before it stores anything. */
-  async refresh(signal?: AbortSignal): Promise<void> {
+  /** Brings the copy up to date. It throws `TooWide` before it stores anything, and then tells how many names are new. */
+  async refresh(signal?: AbortSignal, tell?: (unseen: number) => void): Promise<void> {
     const rows = this.store.all<FolderRow>("SELECT folder, stamp, time, names FROM folders WHERE root = ?", this.root);
     const known = new Map(rows.map((row) => [row.folder, row]));
     const inner = (folder: string): string => `${folder}/`.slice(this.root.length + 1);
@@ -63,9 +63,11 @@ export class Mirror {
     const changed: Iterable<void>[] = [];
     const began = Date.now();
     let rested = began;
+    let unseen = 0;
     for (const listing of walk(this.scope, recall)) {
       const folder = inner(listing.folder);
       const stamp = folderStamp(listing, began);
+      if (!known.has(folder)) unseen += listing.entries.length;
       if (!stamp || stamp !== known.get(folder)?.stamp) {
         const wanted = new Map(listing.entries.map(({ name, stats }) => [name, !!stats]));
         changed.push(this.refreshFolder(folder, wanted, stamp, listing.stats.ctimeMs));
@@ -75,6 +77,7 @@ export class Mirror {
       signal?.throwIfAborted();
       rested = Date.now();
     }
+    tell?.(unseen);
     await this.inSlices(changed, signal);
   }
 

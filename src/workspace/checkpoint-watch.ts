@@ -54,14 +54,21 @@ export class Watches {
   }
 
   /** Holds the files, which are real paths, and with `whole` the workspace. It is on the disk when this returns. */
-  async start(record: string, root: string, files: string[], whole: boolean, signal: AbortSignal): Promise<number> {
+  async start(
+    record: string,
+    root: string,
+    files: string[],
+    whole: boolean,
+    signal: AbortSignal,
+    tell?: (unseen: number) => void,
+  ): Promise<number> {
     const { store } = this;
     // The row comes first, since it keeps the mirror from being pruned.
     const add = "INSERT INTO watches VALUES (NULL, ?, ?, ?, 0, 0) RETURNING id";
     const id = store.value<number>(add, record, root, process.pid) ?? 0;
     running.add(this.key(id));
     try {
-      if (whole) await this.mirror(root).refresh(signal);
+      if (whole) await this.mirror(root).refresh(signal, tell);
       const hold = (): void => {
         for (const file of files) this.hold(record, id, root, file, whole ? null : Date.now());
         store.run("UPDATE watches SET whole = ?, started = ? WHERE id = ?", whole, Date.now(), id);

@@ -401,6 +401,14 @@ describe("moving through a thread", () => {
     expect([s.read("f"), s.has("other")]).toEqual(["0", false]);
   });
 
+  test("the first copy of a large workspace is announced, and no later one", async () => {
+    await using s = await session(Object.fromEntries(Array.from({ length: 2000 }, (_, at) => [`f${at}`, ""])));
+    const told: string[] = [];
+    s.host.subscribe((event) => void (event.type === "toast" && told.push(event.text)));
+    await s.turn("go", bash("touch a"), bash("touch b"));
+    expect(told).toEqual([expect.stringMatching(/^Copying 2000 files and folders/)]);
+  });
+
   test("deleting a thread that has changed no file reads no fork", async () => {
     await using s = await session({ f: "0" });
     await s.turn("go", write("f", "1"));

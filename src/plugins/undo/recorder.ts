@@ -6,6 +6,9 @@ import { disk } from "../../workspace/disk.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { turnsOf } from "./timeline.ts";
 
+/** From here on, copying takes long enough to be explained. */
+const MANY_FILES = 2000;
+
 /** Records what one turn changes. */
 export class Recorder {
   private readonly record: string;
@@ -69,8 +72,12 @@ export class Recorder {
       this.unmark = watches.markDeath(record);
     }
     for (const file of files) named.add(file);
+    const tell = (unseen: number): void => {
+      const text = `Copying ${unseen} files and folders, so that /undo covers commands. This is done once.`;
+      if (unseen >= MANY_FILES) thread.emit({ type: "toast", level: "info", text });
+    };
     try {
-      return await watches.start(record, thread.cwd, whole ? [...named] : files, whole && !this.tooWide, signal);
+      return await watches.start(record, thread.cwd, whole ? [...named] : files, whole && !this.tooWide, signal, tell);
     } catch (error) {
       if (!(error instanceof TooWide)) throw error;
       this.tooWide = true;
