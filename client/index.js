@@ -8,6 +8,7 @@ class HearthError extends Error {
     this.code = code;
   }
 }
+var badUsage = (message) => new HearthError("usage", message);
 var claimed = new WeakSet;
 var DISK_FULL = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 function toFailure(error) {
@@ -220,7 +221,7 @@ var isLoopback = (hostname) => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(ho
 function baseOf(given, insecure) {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
-    throw new HearthError("usage", "The server's address must be an http or https URL with no password in it.");
+    throw badUsage("The server's address must be an http or https URL with no password in it.");
   if (url.protocol === "http:" && !isLoopback(url.hostname) && !insecure) {
     const advice = "Use https, or --insecure if the network is encrypted already.";
     throw new HearthError("insecure", `The token would go to ${url.host} by plain HTTP. ${advice}`);
@@ -338,7 +339,7 @@ class Client {
     this.options = options;
     this.base = baseOf(options.url, options.insecure);
     if (!/^[!-~]+$/.test(options.token?.trim() ?? ""))
-      throw new HearthError("usage", "The token is empty, or has a space or a character that is not ASCII.");
+      throw badUsage("The token is empty, or has a space or a character that is not ASCII.");
   }
   begin() {
     const stop = new AbortController;

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { hostname } from "node:os";
 import { basename } from "node:path";
 import { type Entry, latest, type ThreadInfo } from "../protocol/entries.ts";
-import { HearthError, toFailure } from "../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import type { Position } from "../protocol/following.ts";
 import type { Host, MethodName, Opened, ParamsOf, ResultOf, SettingValue } from "../protocol/methods.ts";
@@ -98,7 +98,7 @@ export class Attachment implements Host {
 
   /** A server has other people's threads too, so each is followed by name. */
   subscribe(): never {
-    throw new HearthError("usage", "An attached client follows one thread at a time.");
+    throw badUsage("An attached client follows one thread at a time.");
   }
 
   async follow(thread: string, listener: Listener, from?: Position): Promise<() => void> {
@@ -241,7 +241,7 @@ export class Attachment implements Host {
       const { info } = await server.call("thread.read", { thread: opening.thread, last: 1 });
       if (info.cwd !== standIn) {
         const advice = `To go on with it in this one: ${this.options.command} --resume ${info.id} --cwd .`;
-        throw new HearthError("usage", `Thread ${info.id} works in another folder. ${advice}`);
+        throw badUsage(`Thread ${info.id} works in another folder. ${advice}`);
       }
     }
     const options = {

@@ -1,5 +1,5 @@
 // One request to a server and its answer. Only web-standard APIs: this also runs on Node 20 and in a page.
-import { type Failure, HearthError } from "../protocol/errors.ts";
+import { badUsage, type Failure, HearthError } from "../protocol/errors.ts";
 
 /** The slowest upload that is not taken for a dead connection. */
 const UPLOAD_BYTES_PER_MS = 16;
@@ -14,7 +14,7 @@ export const isLoopback = (hostname: string): boolean => /^(?:localhost|127(?:\.
 export function baseOf(given: string, insecure?: boolean): string {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
-    throw new HearthError("usage", "The server's address must be an http or https URL with no password in it.");
+    throw badUsage("The server's address must be an http or https URL with no password in it.");
   if (url.protocol === "http:" && !isLoopback(url.hostname) && !insecure) {
     const advice = "Use https, or --insecure if the network is encrypted already.";
     throw new HearthError("insecure", `The token would go to ${url.host} by plain HTTP. ${advice}`);

@@ -1,6 +1,6 @@
 // A host at the other end of HTTP. Only web-standard APIs: this also runs on Node 20 and in a page.
 import { createParser } from "eventsource-parser";
-import { HearthError, toFailure } from "../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
 import type { Host, ParamsOf } from "../protocol/methods.ts";
@@ -78,7 +78,7 @@ class Client {
   constructor(private readonly options: ConnectOptions) {
     this.base = baseOf(options.url, options.insecure);
     if (!/^[!-~]+$/.test(options.token?.trim() ?? ""))
-      throw new HearthError("usage", "The token is empty, or has a space or a character that is not ASCII.");
+      throw badUsage("The token is empty, or has a space or a character that is not ASCII.");
   }
 
   private begin(): AbortController {

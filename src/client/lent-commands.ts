@@ -1,5 +1,5 @@
 // Where slash commands run while this machine lends its tools.
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import type { CommandOutcome, Host, ParamsOf } from "../protocol/methods.ts";
 
 /** They are about the files, the jobs and the rules, which are this machine's. */
@@ -33,16 +33,16 @@ export async function runWhileLending(
     text.replace(/\b(?:files|conversation)\b/i, ""),
   ];
   const refusal = REFUSED.get(name);
-  if (refusal) throw new HearthError("usage", refusal);
+  if (refusal) throw badUsage(refusal);
   if (/^(?:undo|redo|rewind)$/.test(name)) {
     if (part === "both" || (name === "rewind" && part === "files")) {
       const how = "/undo takes back the files, a turn at a time; /undo conversation and /rewind the conversation.";
-      throw new HearthError("usage", `The files are here and the conversation is on the server. ${how}`);
+      throw badUsage(`The files are here and the conversation is on the server. ${how}`);
     }
     if (part !== "conversation" && name !== "rewind") return here(`files ${rest}`);
     const outcome = await there(name === "redo" ? rest : `${rest} conversation`);
     return { ...outcome, text: outcome.text?.replace("/redo takes", "/redo conversation takes") };
   }
-  if (name === "diff" && text) throw new HearthError("usage", "With --client-tools, /diff shows the last change only.");
+  if (name === "diff" && text) throw badUsage("With --client-tools, /diff shows the last change only.");
   return OWN_COMMANDS.includes(name) ? here(text) : there(text);
 }

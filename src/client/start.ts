@@ -1,4 +1,4 @@
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import type { Host, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import type { Attachment } from "./attachment.ts";
 
@@ -47,5 +47,5 @@ export type Face = (host: Host, start: FaceStart) => Promise<number>;
 
 /** For a face that has many threads and none of its own, where these flags would do nothing. */
 export function refuseResuming({ open }: FaceStart, instead: string): void {
-  if (open.latest || open.thread !== undefined) throw new HearthError("usage", `Leave out -c and --resume. ${instead}`);
+  if (open.latest || open.thread !== undefined) throw badUsage(`Leave out -c and --resume. ${instead}`);
 }

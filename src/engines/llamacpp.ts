@@ -1,6 +1,6 @@
 import type { Dialect } from "../models/chat-completions.ts";
 import { amountOf, type Fields, fieldsOf, flagOf, listOf, textOf, textsOf } from "../models/loose-json.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import { type BackendRow, chatWire, type Offer, templateDialect } from "./backend.ts";
 import { loadOnRouter, routedModel, unloadOnRouter } from "./router.ts";
 
@@ -122,6 +122,6 @@ export const llamacpp: BackendRow = {
 
   async unload({ site, router }, id, signal) {
     if (router) return unloadOnRouter(site, id, signal);
-    throw new HearthError("usage", `${site.url} was started with ${id}, and keeps it until it ends.`);
+    throw badUsage(`${site.url} was started with ${id}, and keeps it until it ends.`);
   },
 };

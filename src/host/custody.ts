@@ -1,6 +1,6 @@
 import { closingEntries, isUnfinished } from "../agent/recovery.ts";
 import { liveBranch } from "../protocol/entries.ts";
-import { HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
+import { badUsage, HearthError, HeldElsewhere, toFailure } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import type { Values } from "../store/settings-file.ts";
@@ -101,8 +101,8 @@ export class Custody {
     if (await services.registry.place(thread)) return { url: (await (await servers()).serverOf(peers, services)).url };
     const session = await this.sessions.get(thread);
     const { id, entries } = session.thread;
-    if (session.parent) throw new HearthError("usage", "A task goes with its parent. Detach that.");
-    if (!entries.some(({ kind }) => kind === "user")) throw new HearthError("usage", "There is nothing to detach yet.");
+    if (session.parent) throw badUsage("A task goes with its parent. Detach that.");
+    if (!entries.some(({ kind }) => kind === "user")) throw badUsage("There is nothing to detach yet.");
     const { server, url } = await (await servers()).serverOf(peers, services);
     await session.fence();
     const handover = this.handOver(session, server);

@@ -1,4 +1,4 @@
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
@@ -39,7 +39,7 @@ function named<Item>(items: ReadonlyMap<string, Item>, name: string, what: strin
   const item = items.get(name);
   if (item) return item;
   const [likely] = nearest(name, [...items.keys()]);
-  throw new HearthError("usage", `There is no ${what}${name}.${likely ? ` Did you mean ${likely}?` : ""}`);
+  throw badUsage(`There is no ${what}${name}.${likely ? ` Did you mean ${likely}?` : ""}`);
 }
 
 export function coreHandlers(services: Services, sessions: Sessions): Omit<Handlers, HostMethod> {
@@ -114,7 +114,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     },
     "artifact.read": async ({ thread, name, offset = 0 }) => {
       const path = artifacts.of((await store.findThread(thread)).id).locate(name);
-      if (!path) throw new HearthError("usage", `"${name}" is not the name of an output, such as artifact:3f9c2a.`);
+      if (!path) throw badUsage(`"${name}" is not the name of an output, such as artifact:3f9c2a.`);
       return readPage(path, offset);
     },
     "command.list": async ({ cwd }) =>

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { jsonSchemaOf } from "../agent/tool-spec.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
 import { coreMethods, type Host, type SettingRow } from "../protocol/methods.ts";
 import type { Guest } from "../sdk/placement.ts";
@@ -66,12 +66,12 @@ export function createHost(plugins: readonly Plugin[], env: Env, { partial, gues
           : method.run(given, gone))) as never;
       }
       const wrong = parsed.error.issues.map((issue) => issue.path.join(".") || "parameters").join(", ");
-      throw new HearthError("usage", `${name}: missing or invalid ${wrong}.`);
+      throw badUsage(`${name}: missing or invalid ${wrong}.`);
     },
     subscribe: (listener) => feed.subscribe(listener),
     async follow(thread, listener, from = {}) {
       const parsed = FOLLOWING.safeParse({ thread, ...from });
-      if (!parsed.success) throw new HearthError("usage", "follow: missing or invalid thread, after or entry.");
+      if (!parsed.success) throw badUsage("follow: missing or invalid thread, after or entry.");
       return router.follow(thread, listener, from);
     },
     async close() {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Situation } from "../policy/effects.ts";
 import { forCopy } from "../policy/rules.ts";
 import { latest, MODES } from "../protocol/entries.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import type { Permission } from "../protocol/methods.ts";
 import type { Settings } from "../store/settings-table.ts";
 import { disk } from "../workspace/disk.ts";
@@ -144,13 +144,13 @@ export class Permissions {
 
   async revoke(rule: string): Promise<void> {
     const found = (await this.list()).filter((permission) => permission.kind === "allow" && permission.rule === rule);
-    if (found.length === 0) throw new HearthError("usage", `Nothing allows ${rule}.`);
+    if (found.length === 0) throw badUsage(`Nothing allows ${rule}.`);
     if (rule === "auto") return this.setApprovals("strict");
     const without = (rules?: string[]): string[] => listOf(rules).filter((other) => other !== rule);
     if (found.some(({ source, revocable }) => revocable && source !== "this thread"))
       await this.saveForFolder("allow", without);
     if (this.granted.includes(rule)) await this.setGranted(without(this.granted));
     const fixed = found.find(({ revocable }) => !revocable);
-    if (fixed) throw new HearthError("usage", `${rule} is set by ${fixed.source}. Remove it there.`);
+    if (fixed) throw badUsage(`${rule} is set by ${fixed.source}. Remove it there.`);
   }
 }

@@ -1,5 +1,5 @@
 import type { Answer, Draft } from "../protocol/entries.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import { shortId } from "../store/ids.ts";
 import type { OpenThread } from "./open-thread.ts";
 import type { Permissions } from "./permissions.ts";
@@ -49,7 +49,7 @@ export class Questions {
     const decision = threadOnly && meant === "always" ? "thread" : meant;
     const granting = decision === "thread" || decision === "always";
     if ((granting && grants.length === 0) || (decision === "auto" && !offersAuto)) {
-      throw new HearthError("usage", `"${decision}" is not offered for this call.`);
+      throw badUsage(`"${decision}" is not offered for this call.`);
     }
     this.open.delete(id);
     try {

@@ -6,7 +6,7 @@ import { preface } from "../agent/prompt.ts";
 import { closingEntries, isCalling, resumption } from "../agent/recovery.ts";
 import type { CallResult } from "../agent/tool.ts";
 import { type Args, type Entry, latest, type Mode, type ModelChoice } from "../protocol/entries.ts";
-import { HearthError, interruption, toFailure } from "../protocol/errors.ts";
+import { badUsage, interruption, toFailure } from "../protocol/errors.ts";
 import type { Input } from "../protocol/events.ts";
 import type { ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { lane } from "../sdk/lane.ts";
@@ -114,7 +114,7 @@ export class Session {
   drop(entry: string): Promise<void> {
     return this.enqueue(async () => {
       if (!droppable(this.thread.entries).some((item) => item.entry === entry))
-        throw new HearthError("usage", "That is not in the window.");
+        throw badUsage("That is not in the window.");
       await this.thread.append({ kind: "drop", data: { entry } });
     });
   }

@@ -1,5 +1,5 @@
 import { latest as newest, type ThreadInfo } from "../protocol/entries.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import { cleanText, oneLine } from "../protocol/text.ts";
 import { unresolved } from "../protocol/unresolved.ts";
@@ -89,7 +89,7 @@ export class Sessions {
     const { services } = this;
     const { store } = services;
     const folder = found && !move ? found.cwd : realFolder(cwd);
-    if (found && params.parent) throw new HearthError("usage", "Only a new thread can be given a parent.");
+    if (found && params.parent) throw badUsage("Only a new thread can be given a parent.");
     if (found && this.byId.get(found.id)?.parent)
       throw new HearthError("busy", `Thread ${found.id} is at work for thread ${found.parent}.`);
     const parent = params.parent ? await this.get(params.parent) : undefined;

@@ -1,5 +1,5 @@
 import type { Dialog } from "../agent/dialog.ts";
-import { HearthError, interruption, toFailure } from "../protocol/errors.ts";
+import { badUsage, HearthError, interruption, toFailure } from "../protocol/errors.ts";
 import type { Delta } from "../protocol/events.ts";
 import type { ParamsOf, SubcommandOutcome, SubcommandRow } from "../protocol/methods.ts";
 import type { CommandContext, Subcommand } from "../sdk/plugin.ts";
@@ -51,7 +51,7 @@ export class Subcommands {
     stop: AbortController,
   ): Promise<SubcommandOutcome> {
     const command = this.all().find((row) => row.group === group && row.verb === verb);
-    if (!command) throw new HearthError("usage", `There is no command "${[group, verb].join(" ").trim()}".`);
+    if (!command) throw badUsage(`There is no command "${[group, verb].join(" ").trim()}".`);
     const { settings, trusted } = command.withoutSettings
       ? { settings: this.services.settings.defaults(), trusted: new Map() }
       : await this.services.settings.load(realFolder(cwd), options);

@@ -1,6 +1,6 @@
 // What a subcommand was given on the command line.
 import { resolve } from "node:path";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import type { Host } from "../protocol/methods.ts";
 import { oneLine } from "../protocol/text.ts";
 import type { SubcommandContext } from "./plugin.ts";
@@ -9,8 +9,7 @@ export function secondsOf({ flags }: Pick<SubcommandContext, "flags">, flag: str
   const typed = flags[flag]?.toString();
   if (typed === undefined) return undefined;
   const [, amount, unit = "s"] = /^(\d*\.?\d+)([smhd])?$/.exec(typed.trim().toLowerCase()) ?? [];
-  if (!amount)
-    throw new HearthError("usage", `--${flag} takes seconds, or a time such as 5m, not "${oneLine(typed)}".`);
+  if (!amount) throw badUsage(`--${flag} takes seconds, or a time such as 5m, not "${oneLine(typed)}".`);
   return Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1);
 }
 

@@ -1,4 +1,4 @@
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
 import type { Values } from "../store/settings-file.ts";
 import { BACKENDS, coreSettings, MANAGED } from "../store/settings-table.ts";
@@ -16,5 +16,5 @@ export function optionsAt(place: string): Values {
   const backend = coreSettings.backend?.parse(name);
   if (backend) return { backend, baseUrl: url };
   if (name === MANAGED || /[.:]/.test(name)) return { baseUrl: place };
-  throw new HearthError("usage", `"${oneLine(place)}" is no URL, nor one of ${[...BACKENDS, MANAGED].join(", ")}.`);
+  throw badUsage(`"${oneLine(place)}" is no URL, nor one of ${[...BACKENDS, MANAGED].join(", ")}.`);
 }

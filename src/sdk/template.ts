@@ -1,4 +1,4 @@
-import { HearthError, toFailure } from "../protocol/errors.ts";
+import { badUsage, toFailure } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
 import { type FrontMatter, frontMatter } from "../workspace/documents.ts";
 import type { Bundle } from "./bundle.ts";
@@ -73,7 +73,7 @@ export function commandFrom(name: string, path: string, read: (path: string) => 
     return { name, ...labelsOf(template), run: async (thread, text) => ({ send: fillIn(template, thread, text) }) };
   } catch (error) {
     const summary = `${path} cannot be used: ${toFailure(error).message}.`;
-    return { name, summary, run: () => Promise.reject(new HearthError("usage", summary)) };
+    return { name, summary, run: () => Promise.reject(badUsage(summary)) };
   }
 }
 

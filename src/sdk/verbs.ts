@@ -1,5 +1,5 @@
 import type { Dialog } from "../agent/dialog.ts";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, type HearthError } from "../protocol/errors.ts";
 import type { CommandOutcome, Host, SubcommandOutcome, SubcommandRow } from "../protocol/methods.ts";
 import type { Command, Subcommand } from "./plugin.ts";
 
@@ -35,10 +35,7 @@ export function asSubcommands(group: string, verbs: readonly Verb[]): Subcommand
 
 export function asCommand(name: string, summary: string, verbs: readonly Verb[], host: Host): Command {
   const usage = (rows: readonly Verb[]): HearthError =>
-    new HearthError(
-      "usage",
-      `Usage: /${name} ${rows.map((row) => `${row.verb} ${row.takes ?? ""}`.trim()).join(" | ")}`,
-    );
+    badUsage(`Usage: /${name} ${rows.map((row) => `${row.verb} ${row.takes ?? ""}`.trim()).join(" | ")}`);
   return {
     name,
     summary,

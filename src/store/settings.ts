@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import type { ProjectFile, SettingRow, SettingValue } from "../protocol/methods.ts";
 import { nearest } from "../protocol/text.ts";
 import { keptAtHome } from "./key-address.ts";
@@ -296,8 +296,7 @@ export class SettingsSources extends OptionRules {
   /** Trusts one of the project's files as it was shown, or else all as they are, until they change. Returns the files. */
   async trust(cwd: string, shown?: ProjectFile): Promise<string[]> {
     const files = shown ? [shown] : sortByTrust(cwd, this.projectFilesIn(cwd), () => false).untrusted;
-    if (files.length === 0)
-      throw new HearthError("usage", `There is nothing to trust: ${cwd} has no settings of its own.`);
+    if (files.length === 0) throw badUsage(`There is nothing to trust: ${cwd} has no settings of its own.`);
     const hashes = Object.fromEntries(files.map(({ file, text }) => [relative(cwd, file), hashOf(text)]));
     await this.setForFolder<Values>(cwd, TRUSTED, (earlier) => ({ ...earlier, ...hashes }));
     return files.map(({ file }) => file);

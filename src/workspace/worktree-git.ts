@@ -1,4 +1,4 @@
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
 import type { Env } from "../store/paths.ts";
 import { gitOverrides, trustedProgram } from "./disk-git.ts";
@@ -84,7 +84,7 @@ export function gitUnder(
   bounds?: Bounds,
 ): Git {
   const program = trustedProgram("git", given, folder);
-  if (!program) throw new HearthError("usage", "This needs git, which is not on the PATH.");
+  if (!program) throw badUsage("This needs git, which is not on the PATH.");
   const kept = Object.entries(given).filter(([name]) => !/^GIT_(?!CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)$)/.test(name));
   const env = { ...Object.fromEntries(kept), GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_ALLOW_PROTOCOL: "none" };
   return gitWith(program, folder, { ...env, ...gitOverrides({ ...ALWAYS, ...settings }, env) }, bounds);

@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { HearthError } from "../protocol/errors.ts";
+import { badUsage, HearthError } from "../protocol/errors.ts";
 import { oneLine } from "../protocol/text.ts";
 import { writeAtomic } from "../store/atomic.ts";
 import { shortId } from "../store/ids.ts";
@@ -41,7 +41,7 @@ export class Worktrees {
   /** Ignored files that are `disposable` are no reason to keep a worktree. */
   static async around(cwd: string, paths: Paths, env: Env, disposable?: RegExp): Promise<Worktrees> {
     const repository = repositoryOf(cwd, disk.realPath(paths.home));
-    if (!repository) throw new HearthError("usage", "Worktrees need a git repository, and this folder is in none.");
+    if (!repository) throw badUsage("Worktrees need a git repository, and this folder is in none.");
     const { top, common } = repository;
     const name = `${basename(dirname(common)).replace(/[^\w-]/g, "")}-${Bun.SHA256.hash(common, "hex").slice(0, 12)}`;
     const folder = disk.realPath(join(paths.data, "worktrees", name));
@@ -68,7 +68,7 @@ export class Worktrees {
   async create(title: string): Promise<{ worktree: Worktree; cwd: string; inUse: Disposable }> {
     const { git } = this;
     const tip = await git.text(["rev-parse", "--verify", "HEAD"]).catch(() => {
-      throw new HearthError("usage", "A worktree starts from a commit, and this repository has none yet.");
+      throw badUsage("A worktree starts from a commit, and this repository has none yet.");
     });
     const base = await git.text(["rev-parse", `${tip}^{tree}`]);
     const name = nameFor(title);

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
 import { MODES, type Mode } from "../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, Opened, ParamsOf } from "../../protocol/methods.ts";
 import { Session } from "./session.ts";
 
@@ -34,7 +34,7 @@ function explained<Params, Result>(handle: (context: acp.AgentRequestContext<Par
 
 function absolute(cwd: string): string {
   if (isAbsolute(cwd)) return cwd;
-  throw new HearthError("usage", `cwd must be an absolute path, not "${cwd}".`);
+  throw badUsage(`cwd must be an absolute path, not "${cwd}".`);
 }
 
 function serverOptions(servers: acp.McpServer[]): Record<string, unknown> {
@@ -82,7 +82,7 @@ export function hearthAgent(host: Host, version: string): acp.AgentApp {
     const { info } = await host.call("thread.read", { thread, last: 1 });
     if (info.id !== thread) throw new HearthError("unknown_thread", `There is no thread ${thread}.`);
     if (realpathSync(absolute(cwd)) !== info.cwd)
-      throw new HearthError("usage", `Thread ${thread} belongs to ${info.cwd}. Open that folder to go on with it.`);
+      throw badUsage(`Thread ${thread} belongs to ${info.cwd}. Open that folder to go on with it.`);
     const opening = { cwd, thread, attended: true, options: serverOptions(params.mcpServers) };
     let withoutServers = false;
     const opened = await host.call("thread.open", opening).catch((error: unknown) => {
@@ -97,7 +97,7 @@ export function hearthAgent(host: Host, version: string): acp.AgentApp {
   };
 
   const list = async ({ params: { cwd, cursor } }: acp.AgentRequestContext<acp.ListSessionsRequest>) => {
-    if (!/^\d{0,9}$/.test(cursor ?? "")) throw new HearthError("usage", "That cursor is not one of Hearth's.");
+    if (!/^\d{0,9}$/.test(cursor ?? "")) throw badUsage("That cursor is not one of Hearth's.");
     const end = Number(cursor ?? 0) + PAGE;
     const threads = await host.call("thread.list", { cwd: cwd ? absolute(cwd) : undefined, limit: end + 1 });
     return {
@@ -131,7 +131,7 @@ export function hearthAgent(host: Host, version: string): acp.AgentApp {
       "session/set_mode",
       explained(async ({ params: { sessionId, modeId } }) => {
         const mode = MODES.find((known) => known === modeId);
-        if (!mode) throw new HearthError("usage", `The modes are ${MODES.join(", ")}.`);
+        if (!mode) throw badUsage(`The modes are ${MODES.join(", ")}.`);
         await named(sessionId).setMode(mode);
       }),
     )

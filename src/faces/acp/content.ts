@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Image } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { fenced } from "../../protocol/export.ts";
 import type { FormTab } from "../../protocol/form.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
@@ -30,7 +30,7 @@ function imageOf(base64: string, name: string): Image {
   const bytes = Buffer.from(base64, "base64");
   const mime = imageMime(bytes);
   if (mime && bytes.length <= MOST_IMAGE_BYTES) return { mime, base64: bytes.toBase64() };
-  throw new HearthError("usage", `${name} is not text, or a PNG, JPEG, GIF or WebP image of at most 5 MiB.`);
+  throw badUsage(`${name} is not text, or a PNG, JPEG, GIF or WebP image of at most 5 MiB.`);
 }
 
 /** A prompt as one message. A resource is named where it stands in the sentence, and its text follows at the end. */
@@ -45,7 +45,7 @@ export function messageOf(blocks: acp.ContentBlock[], cwd: string): { text: stri
     if (block.type === "text") add(block.text);
     else if (block.type === "image") images.push(imageOf(block.data, "The attachment"));
     else if (block.type === "resource_link") add(nameOf(block.uri, cwd));
-    else if (block.type === "audio") throw new HearthError("usage", "Hearth takes no audio.");
+    else if (block.type === "audio") throw badUsage("Hearth takes no audio.");
     else {
       const { resource } = block;
       const name = nameOf(resource.uri, cwd);

@@ -1,7 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { failedWith, INTERRUPTED, interpret, queueMessage } from "../../client/converse.ts";
 import type { Image, Mode, TurnSummary } from "../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { Host, Opened, ParamsOf, ProjectFile } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -98,7 +98,7 @@ export class Session {
     if (this.running?.stop.signal.aborted) await this.running.over;
     if (this.running) throw new HearthError("busy", "A prompt is running in this session. Wait for it, or cancel it.");
     const { text, images } = messageOf(blocks, this.desk.info.cwd);
-    if (!text && images.length === 0) throw new HearthError("usage", "The message is empty.");
+    if (!text && images.length === 0) throw badUsage("The message is empty.");
     const stop = new AbortController();
     const key = crypto.randomUUID();
     const handedBack = Promise.withResolvers<undefined>();
@@ -163,8 +163,7 @@ export class Session {
     if (outcome.send === undefined) return undefined;
     if (images.length > 0) {
       const model = await host.call("thread.connect", { thread });
-      if (model.vision === false)
-        throw new HearthError("usage", `${model.id} cannot see images; /model chooses another.`);
+      if (model.vision === false) throw badUsage(`${model.id} cannot see images; /model chooses another.`);
     }
     signal.throwIfAborted();
     this.transcript.own.add(key);

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { Attachment } from "../../client/attachment.ts";
 import { type ConnectionState, connect } from "../../client/http.ts";
 import { ownServer } from "../../client/own-server.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import type { CommandLine } from "./flags.ts";
 import { readNamedFile } from "./input.ts";
@@ -26,8 +26,7 @@ interface Found {
 }
 
 async function findServer(local: Host, insecure: boolean, given?: string, file?: string): Promise<Found> {
-  if (given && !URL.parse(given)?.host)
-    throw new HearthError("usage", `"${given}" is not a URL such as https://box:4328`);
+  if (given && !URL.parse(given)?.host) throw badUsage(`"${given}" is not a URL such as https://box:4328`);
   const named = (
     file === undefined ? process.env.HEARTH_TOKEN : readNamedFile("--token-file", file).toString()
   )?.trim();
@@ -58,8 +57,7 @@ export async function attach(local: Host, line: CommandLine): Promise<{ attachme
   const [, ...words] = line.words;
   const given = ADDRESS.test(words[0] ?? "") ? words.shift() : undefined;
   const unlent = options.clientTools && NOT_LENT.find((key) => key in options);
-  if (unlent)
-    throw new HearthError("usage", `--${unlent} does not work with --client-tools: it would run on the server.`);
+  if (unlent) throw badUsage(`--${unlent} does not work with --client-tools: it would run on the server.`);
   const file = flags["token-file"];
   // Only lent tools make --cwd a folder of this machine for certain.
   const folder = resolve((options.clientTools === true && flags.cwd) || ".");

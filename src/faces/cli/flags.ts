@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { FlagRow, SettingRow, SubcommandRow } from "../../protocol/methods.ts";
 import { nearest } from "../../protocol/text.ts";
 
@@ -61,7 +61,7 @@ function findFlag(typed: string, table: readonly Flag[], lenient: boolean): Flag
   // A name as short as "mod" is inside many a longer word by chance.
   const names = table.map(({ name }) => name).filter((name) => name.length > 3 || word.length <= 4);
   const [likely] = nearest(word, names);
-  throw new HearthError("usage", `Unknown flag ${typed}. Did you mean --${likely}?`);
+  throw badUsage(`Unknown flag ${typed}. Did you mean --${likely}?`);
 }
 
 /** A prompt may start with a dash, as a list does; a flag has no space before its `=`. */
@@ -88,12 +88,12 @@ export function parseCommandLine(argv: readonly string[], table: readonly Flag[]
     if (!flag) continue;
     const [into, key] = flag.setting ? [options, flag.setting] : [flags, flag.name];
     if (flag.form === "switch") {
-      if (attached !== undefined) throw new HearthError("usage", `${typed} takes no value.`);
+      if (attached !== undefined) throw badUsage(`${typed} takes no value.`);
       into[key] = true;
       continue;
     }
     const value = attached ?? (FLAG.test(rest[0] ?? "") ? undefined : rest.shift());
-    if (value === undefined) throw new HearthError("usage", `${typed} needs a value: ${typed} ${flag.hint}`);
+    if (value === undefined) throw badUsage(`${typed} needs a value: ${typed} ${flag.hint}`);
     into[key] = flag.form === "list" ? [into[key] ?? [], value].flat() : value;
   }
   return { flags, options, words };

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { failedWith, INTERRUPTED, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
 import type { Image, ThreadInfo, TurnSummary } from "../../protocol/entries.ts";
-import { type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
@@ -45,14 +45,14 @@ function readImage(path: string): Image {
   const bytes = readNamedFile("--image", path);
   const mime = imageMime(bytes);
   if (mime && bytes.length <= MOST_IMAGE_BYTES) return { mime, base64: bytes.toBase64() };
-  throw new HearthError("usage", `--image: ${path} is not a PNG, JPEG, GIF or WebP image of at most 5 MiB.`);
+  throw badUsage(`--image: ${path} is not a PNG, JPEG, GIF or WebP image of at most 5 MiB.`);
 }
 
 async function readPrompt(words: readonly string[]): Promise<string> {
   const typed = (words.at(-1) === "-" ? words.slice(0, -1) : words).join(" ");
   const piped = await readPipedInput(words.at(-1) === "-" || !typed);
   const text = [typed, piped].filter((part) => part.trim()).join("\n\n");
-  if (!text) throw new HearthError("usage", 'Give a prompt, as in: hearth -p "explain this project"');
+  if (!text) throw badUsage('Give a prompt, as in: hearth -p "explain this project"');
   return text;
 }
 

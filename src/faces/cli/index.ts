@@ -4,7 +4,7 @@ import type { Attachment } from "../../client/attachment.ts";
 import { failedWith } from "../../client/converse.ts";
 import type { Face, FleetStart, TuiStart } from "../../client/start.ts";
 import type { ModChoice } from "../../plugins/mods/contract.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
 import { exitCodeOf, receiptOf } from "./exit.ts";
@@ -50,9 +50,9 @@ async function converse(started: Started, cwd: string, line: CommandLine): Promi
   const words = line.words.length === 0 && options.goal ? [goalMessage(String(options.goal))] : line.words;
   if (flags.print) return (await import("./headless.ts")).runHeadless(host, cwd, { ...line, words });
   const headlessOnly = (["json", "receipt", "image"] as const).find((name) => flags[name]);
-  if (headlessOnly) throw new HearthError("usage", `--${headlessOnly} needs -p.`);
+  if (headlessOnly) throw badUsage(`--${headlessOnly} needs -p.`);
   if (!isatty(0) || !isatty(1)) {
-    throw new HearthError("usage", 'The terminal UI needs a terminal. In a script or a pipe, use: hearth -p "PROMPT"');
+    throw badUsage('The terminal UI needs a terminal. In a script or a pipe, use: hearth -p "PROMPT"');
   }
   const open = openParams(line, cwd);
   const opened = await host.call("thread.open", open);
@@ -93,7 +93,7 @@ function sitsInFleet({ words, flags }: CommandLine): boolean {
   if (!meant || flags.json || process.env.HEARTH_MEMBER) return false;
   const seated = isatty(0) && isatty(1);
   if (!seated && words.length > 1)
-    throw new HearthError("usage", "Attaching needs a terminal. In a script, use fleet send and fleet read.");
+    throw badUsage("Attaching needs a terminal. In a script, use fleet send and fleet read.");
   return seated;
 }
 
@@ -154,7 +154,7 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   const cwd = flags.cwd?.startsWith("@") ? flags.cwd : resolve(flags.cwd ?? ".");
   if (attaches) return runAttached(started, cwd, line);
   const attachOnly = line.options.clientTools ? "client-tools" : flags["token-file"] && "token-file";
-  if (attachOnly) throw new HearthError("usage", `--${attachOnly} needs hearth attach.`);
+  if (attachOnly) throw badUsage(`--${attachOnly} needs hearth attach.`);
   if (demo) return runDemo(started, demo, line);
   if (flags.print) return converse(started, cwd, line);
   if (sitsInFleet(line)) return runFleet(started, cwd, line);
@@ -166,10 +166,10 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   }
   const groups = [...new Set([...OWN_GROUPS, ...fromPlugins.map(({ group }) => group)])];
   if (groups.includes(first)) return (await import("./subcommands.ts")).runSubcommand(host, cwd, line);
-  if (Object.hasOwn(FACES, first)) throw new HearthError("usage", `hearth ${first} takes only flags.`);
+  if (Object.hasOwn(FACES, first)) throw badUsage(`hearth ${first} takes only flags.`);
   if (COMMAND_LIKE.test(first)) {
     const advice = `The commands are ${groups.join(", ")}. To send it as a prompt, quote the whole sentence.`;
-    throw new HearthError("usage", `There is no command "${first}". ${advice}`);
+    throw badUsage(`There is no command "${first}". ${advice}`);
   }
   return converse(started, cwd, line);
 }

@@ -1,5 +1,5 @@
 import { fstatSync, readFileSync } from "node:fs";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import { report } from "./print.ts";
 
 const MOST_BYTES = 16 * 1024 * 1024;
@@ -12,10 +12,7 @@ export function readNamedFile(flag: string, path: string): Buffer {
     return readFileSync(path);
   } catch (error) {
     const { code, message } = toFailure(error);
-    throw new HearthError(
-      "usage",
-      `${flag}: ${code === "enoent" ? `there is no file ${path}` : `cannot read ${path} (${message})`}.`,
-    );
+    throw badUsage(`${flag}: ${code === "enoent" ? `there is no file ${path}` : `cannot read ${path} (${message})`}.`);
   }
 }
 
@@ -35,8 +32,7 @@ export async function readPipedInput(required: boolean): Promise<string> {
   const remark = setTimeout(report, SILENCE_MS.pipe, "hearth: waiting for standard input to end.");
   for (let size = 0; read && !read.done; read = await reader.read()) {
     size += read.value.length;
-    if (size > MOST_BYTES)
-      throw new HearthError("usage", "Standard input is over 16 MiB. Put it in a file and name the file instead.");
+    if (size > MOST_BYTES) throw badUsage("Standard input is over 16 MiB. Put it in a file and name the file instead.");
     parts.push(read.value);
   }
   clearTimeout(remark);

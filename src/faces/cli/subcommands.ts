@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandRow } from "../../protocol/methods.ts";
 import { nearest } from "../../protocol/text.ts";
 import { configCommands, doctorCommand } from "./config.ts";
@@ -35,14 +35,14 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
       verb ?? "",
       rows.map((row) => row.verb ?? ""),
     );
-    throw new HearthError("usage", `Unknown command "${group} ${verb}". Did you mean "${group} ${likely}"?`);
+    throw badUsage(`Unknown command "${group} ${verb}". Did you mean "${group} ${likely}"?`);
   }
   if (command.forUser && process.env.HEARTH_MEMBER)
     throw new HearthError("refused", "Only the user can do that, in a terminal that is no member of the fleet.");
   const takes = command.takes?.split(" ") ?? [];
   const least = takes.filter((word) => !word.startsWith("[")).length;
   const most = command.takes?.endsWith("...") ? Number.POSITIVE_INFINITY : takes.length;
-  if (rest.length < least || rest.length > most) throw new HearthError("usage", `Usage: ${usageOf(command)}`);
+  if (rest.length < least || rest.length > most) throw badUsage(`Usage: ${usageOf(command)}`);
 
   if (command.piped && rest.at(-1) === "-")
     rest.splice(-1, 1, ...(command.piped === "file" ? ["-"] : []), await pipedText());

@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import type { ThreadInfo } from "../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import { toJsonl, toMarkdown } from "../../protocol/export.ts";
 import { cleanText, localTime } from "../../protocol/text.ts";
 import { columns, outcomeText, write } from "./print.ts";
@@ -15,9 +15,8 @@ function writeNewFile(path: string, text: string): void {
     writeFileSync(path, text, { flag: "wx", mode: 0o600 });
   } catch (error) {
     const { code, message } = toFailure(error);
-    if (code === "eexist")
-      throw new HearthError("usage", `${path} exists already, and an export never replaces a file.`);
-    if (code !== "disk_full") throw new HearthError("usage", `Cannot write ${path}: ${message}`);
+    if (code === "eexist") throw badUsage(`${path} exists already, and an export never replaces a file.`);
+    if (code !== "disk_full") throw badUsage(`Cannot write ${path}: ${message}`);
     rmSync(path, { force: true });
     throw error;
   }
@@ -72,8 +71,7 @@ const commands: Omit<Subcommand, "group">[] = [
     async run([thread = "", named], { host, flags }) {
       const file = named ?? flags.output;
       const format = flags.format?.toLowerCase() ?? ((file ? /\.jsonl?$/i.test(file) : flags.json) ? "jsonl" : "md");
-      if (!Object.hasOwn(FORMATS, format))
-        throw new HearthError("usage", `--format must be md or jsonl, not "${format}".`);
+      if (!Object.hasOwn(FORMATS, format)) throw badUsage(`--format must be md or jsonl, not "${format}".`);
       const text = FORMATS[format as keyof typeof FORMATS](await host.call("thread.read", { thread }));
       if (!file) return void write(text);
       writeNewFile(file, text);

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isatty } from "node:tty";
 import { HOW_TO_PUBLISH, signInLink } from "../../client/sign-in-link.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { print, report, writeStyled } from "./print.ts";
 import type { Subcommand } from "./subcommand.ts";
@@ -15,7 +15,7 @@ async function serveFlags(host: Host, options: Record<string, unknown>): Promise
   const rows = await host.call("settings.describe", {});
   const flagOf = (key: string): string => `--${rows.find((row) => row.key === key)?.flag}`;
   const other = Object.keys(options).find((key) => !LISTENING.includes(key));
-  if (other) throw new HearthError("usage", `${flagOf(other)} goes with hearth serve, which can be started first.`);
+  if (other) throw badUsage(`${flagOf(other)} goes with hearth serve, which can be started first.`);
   const values = await host.call("settings.list", { cwd: "/", options });
   // A proxy or another machine is aimed at the usual port. Otherwise the browser's session is on the last one.
   const aimedAt = values.some(({ key }) => ["port", "host", "publicUrl"].includes(key));

@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import type { ServeSettings } from "../../plugins/mcp/contract.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Host, ParamsOf, SettingValue } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { last, surplus, surplusBelow } from "../../protocol/widening.ts";
@@ -58,7 +58,7 @@ export class Bounds {
     const path = resolve(this.root, named);
     const real = existsSync(path) ? realpathSync(path) : undefined;
     if (real && this.holds(real) && statSync(real).isDirectory()) return real;
-    throw new HearthError("usage", `"${oneLine(named)}" is not a folder inside ${this.root}.`);
+    throw badUsage(`"${oneLine(named)}" is not a folder inside ${this.root}.`);
   }
 
   /** The options for a thread there, or the reason why there can be none. */

@@ -1,7 +1,7 @@
 import type { Server, WebSocketHandler } from "bun";
 import type { FaceStart, PageFiles } from "../../client/start.ts";
 import type { Listening } from "../../plugins/access/contract.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { Calls, checkKind } from "./calls.ts";
 import { Guard } from "./guard.ts";
@@ -40,7 +40,7 @@ function listen(listening: Listening, websocket: WebSocketHandler<Tunnel>, fetch
   } catch (error) {
     if (lastPort) return listen({ ...listening, lastPort: undefined }, websocket, fetch);
     const { code, message } = toFailure(error);
-    if (code !== "eaddrinuse") throw new HearthError("usage", `Cannot listen on ${host}, port ${port}: ${message}`);
+    if (code !== "eaddrinuse") throw badUsage(`Cannot listen on ${host}, port ${port}: ${message}`);
     throw new HearthError("port_taken", `Port ${port} on ${host} is taken. Choose another with --port; 0 picks one.`);
   }
 }

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { paramsOf } from "./calls.ts";
 import type { Guard } from "./guard.ts";
@@ -27,7 +27,7 @@ function setCookie(request: Request, value: string, maxAge: number): Record<stri
 /** Turns a token, or a single-use code, into a session. */
 export async function signIn(host: Host, guard: Guard, request: Request, address: string): Promise<Response> {
   const { secret } = Object(await paramsOf(request, MOST_BYTES)) as { secret?: unknown };
-  if (typeof secret !== "string") throw new HearthError("usage", "Send a token or a code as `secret`.");
+  if (typeof secret !== "string") throw badUsage("Send a token or a code as `secret`.");
   const userAgent = request.headers.get("user-agent") ?? "";
   const session = await host.call("access.signIn", { secret: secret.trim(), userAgent });
   if (!session) throw guard.wrongToken(address);

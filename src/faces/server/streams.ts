@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Position } from "../../protocol/following.ts";
 import type { Host } from "../../protocol/methods.ts";
 import type { Admitted } from "./guard.ts";
@@ -13,7 +13,7 @@ function positionOf(request: Request): Position {
   const query = new URL(request.url).searchParams;
   const given = request.headers.get("last-event-id") || `${query.get("after") ?? 0}:${query.get("entry") ?? ""}`;
   const [, after, entry] = /^(\d{1,15})(?::(.*))?$/.exec(given) ?? [];
-  if (!after) throw new HearthError("usage", "Last-Event-ID is an event's id, and after is a sequence number.");
+  if (!after) throw badUsage("Last-Event-ID is an event's id, and after is a sequence number.");
   return { after: Number(after), entry: entry || undefined };
 }
 

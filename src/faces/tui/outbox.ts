@@ -1,6 +1,6 @@
 import { COMMAND_LINE, shellCommand } from "../../client/typed.ts";
 import type { Image } from "../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Delivery } from "./composer/composer.ts";
 import { keyLabel } from "./terminal/keys.ts";
 import type { Ui } from "./ui.ts";
@@ -103,7 +103,7 @@ export class Outbox {
       // Where no model can be reached, the turn says so and keeps the message.
       const model = await host.call("thread.connect", { thread }).catch(() => undefined);
       if (model?.vision !== false) return images;
-      throw new HearthError("usage", `${model.id} cannot see images; /model chooses another.`);
+      throw badUsage(`${model.id} cannot see images; /model chooses another.`);
     } catch (error) {
       const { code, message } = toFailure(error);
       this.refused = text;

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { type Place, supervise, within } from "../../workspace/processes.ts";
@@ -58,7 +58,7 @@ export async function share(
   { env, folder }: PluginContext,
 ): Promise<{ url: string; stop(): Promise<void> }> {
   const program = Bun.which("tailscale", { PATH: env.PATH ?? "" }) ?? Bun.which(MAC_APP);
-  if (!program) throw new HearthError("usage", "--tailscale needs the tailscale command on the PATH.");
+  if (!program) throw badUsage("--tailscale needs the tailscale command on the PATH.");
   const place = { cwd: folder, env: { ...env, HEARTH_TOKEN: undefined } };
   const argv = [program, "serve", `--https=${await freePort(program, place)}`, target];
   const { output, stop } = await run(argv, place, new RegExp(`${SERVING.source}|${NOT_ENABLED.source}`));

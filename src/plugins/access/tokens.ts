@@ -1,7 +1,7 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { localTime } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
@@ -103,10 +103,10 @@ export class Tokens {
   }
 
   async add(given: string, rights: Omit<Caller, "name">): Promise<SubcommandOutcome> {
-    if (rights.worker && rights.readOnly) throw new HearthError("usage", "Give --worker or --read-only, not both.");
+    if (rights.worker && rights.readOnly) throw badUsage("Give --worker or --read-only, not both.");
     const name = given.toLowerCase();
     if (!/^\w[\w.-]{0,63}$/.test(name))
-      throw new HearthError("usage", "A token's name is up to 64 letters, digits, dots and dashes, such as phone.");
+      throw badUsage("A token's name is up to 64 letters, digits, dots and dashes, such as phone.");
     if ((await this.named()).length >= MOST_TOKENS)
       throw new HearthError("too_many", `There are ${MOST_TOKENS} tokens. Revoke one.`);
     const token = newToken();
@@ -130,7 +130,7 @@ export class Tokens {
   private async remove(name: string): Promise<SubcommandOutcome> {
     if (name === OWNER) {
       if (this.source === VARIABLE)
-        throw new HearthError("usage", `The owner's token is ${VARIABLE}. Change that, and start the server again.`);
+        throw badUsage(`The owner's token is ${VARIABLE}. Change that, and start the server again.`);
       withLock(`${this.file}.lock`, () => this.renew());
       return { data: { name }, text: `Revoked. The owner's new token is in ${this.file}.` };
     }

@@ -4,7 +4,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { Tool } from "../../agent/tool.ts";
 import type { Compaction, Proposal, Wrappers } from "../../agent/turn.ts";
 import type { ModelChoice, Note } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { ModelSearch, PluginContext } from "../../sdk/plugin.ts";
 import type { Layer } from "../../store/settings.ts";
@@ -84,8 +84,8 @@ export class Agents {
 
   private async findSeat(thread: Thread): Promise<Seat | undefined> {
     const { owner, memory } = thread.settings;
-    if (!owner !== !memory) throw new HearthError("usage", "Owner mode needs both flags: --owner NAME --memory DIR");
-    if (owner && !plainName(owner)) throw new HearthError("usage", "--owner needs a name with a letter or a digit.");
+    if (!owner !== !memory) throw badUsage("Owner mode needs both flags: --owner NAME --memory DIR");
+    if (owner && !plainName(owner)) throw badUsage("--owner needs a name with a letter or a digit.");
     const agent = await this.definitionFor(thread.settingsFolder, thread.settings);
     const chooser = this.chooser(agent, thread.settings);
     // Read only so that a damaged file is reported.

@@ -1,6 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
@@ -25,7 +25,7 @@ async function keep(agents: Agents, thread: Thread): Promise<void> {
 
 async function agentOf(agents: Agents, thread: Thread): Promise<Agent> {
   const agent = (await agents.seatOf(thread))?.agent;
-  if (!agent) throw new HearthError("usage", "This thread has no agent. Choose one with /agent.");
+  if (!agent) throw badUsage("This thread has no agent. Choose one with /agent.");
   return agent;
 }
 
@@ -52,7 +52,7 @@ export async function switchAgent(
 ): Promise<string | CommandOutcome> {
   const { context } = agents;
   const { id, cwd, settings } = thread;
-  if (settings.owner) throw new HearthError("usage", `This thread belongs to the owner ${settings.owner}.`);
+  if (settings.owner) throw badUsage(`This thread belongs to the owner ${settings.owner}.`);
   if (!name) return offerAgents(agents, thread);
   const agent = name.toLowerCase() === NO_AGENT ? undefined : await findAgent(context, cwd, name, settings);
   const options: Values = { agent: agent?.name ?? NO_AGENT, style: null };
@@ -94,7 +94,6 @@ export async function start(agents: Agents, thread: Thread, number: string): Pro
       choices: starters.map((text, at) => ({ label: oneLine(text, 200), command: `/start ${at + 1}` })),
     };
   const draft = starters[Number(number) - 1];
-  if (!draft)
-    throw new HearthError("usage", `${name} has ${count(starters.length, "starter prompt")}. /start lists them.`);
+  if (!draft) throw badUsage(`${name} has ${count(starters.length, "starter prompt")}. /start lists them.`);
   return { draft };
 }

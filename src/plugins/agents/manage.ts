@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine, printable } from "../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -78,15 +78,13 @@ const show: Verb = async (context, [name = ""], { cwd, settings }) => {
 };
 
 const create: Verb = async ({ paths }, [name = "", ...description], { settings, options, project }) => {
-  if (project) throw new HearthError("usage", "A project's agent is one file. Write it as .hearth/agents/NAME.md.");
+  if (project) throw badUsage("A project's agent is one file. Write it as .hearth/agents/NAME.md.");
   if (plainName(name) !== name.normalize().toLowerCase() || name.toLowerCase() === NO_AGENT)
-    throw new HearthError(
-      "usage",
+    throw badUsage(
       `"${oneLine(name)}" cannot be an agent's name. Use up to 60 letters, digits and hyphens, and not "${NO_AGENT}".`,
     );
   const existing = homes(paths).find((source) => isNamed(source, name) && !source.name.includes(":"));
-  if (existing && disk.kind(existing.file))
-    throw new HearthError("usage", `${existing.name} exists already: ${existing.file}`);
+  if (existing && disk.kind(existing.file)) throw badUsage(`${existing.name} exists already: ${existing.file}`);
   const home = existing?.home ?? join(homesFolder(paths), name);
   const given = {
     description: description.join(" "),
@@ -120,7 +118,7 @@ const remove: Verb = async (context, [name = ""], { cwd }) => {
   if (!home) throw await unknownAgent(context, cwd, name);
   const elsewhere =
     source && source.origin !== "home" ? ` It is defined by ${source.file}, which Hearth leaves alone.` : "";
-  if (!disk.kind(home)) throw new HearthError("usage", `${source?.name} has no home to remove.${elsewhere}`);
+  if (!disk.kind(home)) throw badUsage(`${source?.name} has no home to remove.${elsewhere}`);
   const folder = join(homesFolder(context.paths), ".removed");
   const movedTo = join(folder, `${basename(home)}-${shortId(6)}`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Thread } from "../../agent/thread.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import { readProjectDocument } from "../../sdk/documents.ts";
 import { writeAtomic } from "../../store/atomic.ts";
@@ -47,14 +47,14 @@ export class OwnerFolder implements Memory {
   /** Takes the folder for this process, unless it is among those `held` already. */
   static async take(path: string, owner: string, thread: Thread, held: Map<string, Disposable>): Promise<OwnerFolder> {
     if (disk.kind(path) !== "folder")
-      throw new HearthError("usage", `--memory: there is no folder ${path}. Make one with: git init ${path}`);
+      throw badUsage(`--memory: there is no folder ${path}. Make one with: git init ${path}`);
     const memory = new OwnerFolder(disk.realPath(path), owner, thread);
     const found = await memory.git(["rev-parse", "--absolute-git-dir", "--show-toplevel"], NEVER).catch((error) => {
       const { message } = toFailure(error);
       const reason = /not a git repository/.test(message)
         ? `is not in a git repository. Make it one with: git init ${path}`
         : `cannot be used: ${message}`;
-      throw new HearthError("usage", `--memory: ${path} ${reason}`);
+      throw badUsage(`--memory: ${path} ${reason}`);
     });
     const [gitFolder = "", top = ""] = found.trim().split("\n").slice(-2);
     // Git runs outside the sandbox, so its hooks must be none that the model could have written.

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { isLike, nearest, oneLine } from "../../protocol/text.ts";
 import { readProjectDocument } from "../../sdk/documents.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
@@ -102,7 +102,7 @@ export async function unknownAgent(context: PluginContext, cwd: string, name: st
   const names = (await allSources(context, cwd)).map((source) => source.name);
   const likely = nearest(name, names).find((other) => isLike(name, other));
   const advice = likely ? `Did you mean ${likely}?` : "See `hearth agents`, or go without one: --agent none";
-  return new HearthError("usage", `There is no agent "${oneLine(name)}". ${advice}`);
+  return badUsage(`There is no agent "${oneLine(name)}". ${advice}`);
 }
 
 export function loadAgent(source: Source, now: Settings): Agent {

@@ -1,7 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import { clip } from "../../agent/tokens.ts";
 import type { Note } from "../../protocol/entries.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { styleNamed } from "./definition.ts";
 import type { Memory, Part } from "./memory.ts";
@@ -42,7 +42,7 @@ export function styleOf(agent: Agent | undefined, wanted = DEFAULT_STYLE): strin
   const others = agent
     ? `${agent.name} has: ${[DEFAULT_STYLE, ...Object.keys(agent.styles)].join(", ")}`
     : "Styles belong to an agent, and this thread has none";
-  throw new HearthError("usage", `There is no style "${oneLine(name)}". ${others}.`);
+  throw badUsage(`There is no style "${oneLine(name)}". ${others}.`);
 }
 
 /** All that the agent is told of itself, as it is on disk now. The model and the user both learn of a cut. */

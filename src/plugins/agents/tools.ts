@@ -3,7 +3,7 @@ import type { Thread } from "../../agent/thread.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { nameKey } from "../../models/repair-names.ts";
 import { fitsPieces, parseRules } from "../../policy/rules.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Definition } from "./definition.ts";
 import { MEMORY_TOOL, partsOf, type Seat } from "./seat.ts";
@@ -90,8 +90,7 @@ function read(seat: Seat, name: string): string {
   const text = part ? part.read() || "It is empty." : seat.memory.recall?.(name);
   if (text) return text;
   const names = parts.map((each) => each.name).join(", ");
-  throw new HearthError(
-    "usage",
+  throw badUsage(
     `No memory is named "${oneLine(name)}". Read ${names}${seat.isOwner ? "" : ", or a [name] from the index"}.`,
   );
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as jsonc from "jsonc-parser";
 import type { Dialog } from "../../agent/dialog.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import { type Paths, USER_FILES } from "../../store/paths.ts";
@@ -22,7 +22,7 @@ function find(history: SettingsHistory, id: string): Copy & { bytes: Uint8Array 
   const [copy, other] = all.filter(({ hash }) => id && hash.startsWith(id.toLowerCase()));
   if (!copy || (other && other.hash !== copy.hash)) {
     const problem = copy ? "Several backups start with" : "There is no backup";
-    throw new HearthError("usage", `${problem} "${oneLine(id)}". See them with: hearth config backups`);
+    throw badUsage(`${problem} "${oneLine(id)}". See them with: hearth config backups`);
   }
   const bytes = history.read(copy);
   if (!bytes) throw new HearthError("damaged", `Backup ${idOf(copy)} is damaged: it no longer matches its hash.`);
@@ -57,7 +57,7 @@ export async function diff(paths: Paths, fromId: string, toId?: string): Promise
   const from = find(history, fromId);
   const to = toId === undefined ? undefined : find(history, toId);
   if (to && to.file !== from.file)
-    throw new HearthError("usage", `${idOf(from)} is a backup of ${from.file}, and ${idOf(to)} of ${to.file}.`);
+    throw badUsage(`${idOf(from)} is a backup of ${from.file}, and ${idOf(to)} of ${to.file}.`);
   history.notice();
   const later = (to ?? history.present(from.file))?.bytes;
   const [before = "", after = ""] = withoutSecrets([from.bytes, later ?? new Uint8Array()]);

@@ -4,7 +4,7 @@ import type { Thread } from "../../agent/thread.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
@@ -130,7 +130,7 @@ export class Lender {
   }
 
   private async inside<Result>(thread: string, work: (call: CallContext) => Promise<Result>): Promise<Result> {
-    if (!this.threads.has(thread)) throw new HearthError("usage", `Thread ${thread} lends no tools.`);
+    if (!this.threads.has(thread)) throw badUsage(`Thread ${thread} lends no tools.`);
     const job = shortId(12);
     let done: { result: Result } | undefined;
     this.jobs.set(job, async (call) => {

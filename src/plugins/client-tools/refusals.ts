@@ -1,7 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Tool } from "../../agent/tool.ts";
 import type { CallContext } from "../../agent/turn.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { LENT_TOOLS } from "./contract.ts";
 
 export const rootOf = (thread: Thread): Thread => (thread.parent ? rootOf(thread.parent) : thread);
@@ -12,7 +12,7 @@ export const borrows = (thread: Thread): boolean => !!rootOf(thread).settings.cl
 const cannotLend = (what: string): string => `This thread's files are on a client's machine, so ${what}.`;
 
 export function refuse(what: string): never {
-  throw new HearthError("usage", cannotLend(what));
+  throw badUsage(cannotLend(what));
 }
 
 /** The thread's own outputs, which `read` and `search` open with no effects, stay on the server. */

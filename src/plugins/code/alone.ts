@@ -1,7 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Tool } from "../../agent/tool.ts";
 import { type EntryKinds, latest, type ToolSpec } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 
 type Prompt = EntryKinds["prompt"];
 
@@ -20,7 +20,7 @@ function signature({ name, parameters: { properties = {}, required = [] } }: Too
 /** The prompt with `code` as its only tool, whose description names the others as functions. */
 export function withCodeAlone({ system, tools }: Prompt, more: ToolSpec[]): Prompt {
   const code = tools.find(({ name }) => name === "code");
-  if (!code) throw new HearthError("usage", "--code-mode needs the code tool, which this thread may not use.");
+  if (!code) throw badUsage("--code-mode needs the code tool, which this thread may not use.");
   const functions = [...tools.filter(({ name }) => name !== "code" && name !== "use"), ...more].map(signature);
   const lines = [
     `${OPENING} Example: ${EXAMPLE}`,

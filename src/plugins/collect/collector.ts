@@ -1,5 +1,5 @@
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { lane } from "../../sdk/lane.ts";
 import { FileCache } from "./cache.ts";
 import { paced } from "./pace.ts";
@@ -43,7 +43,7 @@ export class Collector {
     const { signal } = context;
     signal.throwIfAborted();
     const query = request.query?.trim() ? parseQuery(request.query) : undefined;
-    if (!query && !glob && paths.length === 0) throw new HearthError("usage", "Give a query, paths or a glob.");
+    if (!query && !glob && paths.length === 0) throw badUsage("Give a query, paths or a glob.");
     const { places, missing } = await placesOf(paths, context);
     cache.begin();
     const scan = { cache, members: membersOf(places, glob, context), mayRead: screenFor(context), signal };

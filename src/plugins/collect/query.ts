@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { probesOf } from "./sketch.ts";
 
 const MOST_TERMS = 16;
@@ -24,7 +24,7 @@ export interface Query {
 export function parseQuery(text: string): Query {
   const phrase = text.trim().toLowerCase();
   const all = [...new Set(phrase.match(/[\p{L}\p{M}\p{N}_$]+/gu))];
-  if (all.length === 0) throw new HearthError("usage", "The query has no words. For a pattern, call search.");
+  if (all.length === 0) throw badUsage("The query has no words. For a pattern, call search.");
   const long = all.filter((word) => Buffer.byteLength(word) >= SHORTEST_BYTES);
   const words = (long.length > 0 ? long : all).toSorted((a, b) => b.length - a.length).slice(0, MOST_TERMS);
   const terms = words.map((word) => {

@@ -5,7 +5,7 @@ import { noteOn, preface } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome, Host } from "../../protocol/methods.ts";
 import { cleanText } from "../../protocol/text.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
@@ -25,7 +25,7 @@ async function instruct(host: Host, thread: Thread, text: string): Promise<strin
 
 /** Asked at the end of the live conversation, so the engine reads only the question, and nothing is stored. */
 async function askAside(turn: Turn, text: string): Promise<CommandOutcome> {
-  if (!text.trim()) throw new HearthError("usage", "Give a question, as in: /ask what did we change?");
+  if (!text.trim()) throw badUsage("Give a question, as in: /ask what did we change?");
   const { thread, model, signal } = turn;
   const entries = [...thread.entries, ...(await preface(turn))];
   entries.push(questionAfter(entries, `A side question; answer it without calling tools: ${text.trim()}`));

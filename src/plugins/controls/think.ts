@@ -1,5 +1,5 @@
 import type { Thread } from "../../agent/thread.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome, Host } from "../../protocol/methods.ts";
 import { THINK_LEVELS } from "../../store/settings-table.ts";
 
@@ -17,7 +17,7 @@ export async function setThinking(
       choices: levels.map((label) => ({ label, detail: label === now ? "now" : "", command: `/think ${label}` })),
     };
   }
-  if (!levels.includes(level)) throw new HearthError("usage", `The levels are ${levels.join(", ")}.`);
+  if (!levels.includes(level)) throw badUsage(`The levels are ${levels.join(", ")}.`);
   await host.call("thread.configure", { thread, options: { think: level === "default" ? null : level } });
   return level === "default" ? "Thinking is left to the engine." : `Thinking is ${level}.`;
 }

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isOwnPath, type Place } from "../../policy/files.ts";
 import { isSecret } from "../../policy/paths.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { printable } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Env } from "../../store/paths.ts";
@@ -21,7 +21,7 @@ const WHY: Record<Bar, string> = {
 
 /** Has another process touch the paths first, so that a dead mount does not take the server. Gives the folders among them. */
 export async function lookAhead(paths: string[], env: Env): Promise<string[]> {
-  if (paths.some((path) => path.includes("\0"))) throw new HearthError("usage", "A path cannot hold a NUL character.");
+  if (paths.some((path) => path.includes("\0"))) throw badUsage("A path cannot hold a NUL character.");
   const bounds = { env, most: paths.length, patienceMs: PATIENCE_MS };
   const { found, late } = await findFoldersApart([...paths, "-maxdepth", "0"], bounds);
   if (late) throw new HearthError("no_answer", `The disk of ${paths[0]} does not answer.`);

@@ -1,5 +1,5 @@
 import { rmdir, unlink } from "node:fs/promises";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ResultOf } from "../../protocol/methods.ts";
 import { unifiedDiff } from "../../workspace/diff.ts";
 import { applyChanges, openForChange } from "../../workspace/files.ts";
@@ -31,9 +31,9 @@ export async function save(root: Root, path: string, given: string, hash?: strin
 
 export async function remove(root: Root, path: string): Promise<void> {
   const { name, itself } = await root.locate(path);
-  if (itself === root.path) throw new HearthError("usage", "The workspace itself cannot be deleted.");
+  if (itself === root.path) throw badUsage("The workspace itself cannot be deleted.");
   await (statsOf(itself)?.isDirectory() ? rmdir : unlink)(itself).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === "ENOTEMPTY") throw new HearthError("usage", `${name} is not empty, so it was not deleted.`);
+    if (error.code === "ENOTEMPTY") throw badUsage(`${name} is not empty, so it was not deleted.`);
     if (error.code !== "ENOENT") throw error;
   });
 }

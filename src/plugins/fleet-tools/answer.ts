@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Ask, Fleet } from "./fleet.ts";
@@ -27,6 +27,6 @@ export function answerTo({ id, options, question }: Ask, typed: string): ParamsO
   const option = numbered || plain;
   if (option) return { ask: id, option };
   if (form && word) return { ask: id, decision: "once", note: typed };
-  if (options.length === 0) throw new HearthError("usage", "That can only be answered in the member's terminal.");
-  throw new HearthError("usage", `Answer with one of: ${options.map((each, at) => `${at + 1}. ${each}`).join("; ")}`);
+  if (options.length === 0) throw badUsage("That can only be answered in the member's terminal.");
+  throw badUsage(`Answer with one of: ${options.map((each, at) => `${at + 1}. ${each}`).join("; ")}`);
 }

@@ -1,4 +1,4 @@
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
@@ -25,13 +25,13 @@ const keyOf = (run: Run): string => given(run, "key") ?? crypto.randomUUID();
 
 /** The time for `--wait`, checked before anything is sent. */
 function patienceOf(run: Run): number | undefined {
-  if (!run.flags.wait && run.flags.timeout) throw new HearthError("usage", "--timeout needs --wait.");
+  if (!run.flags.wait && run.flags.timeout) throw badUsage("--timeout needs --wait.");
   return secondsOf(run, "timeout");
 }
 
 function textOf(words: string[]): string {
   const text = words.join(" ");
-  if (!text.trim()) throw new HearthError("usage", "The text is empty.");
+  if (!text.trim()) throw badUsage("The text is empty.");
   return text;
 }
 
@@ -91,10 +91,10 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
     const seconds = patienceOf(run);
     const prompt = words.length > 0 ? textOf(words) : undefined;
     const hasWork = !!(prompt ?? run.settings.goal);
-    if (run.flags.wait && !hasWork) throw new HearthError("usage", "--wait needs a prompt or --goal.");
+    if (run.flags.wait && !hasWork) throw badUsage("--wait needs a prompt or --goal.");
     const key = keyOf(run);
     const [place, there] = [given(run, "place"), given(run, "place-cwd")];
-    if (!place !== !there) throw new HearthError("usage", "--place and --place-cwd go together.");
+    if (!place !== !there) throw badUsage("--place and --place-cwd go together.");
     const member = await run.fleet.persist("fleet.spawn", {
       name: given(run, "name"),
       cli: given(run, "cli"),
@@ -130,7 +130,7 @@ const VERBS: Record<VerbName, (words: string[], run: Run) => Promise<SubcommandO
       ?.toLowerCase()
       .replace(/^exited$/, "exit");
     const state = STATES.find((each) => each === typed);
-    if (typed !== undefined && !state) throw new HearthError("usage", `--for takes one of ${STATES.join(", ")}.`);
+    if (typed !== undefined && !state) throw badUsage(`--for takes one of ${STATES.join(", ")}.`);
     const text = given(run, "text");
     const waited = await run.fleet.wait({ members, for: state, text, seconds: secondsOf(run, "timeout") });
     const line = (each: Waited): string =>

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -63,12 +63,12 @@ export function skill(
 ): SubcommandOutcome {
   if (verb === "print") return { data: { text: SKILL }, text: SKILL.trimEnd() };
   if (verb !== "install" && verb !== "remove")
-    throw new HearthError("usage", "Usage: hearth fleet skill install|remove|print [FOLDER]...");
+    throw badUsage("Usage: hearth fleet skill install|remove|print [FOLDER]...");
   const names = typed.map((name) => name.toLowerCase());
   const unknown = names.find((name) => !FOLDERS.some((row) => row.name === name));
   if (unknown !== undefined) {
     const known = FOLDERS.map(({ name }) => name).join(", ");
-    throw new HearthError("usage", `"${oneLine(unknown)}" is not a skill folder. There are: ${known}.`);
+    throw badUsage(`"${oneLine(unknown)}" is not a skill folder. There are: ${known}.`);
   }
   const base = project ? cwd : paths.home;
   const folderOf = (row: Row): string => join(base, project ? row.project : row.user, "skills", "hearth-fleet");

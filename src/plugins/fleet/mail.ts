@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { cleanText, count, oneLine } from "../../protocol/text.ts";
 import { fromAgent } from "../../sdk/outside.ts";
@@ -58,10 +58,7 @@ export class Mail {
     if (earlier) return earlier;
     checkText(text, LIMITS.letterBytes);
     if (expiresSeconds <= 0 || expiresSeconds > LIMITS.letterSeconds)
-      throw new HearthError(
-        "usage",
-        `A letter expires after more than 0 seconds, and at most ${LIMITS.letterSeconds}.`,
-      );
+      throw badUsage(`A letter expires after more than 0 seconds, and at most ${LIMITS.letterSeconds}.`);
     const recipients = new Set(params.to.map((name) => this.recipient(name, params, caller)));
     const wakes = wake && hops <= LIMITS.hops;
     const from = caller?.row.name ?? USER;
@@ -98,7 +95,7 @@ export class Mail {
     keepLocal(caller, seat);
     if (seat && wake) {
       if (seat.link?.literal || seat.row.guest === "subagent")
-        throw new HearthError("usage", `Mail cannot wake ${to.name}, a shell or a subagent. Leave out wake.`);
+        throw badUsage(`Mail cannot wake ${to.name}, a shell or a subagent. Leave out wake.`);
       if (seat.row.terminal) requireApproval(caller, byPerson);
     }
     if (this.waiting(to.id).length >= LIMITS.letters)

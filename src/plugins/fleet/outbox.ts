@@ -1,4 +1,4 @@
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { shortId } from "../../store/ids.ts";
 import { LIMITS } from "./limits.ts";
@@ -20,7 +20,7 @@ export const keyOf = (caller: Caller, key: string): string => `${caller?.row.id 
 export const hopsFrom = (caller: Caller): number => (caller ? (caller.row.hops ?? 0) + 1 : 0);
 
 export function checkText(text: string, mostBytes: number): void {
-  if (!text.trim()) throw new HearthError("usage", "The message is empty.");
+  if (!text.trim()) throw badUsage("The message is empty.");
   if (Buffer.byteLength(text) > mostBytes)
     throw new HearthError("too_large", `The message is over ${mostBytes / 1024} KiB. Put it in a file, and name that.`);
 }

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../protocol/methods.ts";
 import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
@@ -76,7 +76,7 @@ export async function startFleet(
     const caller = await callerOf(params);
     const seat = roster.commanded(params.member, caller);
     if (seat.row.guest === "subagent")
-      throw new HearthError("usage", `${seat.row.name} is a subagent. Turn to the thread that it works for.`);
+      throw badUsage(`${seat.row.name} is a subagent. Turn to the thread that it works for.`);
     return { seat, caller };
   }
 
@@ -125,7 +125,7 @@ export async function startFleet(
     await requireUser(params);
     const named = params.members?.map((name) => roster.find(name));
     const other = named?.find(({ report }) => !report.restorable);
-    if (other) throw new HearthError("usage", `${other.row.name} was not lost with a reboot.`);
+    if (other) throw badUsage(`${other.row.name} was not lost with a reboot.`);
     const seats = [...new Set(named ?? roster.members.filter(({ report }) => report.restorable))];
     for (const seat of seats) await seat.link?.restore?.();
     return seats.map((seat) => seat.member());

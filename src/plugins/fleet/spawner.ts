@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { fromAgent } from "../../sdk/outside.ts";
@@ -76,7 +76,7 @@ export class Spawner {
     if (remote && caller) throw new HearthError("forbidden", "Only the user can queue a run for workers.");
     if (prompt !== undefined) checkText(prompt, LIMITS.messageBytes);
     if (place && (isThread || worktree))
-      throw new HearthError("usage", "Only a terminal can run at another place, and it can have no worktree there.");
+      throw badUsage("Only a terminal can run at another place, and it can have no worktree there.");
     if (place && caller) throw new HearthError("forbidden", "Only the user can start a member at another place.");
     if (!isThread) requireApproval(caller, params.byPerson);
     if (!isThread && caller?.row.seen.localOnly)
@@ -111,7 +111,7 @@ export class Spawner {
     return this.bringIn(seat, undefined, undefined, async (row) => {
       const found = await take();
       const other = this.roster.rows.find(({ terminal }) => terminal === found.terminal);
-      if (other) throw new HearthError("usage", `That session is the member ${other.name} already.`);
+      if (other) throw badUsage(`That session is the member ${other.name} already.`);
       row.rights = { cwd: found.cwd, settingsFolder: found.cwd, spawners: [row.id], options: {} };
       return found;
     });

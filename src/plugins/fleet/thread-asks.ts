@@ -1,5 +1,5 @@
 import type { Decision, Entry } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Ask } from "./contract.ts";
 
@@ -41,5 +41,5 @@ export function answerFrom(question: Question, { option, decision, note, args }:
   const chosen = options.get(option ?? "");
   if (chosen) return { note, args, ...chosen };
   if (option && question.kind === "question" && question.data.form) return { decision: "once", note: option };
-  throw new HearthError("usage", `Answer with one of: ${[...options.keys()].join("; ")}`);
+  throw badUsage(`Answer with one of: ${[...options.keys()].join("; ")}`);
 }

@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Waited } from "./contract.ts";
 import { LIMITS } from "./limits.ts";
@@ -96,7 +96,7 @@ export class Waits {
 
   private refuseImpossible(seat: Seat, params: ParamsOf<"fleet.wait">, caller: Caller): void {
     const refuse = (why: string): never => {
-      throw new HearthError("usage", why);
+      throw badUsage(why);
     };
     if (params.text !== undefined && params.for) refuse("Wait for a state or for a text, not for both.");
     if (params.text !== undefined) keepLocal(seat, caller);

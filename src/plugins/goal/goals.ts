@@ -1,7 +1,7 @@
 import { lastTurn } from "../../agent/recovery.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
-import { HearthError, Stop } from "../../protocol/errors.ts";
+import { badUsage, Stop } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { CommandResult, PluginContext } from "../../sdk/plugin.ts";
@@ -33,7 +33,7 @@ export class Goals {
   async wish(thread: Thread, text: string, verify?: string, typed = false): Promise<void> {
     const objective = text.trim();
     if (!objective || verify?.trim() === "")
-      throw new HearthError("usage", objective ? "--verify needs a command." : "Say what the goal is.");
+      throw badUsage(objective ? "--verify needs a command." : "Say what the goal is.");
     await this.wishes.add(thread, { objective, verify, typed, file: taskFileOf(thread.cwd, objective) });
   }
 
@@ -93,12 +93,12 @@ export class Goals {
     const verify = goal && /^verify\s+(.+)$/is.exec(text)?.[1];
     if (verify) return this.setVerify(thread, unquoted(verify));
     if (!verb) {
-      if (run) throw new HearthError("usage", "A goal is running. /goal stop ends it.");
+      if (run) throw badUsage("A goal is running. /goal stop ends it.");
       const [, objective = text, command] = /^(.*?)(?:^|\s)--verify(?:[\s=]+|$)(.*)$/s.exec(text) ?? [];
       return this.begin(thread, objective.trim(), command && unquoted(command));
     }
-    if (!goal) throw new HearthError("usage", NO_GOAL);
-    if (verb === "verify") throw new HearthError("usage", "Name the command: /goal verify COMMAND");
+    if (!goal) throw badUsage(NO_GOAL);
+    if (verb === "verify") throw badUsage("Name the command: /goal verify COMMAND");
     if (verb === "resume") return run ? "The goal is running." : this.begin(thread, goal.objective, goal.verify);
     return this.halt(thread, verb === "stop", mayWait);
   }

@@ -1,6 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import type { Goals } from "./goals.ts";
 import type { Run } from "./run.ts";
@@ -39,8 +39,7 @@ function setup(context: PluginContext): Contribution {
       if (thread.parent) return;
       const { goal, verify } = thread.settings;
       if (goal) await (await goalsFor(thread)).wish(thread, goal, verify);
-      else if (verify)
-        throw new HearthError("usage", "--verify needs --goal. To run a command after edits, use --check.");
+      else if (verify) throw badUsage("--verify needs --goal. To run a command after edits, use --check.");
     },
     async turn(turn, next) {
       const { thread } = turn;

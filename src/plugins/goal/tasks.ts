@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { cleanText } from "../../protocol/text.ts";
 import { disk } from "../../workspace/disk.ts";
 import { type Span, spliceFile, textOf } from "../../workspace/encoding.ts";
@@ -73,9 +73,9 @@ export function ticked(bytes: Buffer, name: TaskName): Buffer {
 function open(cwd: string, file: string): FileChange & { before: Buffer } {
   const path = resolve(cwd, file);
   // The tick passes no policy, so it goes to the very file that the user named and nowhere else.
-  if (disk.realPath(path) !== path) throw new HearthError("usage", `The task file ${file} has become a link.`);
+  if (disk.realPath(path) !== path) throw badUsage(`The task file ${file} has become a link.`);
   const { before, ...change } = openForChange(path, `The task file ${file}`);
-  if (!before) throw new HearthError("usage", `There is no task file ${file}.`);
+  if (!before) throw badUsage(`There is no task file ${file}.`);
   return { ...change, before };
 }
 
@@ -93,5 +93,5 @@ export function taskFileOf(cwd: string, objective: string): string | undefined {
   if (/\s/.test(objective) && disk.kind(path) !== "file") return undefined;
   const file = shortPath(cwd, disk.realPath(path));
   if (readTasks(cwd, file).length > 0) return file;
-  throw new HearthError("usage", `${file} has no tasks. Write each on a line, as in: - [ ] add a test`);
+  throw badUsage(`${file} has no tasks. Write each on a line, as in: - [ ] add a test`);
 }

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { storedKey } from "../../engines/hosted/keys.ts";
 import { checkedKey } from "../../engines/probe.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Check, SubcommandOutcome } from "../../protocol/methods.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { keyFile, keyFiles, keysFolder } from "../../store/key-files.ts";
@@ -14,7 +14,7 @@ function originOf(place = ""): string {
   const url = isHosted(name) ? SERVICES[name].url : place.includes("://") && coreSettings.baseUrl?.parse(place);
   if (url) return new URL(url).origin;
   // What was given may be the key itself, so it is not repeated.
-  throw new HearthError("usage", `Name one of ${HOSTED_BACKENDS.join(", ")}, or a URL. The key is asked for.`);
+  throw badUsage(`Name one of ${HOSTED_BACKENDS.join(", ")}, or a URL. The key is asked for.`);
 }
 
 function problemWith(file: string): string | undefined {

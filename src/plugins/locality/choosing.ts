@@ -2,7 +2,7 @@ import type { Model } from "../../agent/model.ts";
 import { rootUrl } from "../../engines/probe.ts";
 import { hostAway, keepLocal, type Where, whereIs } from "../../engines/where.ts";
 import type { ModelChoice } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, type HearthError } from "../../protocol/errors.ts";
 import type { ModelSearch } from "../../sdk/plugin.ts";
 import type { Values } from "../../store/settings-file.ts";
 import { ENGINE_BACKENDS } from "../../store/settings-table.ts";
@@ -24,7 +24,7 @@ const asksForOther = ({ model, baseUrl, backend }: Values, own: ModelChoice): bo
 
 function byChance(own: ModelChoice, id: string, { away }: Where): HearthError {
   const advice = `Choose with /model, or with --model and --base-url or --backend. It used ${own.id} at ${own.baseUrl}.`;
-  return new HearthError("usage", `This thread ran on this machine, and ${id} would send it to ${away}. ${advice}`);
+  return badUsage(`This thread ran on this machine, and ${id} would send it to ${away}. ${advice}`);
 }
 
 /** Finds the model, says where it runs, and refuses one that the thread must not go to. */

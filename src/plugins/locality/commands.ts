@@ -2,7 +2,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { CallContext, Launch } from "../../agent/turn.ts";
 import type { Verdict } from "../../policy/effects.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { kinds } from "../../store/setting-kinds.ts";
 
@@ -32,7 +32,7 @@ export async function refuseUnconfined({ call, turn }: Launch): Promise<void> {
 
 export async function setLocalOnly(host: Host, thread: Thread, text: string): Promise<string> {
   const localOnly = text.trim() ? kinds.switch().parse(text) : true;
-  if (localOnly === undefined) throw new HearthError("usage", "Usage: /local-only [on|off]");
+  if (localOnly === undefined) throw badUsage("Usage: /local-only [on|off]");
   await host.call("thread.configure", { thread: thread.id, options: { localOnly } });
   await thread.append({
     kind: "options",

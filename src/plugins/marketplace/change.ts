@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
-import { HearthError, Stop } from "../../protocol/errors.ts";
+import { badUsage, HearthError, Stop } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { commandName } from "../../sdk/template.ts";
 import type { VerbContext } from "../../sdk/verbs.ts";
@@ -99,10 +99,7 @@ export class Change implements Disposable {
     const before = this.state.marketplaces.find((other) => other.name === name);
     const place = (from: Source): string => describeSource(from).replace(/(?:\.git)?(?:#.*)?$/, "");
     if (before && place(before.source) !== place(source))
-      throw new HearthError(
-        "usage",
-        `The marketplace ${name} is already there, from ${place(before.source)}. Remove that first.`,
-      );
+      throw badUsage(`The marketplace ${name} is already there, from ${place(before.source)}. Remove that first.`);
     const { staged, gaps } = this.stage(fetched);
     for (const gap of gaps) this.context.dialog.warn(gap);
     const copy = { name, source, commit: fetched.commit, id: `${name}-${shortId(6)}` };
@@ -180,10 +177,7 @@ export class Change implements Disposable {
   removeMarketplace(marketplace: Copy): void {
     const users = this.state.plugins.filter((plugin) => plugin.marketplace === marketplace.name);
     if (users.length > 0)
-      throw new HearthError(
-        "usage",
-        `First remove what is installed from it: ${users.map(({ name }) => name).join(", ")}.`,
-      );
+      throw badUsage(`First remove what is installed from it: ${users.map(({ name }) => name).join(", ")}.`);
     this.save({ marketplaces: without(this.state.marketplaces, marketplace) });
     remove(copyOf(this.folder, marketplace));
   }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { HearthError, Stop, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, Stop, toFailure } from "../../protocol/errors.ts";
 import { count, nearest, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { VerbContext, VerbOutcome } from "../../sdk/verbs.ts";
@@ -25,10 +25,7 @@ const fullName = ({ name, marketplace }: Installed): string => (marketplace ? `$
 
 function unknown(what: string, typed: string, names: string[]): HearthError {
   const [likely] = nearest(typed, names);
-  return new HearthError(
-    "usage",
-    `There is no ${what} "${oneLine(typed)}".${likely ? ` Did you mean ${likely}?` : ""}`,
-  );
+  return badUsage(`There is no ${what} "${oneLine(typed)}".${likely ? ` Did you mean ${likely}?` : ""}`);
 }
 
 const installedAs = (plugins: Installed[], typed: string): Installed | undefined =>
@@ -140,7 +137,7 @@ export const install: Run = async (plugin, [typed = ""], context) => {
   if (!offer && existsSync(resolve(context.cwd, typed))) return take(plugin, typed, context, "plugin");
   if (!offer) throw unknown("folder, nor a plugin in your marketplaces,", typed, all.map(label));
   if (found.some(({ marketplace }) => marketplace !== offer.marketplace))
-    throw new HearthError("usage", `Say which one: ${found.map(label).join(" or ")}.`);
+    throw badUsage(`Say which one: ${found.map(label).join(" or ")}.`);
   using change = await Change.begin(plugin, context);
   return { text: await change.installListed(offer.marketplace, offer.name), data: summary(plugin) };
 };
@@ -224,5 +221,5 @@ export const marketplace: Run = async (plugin, [verb = "list", word], context) =
   if (verb === "update") return update(plugin, word ? [word] : [], context);
   if (verb === "add" && word) return add(plugin, [word], context);
   if (verb === "remove" && word) return drop(plugin, word, context, false);
-  throw new HearthError("usage", "Usage: plugins marketplace list | add SOURCE | update [NAME] | remove NAME");
+  throw badUsage("Usage: plugins marketplace list | add SOURCE | update [NAME] | remove NAME");
 };

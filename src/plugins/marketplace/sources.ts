@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Dialog } from "../../agent/dialog.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import { shortId } from "../../store/ids.ts";
 import { type Env, expandHome } from "../../store/paths.ts";
@@ -41,10 +41,9 @@ function gitSource(address: string, ref: unknown, mayBeLocal: boolean): Source &
   const url = fullAddress(address);
   if (!REMOTE.test(url) && !(mayBeLocal && LOCAL.test(url))) {
     const forms = mayBeLocal ? "a folder, a git URL or owner/repo" : "the URL of a remote git repository";
-    throw new HearthError("usage", `"${oneLine(withoutLogin(address), 200)}" is not ${forms}.`);
+    throw badUsage(`"${oneLine(withoutLogin(address), 200)}" is not ${forms}.`);
   }
-  if (ref && !REF.test(String(ref)))
-    throw new HearthError("usage", `"${oneLine(String(ref))}" is not a branch, tag or commit.`);
+  if (ref && !REF.test(String(ref))) throw badUsage(`"${oneLine(String(ref))}" is not a branch, tag or commit.`);
   return { kind: "git", url, ref: ref ? String(ref) : undefined };
 }
 
@@ -58,7 +57,7 @@ export function typedSource(typed: string, cwd: string, home: string): Source {
   const bare = path && ["HEAD", "objects", "refs"].every((name) => existsSync(join(path, name)));
   if (path && !bare) return { kind: "folder", path };
   const [, address = typed, ref] = /^(.+)#(.+)$/.exec(typed) ?? /^([\w-]+\/[\w.-]+)@(.+)$/.exec(typed) ?? [];
-  if (/^[./~]/.test(address) && !folder(address)) throw new HearthError("usage", `There is no folder ${address}.`);
+  if (/^[./~]/.test(address) && !folder(address)) throw badUsage(`There is no folder ${address}.`);
   return gitSource(folder(address) ?? address, ref, true);
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import type { Dialog } from "../../agent/dialog.ts";
 import type { Thread } from "../../agent/thread.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome, SubcommandOutcome } from "../../protocol/methods.ts";
 import { cleanText, count, oneLine } from "../../protocol/text.ts";
 import type { Servers, Status } from "./contract.ts";
@@ -109,7 +109,7 @@ export async function slash(pool: Pool, thread: Thread, line: string, dialog: Di
   }
   const known = verb === "prompt" || Object.hasOwn(ACTIONS, verb);
   if (!known && !name) return menuOf(await pool.named(thread, verb));
-  if (!known || !name) throw new HearthError("usage", `Usage: /mcp [${Object.keys(ACTIONS).join("|")}|prompt] NAME`);
+  if (!known || !name) throw badUsage(`Usage: /mcp [${Object.keys(ACTIONS).join("|")}|prompt] NAME`);
   const server = await pool.named(thread, name);
   if (verb === "prompt" && !prompt) return promptMenu(server, dialog);
   if (verb === "prompt") {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { editSettings, isRecord, type Values } from "../../store/settings-file.ts";
@@ -10,7 +10,7 @@ const USAGE =
 
 function pairs(words: string[], form: RegExp): Values | undefined {
   const entries = words.map((word) => form.exec(word)?.slice(1));
-  if (entries.includes(undefined)) throw new HearthError("usage", USAGE);
+  if (entries.includes(undefined)) throw badUsage(USAGE);
   return entries.length > 0 ? Object.fromEntries(entries as string[][]) : undefined;
 }
 
@@ -19,7 +19,7 @@ function entryFrom(words: string[]): Values {
   if (/^https?:\/\//i.test(url))
     return { type: /\/sse\/?$/.test(url) ? "sse" : "http", url, headers: pairs(headers, /^([\w-]+):\s*(.*)$/) };
   const at = words.findIndex((word) => !/^\w+=/.test(word));
-  if (at < 0) throw new HearthError("usage", USAGE);
+  if (at < 0) throw badUsage(USAGE);
   return { command: words[at], args: words.slice(at + 1), env: pairs(words.slice(0, at), /^(\w+)=(.*)$/s) };
 }
 
@@ -39,11 +39,11 @@ export async function add(
   [name = "", ...words]: string[],
   { cwd, project }: SubcommandContext,
 ): Promise<SubcommandOutcome> {
-  if (name !== serverName(name)) throw new HearthError("usage", `A name has letters, digits, - and _. ${USAGE}`);
+  if (name !== serverName(name)) throw badUsage(`A name has letters, digits, - and _. ${USAGE}`);
   const file = project ? join(cwd, ".mcp.json") : userFile(context);
   const entry = entryFrom(words);
   await edit(context, file, name, (exists) => {
-    if (exists) throw new HearthError("usage", `${file} has a server ${name} already. Remove it first.`);
+    if (exists) throw badUsage(`${file} has a server ${name} already. Remove it first.`);
     return entry;
   });
   const next = `${project ? "Trust the file with: hearth config trust\n" : ""}Try it with: hearth mcp tools ${name}`;
@@ -58,8 +58,7 @@ export async function remove(
   const file = scope.project ? join(scope.cwd, ".mcp.json") : userFile(context);
   const other = (await findDeclared(context, scope)).declared.find((one) => one.name === name);
   await edit(context, file, name, (exists) => {
-    if (!exists)
-      throw new HearthError("usage", `${file} has no server ${name}.${other ? ` It comes from ${other.source}.` : ""}`);
+    if (!exists) throw badUsage(`${file} has no server ${name}.${other ? ` It comes from ${other.source}.` : ""}`);
   });
   const again = scope.project ? "\nTrust the changed file with: hearth config trust" : "";
   return { data: { name, file }, text: `Removed ${name} from ${file}.${again}` };

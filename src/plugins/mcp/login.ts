@@ -1,6 +1,6 @@
 import { auth } from "@modelcontextprotocol/client";
 import type { Dialog } from "../../agent/dialog.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { openInBrowser } from "../../sdk/browser.ts";
 import type { Env } from "../../store/paths.ts";
@@ -61,7 +61,7 @@ export async function logIn(server: Server, dialog: Dialog): Promise<void> {
   const { name, definition, login } = server;
   if (definition.type === "stdio" || !authFor(definition, login)) {
     const how = definition.type === "stdio" ? "is a local program" : "has an Authorization header";
-    throw new HearthError("usage", `${name} ${how}, so there is nothing to log in to.`);
+    throw badUsage(`${name} ${how}, so there is nothing to log in to.`);
   }
   await server.stop();
   if (machineGrant(definition)) return;

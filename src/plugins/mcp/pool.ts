@@ -1,5 +1,5 @@
 import { isLoopback } from "../../models/http.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { attempt } from "../../workspace/disk.ts";
 import { isDisabled } from "./definition.ts";
@@ -61,12 +61,9 @@ export class Pool {
     const server = servers.find(isIt);
     if (server) return server;
     const off = disabled.find(isIt);
-    if (off) throw new HearthError("usage", `${off.name} is disabled in ${off.source}.`);
+    if (off) throw badUsage(`${off.name} is disabled in ${off.source}.`);
     const known = `The servers are: ${servers.map((one) => one.name).join(", ") || "none"}.`;
-    throw new HearthError(
-      "usage",
-      [`There is no MCP server "${name}".`, known, ...problems, ...untrustedFiles(scope)].join(" "),
-    );
+    throw badUsage([`There is no MCP server "${name}".`, known, ...problems, ...untrustedFiles(scope)].join(" "));
   }
 
   /** Stops and forgets the servers of a workspace that is no longer used. */

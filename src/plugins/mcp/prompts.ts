@@ -1,5 +1,5 @@
 import type { Prompt } from "@modelcontextprotocol/client";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { textOf } from "./results.ts";
 import type { Server } from "./server.ts";
@@ -22,9 +22,9 @@ function argumentsFrom(typed: string, prompt: Prompt): Record<string, string> {
   for (const field of open) {
     const words = loose.splice(0, field === open.at(-1) ? loose.length : 1);
     if (words.length > 0) values.set(field.name, words.join(" "));
-    else if (field.required) throw new HearthError("usage", `${prompt.name} takes: ${hintOf(prompt)}`);
+    else if (field.required) throw badUsage(`${prompt.name} takes: ${hintOf(prompt)}`);
   }
-  if (loose.length > 0) throw new HearthError("usage", `${prompt.name} takes: ${hintOf(prompt) || "nothing"}`);
+  if (loose.length > 0) throw badUsage(`${prompt.name} takes: ${hintOf(prompt) || "nothing"}`);
   return Object.fromEntries(values);
 }
 
@@ -39,7 +39,7 @@ export async function runPrompt(
   const { prompts } = server;
   const prompt = prompts.find((one) => one.name === name);
   const known = prompts.map((one) => one.name).join(", ") || "none";
-  if (!prompt) throw new HearthError("usage", `${server.name} has no prompt "${name}". Its prompts are: ${known}.`);
+  if (!prompt) throw badUsage(`${server.name} has no prompt "${name}". Its prompts are: ${known}.`);
   const params = { name, arguments: argumentsFrom(typed, prompt) };
   const { messages } = await server.request({ signal }, (client, options) => client.getPrompt(params, options));
   const mixed = messages.some(({ role }) => role !== "user");

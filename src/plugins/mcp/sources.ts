@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Thread } from "../../agent/thread.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Bundle } from "../../sdk/bundle.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { hashOf } from "../../store/project-files.ts";
@@ -58,7 +58,7 @@ export function untrustedFiles({ cwd, trusted }: Scope): string[] {
 
 /** The servers of `--mcp-config`. */
 export async function namedByFlag(path: string): Promise<Declared[]> {
-  if (!existsSync(path)) throw new HearthError("usage", `--mcp-config: there is no file ${path}.`);
+  if (!existsSync(path)) throw badUsage(`--mcp-config: there is no file ${path}.`);
   return declaredIn(path, readSettingsText(path));
 }
 

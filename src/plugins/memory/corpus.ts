@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { extname, resolve } from "node:path";
 import { isSecret } from "../../policy/paths.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import type { Progress } from "../../protocol/events.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, localTime, size } from "../../protocol/text.ts";
@@ -56,7 +56,7 @@ interface Gathered {
 
 /** The files that the words name or hold, by real path. */
 async function gather(words: string[], { cwd, dialog }: SubcommandContext): Promise<Gathered> {
-  if (words.includes("")) throw new HearthError("usage", "A path is empty. For this folder, write a dot.");
+  if (words.includes("")) throw badUsage("A path is empty. For this folder, write a dot.");
   const files = new Set<string>();
   const secret: string[] = [];
   const folders: string[] = [];
@@ -79,8 +79,7 @@ async function gather(words: string[], { cwd, dialog }: SubcommandContext): Prom
 
 /** How many vectors it made. */
 export async function embedAll(library: Library, { settings, dialog }: SubcommandContext): Promise<number> {
-  if (!settings.embeddingUrl)
-    throw new HearthError("usage", "No embedding endpoint is set. Run: hearth config set embeddingUrl URL");
+  if (!settings.embeddingUrl) throw badUsage("No embedding endpoint is set. Run: hearth config set embeddingUrl URL");
   const embedder = new Embedder(settings, dialog.signal, BATCH_SECONDS);
   // Only an answer tells which model is behind the endpoint.
   const { model } = await embedder.embed(["hello"]);
@@ -175,8 +174,7 @@ export function remove(library: Library, words: string[]): SubcommandOutcome {
   const named = words.flatMap((word) => {
     const real = word && disk.realPath(resolve(library.cwd, word));
     const found = real ? documents.filter(({ name }) => isWithin(name ?? "", real)) : [];
-    if (found.length === 0)
-      throw new HearthError("usage", `No document is at or under "${word}", so none was removed.`);
+    if (found.length === 0) throw badUsage(`No document is at or under "${word}", so none was removed.`);
     return found;
   });
   const removed = [...new Set(named)];

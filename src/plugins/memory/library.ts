@@ -1,5 +1,5 @@
 import type { Database } from "bun:sqlite";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import { openDatabase } from "../../store/database.ts";
 import { attempt, disk } from "../../workspace/disk.ts";
@@ -34,10 +34,10 @@ export const digestOf = (content: string | Uint8Array): string => Bun.SHA256.has
 
 function memoryText(given: string): string {
   const text = cleanText(given).trim();
-  if (!text) throw new HearthError("usage", "A memory needs some text.");
+  if (!text) throw badUsage("A memory needs some text.");
   if (text.length <= LONGEST_MEMORY) return text;
   const limit = `A memory has at most ${LONGEST_MEMORY} characters, and this has ${text.length}.`;
-  throw new HearthError("usage", `${limit} Save each fact by itself.`);
+  throw badUsage(`${limit} Save each fact by itself.`);
 }
 
 export function openMemory(path: string): Database {
@@ -177,7 +177,7 @@ export class Library {
   /** By its number as a person types it. */
   memory(id: string): Memory {
     const [memory] = this.memoriesWhere("AND sources.id = ?", id.replace(/^#/, ""));
-    if (!memory) throw new HearthError("usage", `This project has no memory "${oneLine(id, 30)}".`);
+    if (!memory) throw badUsage(`This project has no memory "${oneLine(id, 30)}".`);
     return memory;
   }
 

@@ -1,5 +1,5 @@
 import type { Dialog } from "../../agent/dialog.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome, SubcommandOutcome } from "../../protocol/methods.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
@@ -105,7 +105,7 @@ export async function slash(library: Library, typed: string, context: Context): 
   const [word, rest] = firstWord(typed);
   const verb = word.toLowerCase() || "list";
   const run = Object.hasOwn(VERBS, verb) && VERBS[verb];
-  if (!run) throw new HearthError("usage", `/memory takes one of: ${Object.keys(VERBS).join(", ")}.`);
+  if (!run) throw badUsage(`/memory takes one of: ${Object.keys(VERBS).join(", ")}.`);
   const { text, choices, draft } = await run(library, rest, context);
   return { text, choices, draft };
 }

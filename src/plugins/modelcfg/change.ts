@@ -3,7 +3,7 @@ import { type ControlKey, configOf, type ModelConfig } from "../../engines/contr
 import { conflictIn } from "../../engines/controls/fields.ts";
 import { CONTROLS } from "../../engines/controls/table.ts";
 import { file, fileOrNone, NONE } from "../../engines/controls/values.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { spelled, valuesOn } from "./form.ts";
 import { faultIn, unavailable, whyNoReload } from "./limits.ts";
@@ -13,7 +13,7 @@ import type { Desk } from "./subject.ts";
 export const configAt = ({ thread, info }: Desk): ModelConfig => configOf(thread.settings, info.id);
 
 export function refuse(reason: string | undefined): void {
-  if (reason) throw new HearthError("usage", reason);
+  if (reason) throw badUsage(reason);
 }
 
 /** Saves one key in the user's settings, and has the thread read them again. */
@@ -48,7 +48,7 @@ function withPartner(key: ControlKey, value: unknown, { speculation }: ModelConf
 /** With no text, unsets it. That is also allowed for a greyed control, whose value another engine may have left. */
 export async function setControl(desk: Desk, name: string, text: string): Promise<string> {
   const key = keyNamed(name);
-  if (!key) throw new HearthError("usage", unknownControl(name));
+  if (!key) throw badUsage(unknownControl(name));
   const { label, tab } = CONTROLS[key];
   const greyed = unavailable(desk, key);
   if (text && greyed) refuse(`${label} cannot be set here. ${greyed}`);

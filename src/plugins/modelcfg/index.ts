@@ -2,7 +2,7 @@ import type { Model } from "../../agent/model.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { configOf, type ModelConfig } from "../../engines/controls/config.ts";
 import type { ModelChoice } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { kinds, type Setting } from "../../store/setting-kinds.ts";
 
@@ -29,7 +29,7 @@ function setup(context: PluginContext): Contribution {
   const connected = new Map<string, Model>();
   const modelAt = (choice: ModelChoice): Model => {
     const model = connected.get(placeOf(choice));
-    if (!model) throw new HearthError("usage", "This model has no settings.");
+    if (!model) throw badUsage("This model has no settings.");
     return model;
   };
   return {

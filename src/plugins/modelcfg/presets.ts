@@ -1,6 +1,6 @@
 import type { ModelConfig } from "../../engines/controls/config.ts";
 import { keysOn } from "../../engines/controls/table.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { foldKey } from "../../store/settings-file.ts";
 import { configAt, refuse, saveValues, store } from "./change.ts";
@@ -19,7 +19,7 @@ function named(desk: Desk, name: string): [name: string, values: ModelConfig] {
   if (preset) return preset;
   const names = Object.keys(desk.thread.settings.presets ?? {}).join(", ");
   const others = names ? `There are: ${oneLine(names, 300)}.` : "Save one with /modelcfg save NAME.";
-  throw new HearthError("usage", `There is no preset "${oneLine(name)}". ${others}`);
+  throw badUsage(`There is no preset "${oneLine(name)}". ${others}`);
 }
 
 export async function usePreset(desk: Desk, wanted: string): Promise<string> {

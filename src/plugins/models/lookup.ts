@@ -1,7 +1,7 @@
 import type { Choice, Engine, Offer } from "../../engines/backend.ts";
 import { byName, choicesOf, unknownModel } from "../../engines/prefer.ts";
 import { rootUrl } from "../../engines/probe.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { oneLine, size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { isHosted } from "../../store/services.ts";
@@ -58,7 +58,7 @@ export function loadedAmong(engines: Engine[], name?: string): Choice {
   const [only, ...others] = choicesOf(inMemory);
   if (!only) throw new HearthError("not_loaded", "No model is loaded.");
   if (others.length === 0) return only;
-  throw new HearthError("usage", `Name one of: ${[only, ...others].map(({ offer }) => offer.id).join(", ")}.`);
+  throw badUsage(`Name one of: ${[only, ...others].map(({ offer }) => offer.id).join(", ")}.`);
 }
 
 /** The engines that `--backend` and `--base-url` leave, where they were given to this very command. */

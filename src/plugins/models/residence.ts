@@ -7,7 +7,7 @@ import { stopKept } from "../../engines/keeper.ts";
 import { runningServer } from "../../engines/managed/server.ts";
 import { routedModels, unloadOnRouter } from "../../engines/router.ts";
 import { isLoopback } from "../../models/http.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { askToEnd, askToLoad } from "./consent.ts";
 import { onEngine, type Worker } from "./workers.ts";
@@ -108,6 +108,6 @@ export async function unloadModel({ depot, workers }: Yard, engine: Engine, id: 
   await askToEnd("Unload", id, hurt, dialog);
   const custom = runningCustom(depot);
   if (custom?.url === site.url) return stopKept(custom);
-  if (!row.unload) throw new HearthError("usage", `${site.url} has no way to unload a model.`);
+  if (!row.unload) throw badUsage(`${site.url} has no way to unload a model.`);
   await row.unload(engine, id, dialog.signal);
 }

@@ -4,7 +4,7 @@ import { logOf, stopKept } from "../../engines/keeper.ts";
 import { serverFolder, startServer } from "../../engines/managed/server.ts";
 import { allEngines } from "../../engines/search.ts";
 import { isStartable, startEngine, startedServers } from "../../engines/start.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { MANAGED } from "../../store/settings-table.ts";
@@ -19,7 +19,7 @@ export async function load(yard: Yard, [name]: string[], context: SubcommandCont
   const { id, backend, baseUrl, window } = model.info;
   const connection = choiceBehind(model);
   if (!connection || !(connection.loader || connection.offer.loaded))
-    throw new HearthError("usage", `${baseUrl} has no way to load a model.`);
+    throw badUsage(`${baseUrl} has no way to load a model.`);
   const text = `${id} is loaded on ${placeOf(connection.engine)}, with a window of ${window}.`;
   return { data: { id, backend, baseUrl, window, loaded: true }, text };
 }
@@ -48,7 +48,7 @@ export async function start(
     return { data: { backend, url, started: !running }, text: `${running ? "Already running" : "Started"} at ${url}.` };
   }
   if (backend !== MANAGED && backend !== "llamacpp")
-    throw new HearthError("usage", "Hearth can start llamacpp, ollama and lmstudio. For another, set serverCommand.");
+    throw badUsage("Hearth can start llamacpp, ollama and lmstudio. For another, set serverCommand.");
   const unused = !(await workers.all()).some((worker) => onEngine(worker, MANAGED));
   const { url, folder } = await startServer(depot, settings, dialog.signal, unused);
   const log = logOf(folder);

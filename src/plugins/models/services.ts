@@ -7,7 +7,7 @@ import { hostedAddress } from "../../engines/hosted/wanted.ts";
 import { rootUrl } from "../../engines/probe.ts";
 import { hostAway, keepLocal } from "../../engines/where.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { serviceAt } from "../../store/services.ts";
 import { coreSettings, type HostedBackend, MANAGED } from "../../store/settings-table.ts";
@@ -21,8 +21,7 @@ export function engineAt(
   signal: AbortSignal,
 ): Promise<Engine> {
   const parsed = coreSettings.baseUrl?.parse(baseUrl);
-  if (!parsed || parsed === MANAGED)
-    throw new HearthError("usage", `Give a URL, as in: /backend ${backend} https://HOST`);
+  if (!parsed || parsed === MANAGED) throw badUsage(`Give a URL, as in: /backend ${backend} https://HOST`);
   const url = rootUrl(parsed);
   keepLocal(settings, backend, { away: hostAway(url) });
   const own = latest(entries, "model");

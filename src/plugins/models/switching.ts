@@ -12,7 +12,7 @@ import { allEngines } from "../../engines/search.ts";
 import { installedEngines, isStartable, startEngine } from "../../engines/start.ts";
 import { isLoopback } from "../../models/http.ts";
 import { latest, type ModelChoice } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import { splitModelName } from "../../sdk/model-name.ts";
@@ -167,7 +167,7 @@ export async function switchBackend(
   if (isHosted(place.backend)) return offerHosted(yard, thread, { ...place, backend: place.backend }, context);
   if (name === MANAGED || /[.:]/.test(name)) return goOnWith(yard, thread, { ...place, model: null }, context);
   const backend = ENGINE_BACKENDS.find((known) => known === name);
-  if (name && !backend) throw new HearthError("usage", `Give a URL, or one of ${[...BACKENDS, MANAGED].join(", ")}.`);
+  if (name && !backend) throw badUsage(`Give a URL, or one of ${[...BACKENDS, MANAGED].join(", ")}.`);
   const engines = await enginesOf(yard, thread, context);
   if (!backend) return backendChoices(yard, engines);
   const found = engines.find(({ row }) => row.name === backend)?.site.url;
@@ -178,7 +178,7 @@ export async function switchBackend(
 }
 
 export async function loadOwn(yard: Yard, _: Thread, text: string, context: CommandContext): Promise<string> {
-  if (text.trim()) throw new HearthError("usage", `/load takes no name. To go on with another model: /model ${text}`);
+  if (text.trim()) throw badUsage(`/load takes no name. To go on with another model: /model ${text}`);
   const { dialog, useModel } = context;
   const model = await useModel({}, (found) => loadNow(yard, found, dialog, "load"));
   if (!choiceBehind(model)?.loader) return `${where(model)} is loaded by its server, not by Hearth.`;

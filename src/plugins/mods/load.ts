@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Thread } from "../../agent/thread.ts";
 import { spell } from "../../policy/shell/patterns.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import * as sdk from "../../sdk/index.ts";
 import type { Contribution, Plugin } from "../../sdk/plugin.ts";
 import { disk } from "../../workspace/disk.ts";
@@ -20,8 +20,7 @@ const IMPORT_SECONDS = 10;
 
 /** Those that were named, then the folder's by name. An earlier one outranks a later. */
 export function findMods(named: readonly string[], folder?: string): Mod[] {
-  for (const file of named)
-    if (disk.kind(resolve(file)) !== "file") throw new HearthError("usage", `--mod: there is no file ${file}.`);
+  for (const file of named) if (disk.kind(resolve(file)) !== "file") throw badUsage(`--mod: there is no file ${file}.`);
   const listed = folder ? readdirSync(folder).filter((name) => MOD_FILE.test(name)) : [];
   const files = [...named, ...listed.sort().map((name) => join(folder ?? "", name))];
   const paths = files.map((file) => disk.realPath(resolve(file)));

@@ -1,7 +1,7 @@
 import { type Chunk, type Model, ModelError, type ModelRequest } from "../../agent/model.ts";
 import { choiceBehind, connect } from "../../engines/connect.ts";
 import { notLocal } from "../../engines/where.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Check } from "../../protocol/methods.ts";
 import { size } from "../../protocol/text.ts";
 import type { ModelSearch } from "../../sdk/plugin.ts";
@@ -25,8 +25,7 @@ function refuseOthers({ model, url }: Profile, options: ModelSearch["options"]):
     engine: given("backend", "ollama") || given("baseUrl", url),
   };
   const [what] = Object.entries(asked).find(([, differs]) => differs) ?? [];
-  if (what)
-    throw new HearthError("usage", `The Chalupa profile fixes the ${what}, so no other can be chosen while it is set.`);
+  if (what) throw badUsage(`The Chalupa profile fixes the ${what}, so no other can be chosen while it is set.`);
 }
 
 function checkLimits({ model: name, window, mostBytes }: Profile, model: Model): void {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
@@ -30,13 +30,13 @@ export function sourceOf(typed: string, cwd: string, home: string): Source {
   const address = fullAddress(typed);
   if (LOCAL.test(address)) return { url: address };
   const forms = "https://host/path, ssh://host/path, user@host:path, owner/repo or a folder";
-  const refusal = new HearthError("usage", `That is no address to clone. Give ${forms}, with no ? or # in it.`);
+  const refusal = badUsage(`That is no address to clone. Give ${forms}, with no ? or # in it.`);
   if (!REMOTE.test(address) || /[?#]/.test(address)) throw refusal;
   if (!address.includes("://")) return { url: address };
   const url = URL.parse(address);
   // A slash in a password would make the rest of it a path.
   if (!url || url.hostname.startsWith("-") || url.pathname.includes("@")) throw refusal;
-  if (!url.protocol.startsWith("http") && url.password) throw new HearthError("usage", "Only HTTP takes a password.");
+  if (!url.protocol.startsWith("http") && url.password) throw badUsage("Only HTTP takes a password.");
   if (!url.protocol.startsWith("http") || !(url.username || url.password)) return { url: address };
   const [user = "", password = ""] = [url.username, url.password].map(
     (part) => attempt(() => decodeURIComponent(part)) ?? part,
@@ -56,7 +56,7 @@ function environment({ url, login }: Source, given: Env): Env {
 
 async function runGit(source: Source, into: string, { env, dialog }: SubcommandContext): Promise<void> {
   const git = trustedProgram("git", env);
-  if (!git) throw new HearthError("usage", "Cloning needs git, which is not on the PATH.");
+  if (!git) throw badUsage("Cloning needs git, which is not on the PATH.");
   let said = "";
   let shown = "";
   const onOutput = (chunk: Uint8Array): void => {

@@ -1,5 +1,5 @@
 import { parseDestination, zoneOf } from "../../policy/network.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { addressesOf, admittedAddresses, fetchAt, upstreamFor } from "../../sdk/route.ts";
 import type { Env } from "../../store/paths.ts";
 
@@ -10,7 +10,7 @@ export function endpointOf(given: string): URL {
   const url = URL.parse(given);
   const host = url?.protocol === "https:" && !url.username && !url.password && parseDestination(url.host)?.host;
   if (url && host && zoneOf(host) === "public" && /[.:]/.test(host)) return url;
-  throw new HearthError("usage", "A push endpoint must be a public https:// URL, with no login in it.");
+  throw badUsage("A push endpoint must be a public https:// URL, with no login in it.");
 }
 
 export function connectPublicly(env: Env, lookUp = addressesOf): Connect {

@@ -1,5 +1,5 @@
 import { encrypt, generateVAPIDKeys, getVapidHeaders, type VapidKeys } from "web-push";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { type Clock, systemClock } from "../../sdk/clock.ts";
 import { newestSignal } from "../../sdk/fleet-following.ts";
@@ -134,9 +134,9 @@ export class Subscriptions {
   }
 
   async add(session: string | undefined, { endpoint, keys, finished }: Given): Promise<void> {
-    if (!session) throw new HearthError("usage", "Only a browser that is signed in can subscribe.");
+    if (!session) throw badUsage("Only a browser that is signed in can subscribe.");
     endpointOf(endpoint);
-    if (!attempt(() => sealed(keys, "?"))) throw new HearthError("usage", "Those are not a subscription's keys.");
+    if (!attempt(() => sealed(keys, "?"))) throw badUsage("Those are not a subscription's keys.");
     await this.dropSignedOut();
     const cursor = await newestSignal(this.setting.context.host);
     // A browser that has signed in anew brings the endpoint of its last session.

@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { type Destination, parseDestination, scopeOf } from "../../policy/network.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 
 function destinationOf(text: string): Destination {
   const destination = parseDestination(text.trim());
-  if (!destination) throw new HearthError("usage", `"${oneLine(text, 60)}" is not a host, such as example.com.`);
+  if (!destination) throw badUsage(`"${oneLine(text, 60)}" is not a host, such as example.com.`);
   return destination;
 }
 

@@ -1,5 +1,5 @@
 import { realpath, stat } from "node:fs/promises";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import { type Clock, Stepper } from "../../sdk/clock.ts";
@@ -35,7 +35,7 @@ export async function folderAt(path: string): Promise<string> {
   const look = async (): Promise<string | undefined> => ((await stat(path)).isDirectory() ? realpath(path) : undefined);
   const found = look().catch(() => undefined);
   const real = (await within(found, FOLDER_MS)) && (await found);
-  if (!real) throw new HearthError("usage", `There is no folder ${path}.`);
+  if (!real) throw badUsage(`There is no folder ${path}.`);
   return real;
 }
 
@@ -151,7 +151,7 @@ export class Runner {
     await this.save();
     const { id, cwd, cli, worktree, prompt, options } = schedule;
     try {
-      if ((await folderAt(cwd)) !== cwd) throw new HearthError("usage", `${cwd} has become a link to another folder.`);
+      if ((await folderAt(cwd)) !== cwd) throw badUsage(`${cwd} has become a link to another folder.`);
       this.signal.throwIfAborted();
       const launch = { name: run.name, cwd, cli, worktree, prompt, options, key: `schedule:${id}:${run.number}` };
       const member = await this.host.call("fleet.spawn", launch);

@@ -1,5 +1,5 @@
 import { interval } from "../../protocol/amounts.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -47,7 +47,7 @@ export async function list([name]: string[], { host, as }: Caller): Outcome {
 export async function add([name = "", ...words]: string[], caller: Caller): Outcome {
   const { host, flags, cwd, as } = caller;
   const missed = kinds.choice(["run", "skip"]).parse(flags.missed ?? "run");
-  if (!missed) throw new HearthError("usage", "--missed takes run or skip.");
+  if (!missed) throw badUsage("--missed takes run or skip.");
   const { goal } = caller.settings;
   const prompt = words.length === 0 && goal ? goalMessage(goal) : words.join(" ");
   const data = await host.call("schedule.add", {

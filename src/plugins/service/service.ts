@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { pause } from "../../agent/pause.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Presence, SubcommandOutcome } from "../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -66,15 +66,12 @@ export class Service {
 
   private requireOwnFile(): void {
     if (existsSync(this.file) && !textOf(this.file).includes(MARK))
-      throw new HearthError("usage", `Hearth did not write ${this.file}, and leaves it alone. Move it away first.`);
+      throw badUsage(`Hearth did not write ${this.file}, and leaves it alone. Move it away first.`);
   }
 
   private requireOutside(server?: Presence): void {
     if (server?.pid === process.pid)
-      throw new HearthError(
-        "usage",
-        "That would end the server that is doing it. Run it in a terminal of that machine.",
-      );
+      throw badUsage("That would end the server that is doing it. Run it in a terminal of that machine.");
   }
 
   async install({ flags, dialog }: Pick<SubcommandContext, "flags" | "dialog">): Promise<SubcommandOutcome> {

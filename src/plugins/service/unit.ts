@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Env, Paths } from "../../store/paths.ts";
 import { attempt } from "../../workspace/disk.ts";
 import type { Unit } from "./managers.ts";
@@ -38,8 +38,7 @@ export function unitOf(paths: Paths, env: Env): Unit {
 
 export function requireInstallable({ argv, variables, paths }: Unit): void {
   const odd = [...argv, ...Object.values(variables), paths.home, paths.data].find((text) => /\p{Cc}/u.test(text));
-  if (odd)
-    throw new HearthError("usage", `A service cannot be given ${JSON.stringify(odd)}: it has a control character.`);
+  if (odd) throw badUsage(`A service cannot be given ${JSON.stringify(odd)}: it has a control character.`);
   if (argv.at(-1)?.includes("/_npx/"))
-    throw new HearthError("usage", "npx may delete this copy of Hearth. Install it first: npm install -g hearth-agent");
+    throw badUsage("npx may delete this copy of Hearth. Install it first: npm install -g hearth-agent");
 }

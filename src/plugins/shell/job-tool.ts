@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { defineTool, type Tool } from "../../agent/tool.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Command } from "../../sdk/plugin.ts";
 import { within } from "../../workspace/processes.ts";
 import { toSeconds, withStatus } from "./bash.ts";
@@ -44,7 +44,7 @@ export function jobsCommand(jobs: Jobs): Command {
     summary: "List background jobs, show the output of one, or stop it",
     async run(thread, text) {
       const [matched, verb, id] = /^(?:(stop|read)\s*)?(\d+)?$/i.exec(text.trim()) ?? [];
-      if (matched === undefined) throw new HearthError("usage", "Use /jobs, /jobs ID or /jobs stop ID.");
+      if (matched === undefined) throw badUsage("Use /jobs, /jobs ID or /jobs stop ID.");
       if (!matched) return jobs.list(thread.id);
       const job = jobs.find(thread.id, id ? Number(id) : undefined);
       if (verb?.toLowerCase() !== "stop") return `${describe(job)}\n${job.output.tail(SHOWN_BYTES)}`.trimEnd();

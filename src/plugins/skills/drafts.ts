@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import { isSecret } from "../../policy/paths.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine, printable } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { commandName } from "../../sdk/template.ts";
@@ -91,7 +91,7 @@ async function named(plugin: PluginContext, cwd: string, typed: string): Promise
   const draft = all.find(({ name }) => name === commandName(typed));
   if (draft) return draft;
   const waiting = all.length > 0 ? ` These do: ${all.map(({ name }) => name).join(", ")}.` : "";
-  throw new HearthError("usage", `No draft "${oneLine(typed)}" waits in this folder.${waiting}`);
+  throw badUsage(`No draft "${oneLine(typed)}" waits in this folder.${waiting}`);
 }
 
 async function diffOf(file: string, { text }: SkillDraft): Promise<string> {
@@ -103,7 +103,7 @@ const digestOf = (file: string, { text }: SkillDraft): string =>
   Bun.SHA256.hash(JSON.stringify([textOf(file), text]), "hex").slice(0, 32);
 
 const changed = ({ name }: SkillDraft): HearthError =>
-  new HearthError("usage", `The draft of ${name} has changed since you saw it. Review it again.`);
+  badUsage(`The draft of ${name} has changed since you saw it. Review it again.`);
 
 /** Leaves a newer draft of the same name waiting. */
 const discard = (plugin: PluginContext, cwd: string, { text }: SkillDraft): Promise<void> =>

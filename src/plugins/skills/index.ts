@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Command, Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { labelsOf, withShortNames } from "../../sdk/template.ts";
 import { asCommand, asSubcommands, type Verb } from "../../sdk/verbs.ts";
@@ -26,7 +26,7 @@ const manage = (): Promise<typeof import("./manage.ts")> => import("./manage.ts"
 
 function commandFor(skill: Skill): Command {
   const { name, error } = skill;
-  if (error) return { name, summary: error, run: () => Promise.reject(new HearthError("usage", error)) };
+  if (error) return { name, summary: error, run: () => Promise.reject(badUsage(error)) };
   return { name, ...labelsOf(skill), run: async (thread, typed) => ({ send: instructionsOf(skill, thread, typed) }) };
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { nearest, oneLine } from "../../protocol/text.ts";
 import type { Bundle } from "../../sdk/bundle.ts";
 import { readProjectDocument } from "../../sdk/documents.ts";
@@ -164,6 +164,6 @@ export class Library {
       .filter(offered)
       .map(({ name }) => name);
     const hint = names.length > 0 ? ` The nearest: ${nearest(typed, names).slice(0, 5).join(", ")}.` : "";
-    throw new HearthError("usage", `There is no skill "${oneLine(typed)}".${hint}`);
+    throw badUsage(`There is no skill "${oneLine(typed)}".${hint}`);
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { Library, type Skill } from "./library.ts";
@@ -50,7 +50,7 @@ export async function load(
   context: ToolContext,
 ): Promise<ToolOutput> {
   const library = await Library.open(plugin, context.thread.cwd);
-  if (!name && file) throw new HearthError("usage", "Give the skill's name too.");
+  if (!name && file) throw badUsage("Give the skill's name too.");
   if (!name) return hits(library, query ?? "");
   const skill = library.get(name, ({ forModel }) => forModel);
   if (file) {

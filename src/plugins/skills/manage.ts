@@ -1,5 +1,5 @@
 import type { Thread } from "../../agent/thread.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Check, CommandOutcome } from "../../protocol/methods.ts";
 import { localTime, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
@@ -59,7 +59,7 @@ async function versionIn(plugin: PluginContext, file: string, number: string): P
   const version = all[Number(number.replace(/^v/i, "")) - 1];
   if (version) return version;
   const kept = all.length > 0 ? `It has 1 to ${all.length}.` : "None has been kept.";
-  throw new HearthError("usage", `${file} has no version ${oneLine(number)}. ${kept}`);
+  throw badUsage(`${file} has no version ${oneLine(number)}. ${kept}`);
 }
 
 export async function show(
@@ -119,7 +119,7 @@ export async function pin(plugin: PluginContext, thread: Thread, typed: string):
     return choices.length > 0 ? { text: "Pin a skill", choices } : { text: nothingIn(plugin) };
   }
   if (extra.length > 0 || (state && state !== "off"))
-    throw new HearthError("usage", `Usage: /skill NAME [off]. To run it once with arguments: /${word} ARGUMENTS`);
+    throw badUsage(`Usage: /skill NAME [off]. To run it once with arguments: /${word} ARGUMENTS`);
   const library = await Library.open(plugin, thread.cwd);
   const { name } = state && pinned.includes(word) ? { name: word } : library.get(word);
   const others = pinned.filter((other) => other !== name);

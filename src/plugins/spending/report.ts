@@ -1,6 +1,6 @@
 import type { Thread } from "../../agent/thread.ts";
 import { latest, type Usage } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome, Table } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { addUsage, costText, dollars, knownCost, NO_USAGE } from "../../protocol/usage.ts";
@@ -53,7 +53,7 @@ const modelOf = ({ model, provider = "local" }: Pick<UsageRow, "model" | "provid
 export async function forCommandLine(ledger: Ledger, host: Host, given = `${USUAL_DAYS}`): Promise<SubcommandOutcome> {
   const days = /^\d+$/.test(given) ? Number(given) : 0;
   if (days < 1 || days > MOST_DAYS)
-    throw new HearthError("usage", `Give a number of days from 1 to ${MOST_DAYS}, as in: hearth usage 7`);
+    throw badUsage(`Give a number of days from 1 to ${MOST_DAYS}, as in: hearth usage 7`);
   const data = await report(ledger, host, days);
   const period = days === 1 ? "today" : `in the last ${days} days`;
   if (data.rows.length === 0) return { data, text: `No model was asked ${period}.` };

@@ -1,7 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Opened } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import { addUsage } from "../../protocol/usage.ts";
@@ -114,7 +114,7 @@ export class Tasks {
     return open({ agent }).catch((error: unknown) => {
       if (GENERIC_AGENT.test(agent) && toFailure(error).code === "usage") return plain();
       const message = toFailure(error).message.replace(/See `hearth agents`.*/, "Leave out agent.");
-      throw new HearthError("usage", message);
+      throw badUsage(message);
     });
   }
 

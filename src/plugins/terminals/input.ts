@@ -1,5 +1,5 @@
 // Input, with tmux as the witness: a pane's option is checked and set in the same breath as the input is given.
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
 import type { Command, Control } from "./control.ts";
 import { EXIT_CODE } from "./launch.ts";
@@ -51,7 +51,7 @@ async function once({ control, pane }: Target, input: Command[], option?: string
 function keysOf(base64: string): (pane: string) => Command[] {
   const bytes = Buffer.from(base64, "base64");
   if (bytes.length > MOST_TYPED_BYTES) throw tooLarge("What is typed at once", MOST_TYPED_BYTES);
-  if (!/^[\w+/-]*={0,2}$/.test(base64)) throw new HearthError("usage", "What is typed must be in base64.");
+  if (!/^[\w+/-]*={0,2}$/.test(base64)) throw badUsage("What is typed must be in base64.");
   return (pane) => {
     const commands: Command[] = [];
     for (let start = 0; start < bytes.length; start += KEYS_A_COMMAND) {
@@ -64,7 +64,7 @@ function keysOf(base64: string): (pane: string) => Command[] {
 
 export function typed(base64: string, client?: string, seq?: number): (target: Target) => Promise<number> {
   const keys = keysOf(base64);
-  if (client !== undefined && !(Number(seq) > 0)) throw new HearthError("usage", "A client needs a seq above 0.");
+  if (client !== undefined && !(Number(seq) > 0)) throw badUsage("A client needs a seq above 0.");
   const option = client === undefined ? undefined : `@hearth-client-${digest(client)}`;
   return (target) => once(target, keys(target.pane), option, seq);
 }
@@ -86,7 +86,7 @@ export function pasted(key: string, raw: string, press: string[]): (target: Targ
   if (Buffer.byteLength(raw) > MOST_PASTED_BYTES) throw tooLarge("A paste", MOST_PASTED_BYTES);
   const unknown = press.find((name) => !KEY.test(name));
   if (unknown !== undefined)
-    throw new HearthError("usage", `There is no key "${oneLine(unknown)}". Keys have names such as Enter, Up and C-c.`);
+    throw badUsage(`There is no key "${oneLine(unknown)}". Keys have names such as Enter, Up and C-c.`);
   const pieces = cleanText(raw).match(new RegExp(`.{1,${CHARACTERS_A_LINE}}`, "gsu")) ?? [];
   return async (target) => {
     const { control, pane } = target;

@@ -1,5 +1,5 @@
 // The shell scripts that start a program in a pane, and end it.
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
@@ -22,8 +22,7 @@ export const inheritable = (env: Env): Env =>
   Object.fromEntries(Object.entries(env).filter(([name]) => NAME.test(name) && !NOT_INHERITED.test(name)));
 
 export function refuseNul(words: (string | null | undefined)[]): void {
-  if (words.some((word) => word?.includes("\0")))
-    throw new HearthError("usage", "A command cannot hold a NUL character.");
+  if (words.some((word) => word?.includes("\0"))) throw badUsage("A command cannot hold a NUL character.");
 }
 
 /** Shell: goes to the folder, which may start with `~` or lie under the home folder. */
@@ -34,7 +33,7 @@ function enter(cwd: string): string {
 
 function exports(env: Record<string, string | null | undefined>): string {
   const lines = Object.entries(env).map(([name, value]) => {
-    if (!NAME.test(name)) throw new HearthError("usage", `"${oneLine(name)}" cannot be the name of a variable.`);
+    if (!NAME.test(name)) throw badUsage(`"${oneLine(name)}" cannot be the name of a variable.`);
     // With `command`, a name that the shell keeps for itself does not end it.
     return typeof value === "string" ? `command export ${name}=${quoted(value)}` : `command unset ${name}`;
   });

@@ -1,6 +1,6 @@
 import type { Subprocess } from "bun";
 import { spell } from "../../policy/shell/patterns.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
 import { within } from "../../workspace/processes.ts";
@@ -85,7 +85,7 @@ export class Place {
     const row = ROWS.find(({ kind }) => name.startsWith(`${kind}:`));
     const rest = name.slice(name.indexOf(":") + 1);
     const forms = ROWS.map(({ kind, takes }) => `${kind}:${takes}`).join(" or ");
-    if (!row?.name.test(rest)) throw new HearthError("usage", `"${oneLine(name)}" is no place. Give ${forms}.`);
+    if (!row?.name.test(rest)) throw badUsage(`"${oneLine(name)}" is no place. Give ${forms}.`);
     this.far = { row, name: rest };
   }
 

@@ -1,7 +1,7 @@
 import { newNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Entry } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { KEPT } from "../../workspace/checkpoint-prune.ts";
@@ -30,10 +30,10 @@ function parse(thread: Thread, text: string, usage: string): Request {
       const turns = turnsOf(thread.entries);
       request.turn = turns[Number(word) - 1] ?? turns.find(({ first }) => `@${first.id}` === word);
       const has = `the conversation has ${count(turns.length, "turn")}`;
-      if (!request.turn) throw new HearthError("usage", `There is no turn ${word}: ${has}.`);
+      if (!request.turn) throw badUsage(`There is no turn ${word}: ${has}.`);
     } else if (word === "force" && usage.includes(word)) request.force = true;
     else if (Object.hasOwn(PARTS, word) && usage.includes(word) && !request.part) request.part = word as Part;
-    else throw new HearthError("usage", `"${oneLine(word, 40)}" is not understood. Use: ${usage}`);
+    else throw badUsage(`"${oneLine(word, 40)}" is not understood. Use: ${usage}`);
   }
   return request;
 }
@@ -167,8 +167,7 @@ export async function redo(checkpoints: Checkpoints, thread: Thread, text: strin
     const older = " The conversation has gone on since the last undo; /redo files brings back the files that it took.";
     return { text: `There is nothing to redo.${withFiles ? older : ""}` };
   }
-  if (recent?.data.from && part)
-    throw new HearthError("usage", "The last undo took the conversation back too. Use /redo.");
+  if (recent?.data.from && part) throw badUsage("The last undo took the conversation back too. Use /redo.");
   const { record } = target.data;
   const from = recent?.data.from;
   const changes = record ? checkpoints.store.changes(record) : [];

@@ -1,5 +1,5 @@
 import type { Model } from "../../agent/model.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { ModelSearch } from "../../sdk/plugin.ts";
 import { isAgentBackend } from "../../store/settings-table.ts";
 import { notInstalled, programOf, type Site } from "./locate.ts";
@@ -36,7 +36,7 @@ export function connect(
   const row = rowNamed(name, settings);
   if (options.baseUrl || options.apiKeyEnv) {
     const why = `${row.title} has its own address and login, so it takes neither --base-url nor --api-key-env.`;
-    throw new HearthError("usage", why);
+    throw badUsage(why);
   }
   if (!programOf(row, site)) throw notInstalled(row);
   const window = known.own?.backend === name ? known.own.window : ASSUMED_WINDOW;

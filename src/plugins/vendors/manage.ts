@@ -1,7 +1,7 @@
 import type { Dialog } from "../../agent/dialog.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { latest } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Check, CommandOutcome, SubcommandOutcome } from "../../protocol/methods.ts";
 import type { CommandContext } from "../../sdk/plugin.ts";
 import type { Settings } from "../../store/settings-table.ts";
@@ -81,7 +81,7 @@ export async function switchVendor(
   models: { value: string; name: string }[] = [],
 ): Promise<string | CommandOutcome> {
   const [name, model = null, ...rest] = text.split(/\s+/).filter(Boolean);
-  if (rest.length > 0) throw new HearthError("usage", "Usage: /vendor [NAME [MODEL]]");
+  if (rest.length > 0) throw badUsage("Usage: /vendor [NAME [MODEL]]");
   if (name) {
     const backend = name.toLowerCase();
     const { title, away } = rowNamed(backend, thread.settings);

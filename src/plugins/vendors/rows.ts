@@ -1,4 +1,4 @@
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { AGENT_BACKENDS, Settings } from "../../store/settings-table.ts";
 
 /** An npm package that speaks ACP for a program which does not. */
@@ -159,5 +159,5 @@ export function rowNamed(name: string, settings: Pick<Settings, "vendors">): Row
   const row = rows.get(name);
   if (row) return row;
   const known = [...rows.keys()].join(", ");
-  throw new HearthError("usage", `No agent is named ${name}. There are ${known}; the setting vendors adds others.`);
+  throw badUsage(`No agent is named ${name}. There are ${known}; the setting vendors adds others.`);
 }

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { Thread } from "../../agent/thread.ts";
 import { latest, liveBranch } from "../../protocol/entries.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
@@ -23,7 +23,7 @@ async function goTo(thread: Thread, entry: string | null): Promise<void> {
 
 /** Goes back to exactly where the thread stood, which need not be the newest entry of that version. */
 async function cancelEdit(thread: Thread, from: string): Promise<string> {
-  if (latest(thread.entries, "rewind")?.from !== from) throw new HearthError("usage", "That edit is over.");
+  if (latest(thread.entries, "rewind")?.from !== from) throw badUsage("That edit is over.");
   await thread.rewind(from);
   return "The edit was cancelled.";
 }
@@ -44,7 +44,7 @@ async function edit(thread: Thread, text: string): Promise<string | CommandOutco
   // A face that shows only the end of a thread knows a message by its id, and not by its number.
   const number = text.startsWith("@") ? messages.findIndex(({ id }) => `@${id}` === text) + 1 : Number(text);
   const message = messages[number - 1];
-  if (!message) throw new HearthError("usage", `Give a message's number, from 1 to ${messages.length}.`);
+  if (!message) throw badUsage(`Give a message's number, from 1 to ${messages.length}.`);
   const cancel = { label: `Editing message ${number}`, command: `/edit cancel ${thread.entries.at(-1)?.id}` };
   await goTo(thread, message.parent);
   const advice = `Send it to start a new version; /versions leads back. ${FILES_STAY}`;
@@ -84,7 +84,7 @@ async function switchVersion(thread: Thread, text: string): Promise<string | Com
     return { text: "Versions, as message.version", choices };
   }
   const chosen = rows.find(({ name, byId }) => [name, byId].includes(text.trim()));
-  if (!chosen) throw new HearthError("usage", `The versions are ${rows.map(({ name }) => name).join(", ")}.`);
+  if (!chosen) throw badUsage(`The versions are ${rows.map(({ name }) => name).join(", ")}.`);
   await goTo(thread, newestUnder(history, chosen.version.id));
   return `Switched to version ${chosen.name}. ${FILES_STAY}`;
 }

@@ -1,6 +1,6 @@
 import type { Effect } from "../../policy/effects.ts";
 import { type Destination, parseDestination, zoneOf } from "../../policy/network.ts";
-import { HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
 
@@ -22,9 +22,8 @@ export function addressOf(given: string): Address {
   const hasScheme = /^[a-z][a-z\d+-]*:(?!\d)/i.test(text);
   const url = /^\.*\//.test(text) ? null : URL.parse(hasScheme ? text : `${local ? "http" : "https"}://${text}`);
   const host = url && /^https?:$/.test(url.protocol) && parseDestination(url.host)?.host;
-  if (!host)
-    throw new HearthError("usage", `"${oneLine(given, 60)}" is not an http or https URL. For files, use read.`);
-  if (url.username || url.password) throw new HearthError("usage", "A URL with a login in it is not fetched.");
+  if (!host) throw badUsage(`"${oneLine(given, 60)}" is not an http or https URL. For files, use read.`);
+  if (url.username || url.password) throw badUsage("A URL with a login in it is not fetched.");
   url.hash = "";
   return { url, destination: { host, port: Number(url.port) || (url.protocol === "https:" ? 443 : 80) } };
 }

@@ -1,7 +1,7 @@
 import type { Thread } from "../../agent/thread.ts";
 import { charsWithin } from "../../agent/tokens.ts";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
-import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { count, oneLine, size } from "../../protocol/text.ts";
 import { asOutsideData, MARKER_TOKENS } from "../../sdk/outside.ts";
 import { Reader, type Source } from "../../sdk/readable/reader.ts";
@@ -58,10 +58,7 @@ export async function fetchPage(address: Address, offset: number, context: ToolC
   const { text, cut } = page;
   if (!text) return { text: "The page has no text. It may need JavaScript, which fetch does not run." };
   if (offset >= text.length)
-    throw new HearthError(
-      "usage",
-      `The page has ${count(text.length, "character")}, so offset ${offset} is past its end.`,
-    );
+    throw badUsage(`The page has ${count(text.length, "character")}, so offset ${offset} is past its end.`);
   const rest = text.slice(offset);
   let length = charsWithin(rest, Math.max(context.budget - MARKER_TOKENS, context.budget / 2));
   if (length < rest.length) {

@@ -1,6 +1,6 @@
 import { COMMAND_LINE } from "../../../client/typed.ts";
 import { MODES } from "../../../protocol/entries.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { nearest } from "../../../protocol/text.ts";
 import type { Command, Ui } from "../ui.ts";
 
@@ -57,7 +57,7 @@ export const COMMANDS: Command[] = [
 export async function setMode({ session }: Ui, name = ""): Promise<void> {
   const next = MODES[(MODES.indexOf(session.view.mode) + 1) % MODES.length];
   const mode = name ? MODES.find((each) => each === name.toLowerCase()) : next;
-  if (!mode) throw new HearthError("usage", `There is no mode "${name}". The modes are ${MODES.join(", ")}.`);
+  if (!mode) throw badUsage(`There is no mode "${name}". The modes are ${MODES.join(", ")}.`);
   await session.host.call("thread.mode", { thread: session.thread, mode });
 }
 
@@ -85,7 +85,7 @@ export async function runCommand(ui: Ui, line: string): Promise<void> {
   const command = find() ?? (await ui.loadCommands().then(find));
   if (!command) {
     const names = ui.commands.map(({ name }) => name);
-    throw new HearthError("usage", `There is no /${typed}. Did you mean /${nearest(typed, names)[0]}?`);
+    throw badUsage(`There is no /${typed}. Did you mean /${nearest(typed, names)[0]}?`);
   }
   await command.run(ui, argument.trim());
 }

@@ -1,4 +1,4 @@
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import type { SettingRow, SettingValue } from "../../../protocol/methods.ts";
 import { nearest } from "../../../protocol/text.ts";
 import { Field } from "../composer/field.ts";
@@ -23,7 +23,7 @@ async function save(ui: Ui, { key, form }: Pick<SettingRow, "key" | "form">, tex
   const { cwd } = session.info;
   const names = THEME_CHOICES.map(({ value }) => value);
   if (key === "theme" && text && !names.includes(text))
-    throw new HearthError("usage", `There is no theme "${text}". The themes are ${names.join(", ")}.`);
+    throw badUsage(`There is no theme "${text}". The themes are ${names.join(", ")}.`);
   // The lists of all sources add up, so one is only read again.
   const options = form === "list" ? {} : { [key]: text || null };
   await session.track("/settings", host.call("thread.configure", { thread, options }));
@@ -90,7 +90,7 @@ export async function settings(ui: Ui, text: string): Promise<void> {
       name,
       rows.map(({ key }) => key),
     );
-    throw new HearthError("usage", `"${name}" is not a setting. Did you mean ${likely}?`);
+    throw badUsage(`"${name}" is not a setting. Did you mean ${likely}?`);
   }
   if (!row) return;
   // What a project, a folder or a variable says must not be copied into the user's own file.

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import { toJsonl, toMarkdown } from "../../../protocol/export.ts";
 import { count } from "../../../protocol/text.ts";
 import { pick } from "../panels/picker.ts";
@@ -44,7 +44,7 @@ export async function exportThread(ui: Ui, name: string): Promise<void> {
     writeFileSync(resolve(folder, given.replace(/^~(?=\/)/, homedir)), text, { flag: "wx", mode: 0o600 });
   } catch (error) {
     const obstacle = OBSTACLES[(error as { code?: string }).code ?? ""];
-    throw obstacle ? new HearthError("usage", `${given} was not written: ${obstacle}.`) : error;
+    throw obstacle ? badUsage(`${given} was not written: ${obstacle}.`) : error;
   }
   ui.toast("info", `Saved as ${given}.`);
 }

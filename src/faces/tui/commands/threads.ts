@@ -1,6 +1,6 @@
 import { age } from "../../../protocol/amounts.ts";
 import type { ThreadInfo } from "../../../protocol/entries.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import { Find } from "../panels/find.ts";
 import { pick } from "../panels/picker.ts";
 import { safeLine } from "../text/rows.ts";
@@ -27,7 +27,7 @@ export async function resume(ui: Ui, id: string): Promise<void> {
 }
 
 export async function search(ui: Ui, text: string): Promise<void> {
-  if (!text) throw new HearthError("usage", "Give the words to look for, as in: /search flaky test");
+  if (!text) throw badUsage("Give the words to look for, as in: /search flaky test");
   const { host, info } = ui.session;
   const hits = await host.call("thread.search", { text, limit: LISTED_THREADS });
   if (!hits.length) return ui.toast("info", "No thread holds all of those words.");
@@ -43,7 +43,7 @@ export async function search(ui: Ui, text: string): Promise<void> {
 }
 
 export async function rename(ui: Ui, title: string): Promise<void> {
-  if (!title) throw new HearthError("usage", "Give a title, as in: /rename Fix the cart");
+  if (!title) throw badUsage("Give a title, as in: /rename Fix the cart");
   const { host, thread, info } = ui.session;
   await host.call("thread.rename", { thread, title });
   info.title = title;
@@ -60,7 +60,7 @@ export async function fork(ui: Ui): Promise<void> {
 
 export async function detach(ui: Ui): Promise<void> {
   const { session, start } = ui;
-  if (start.undetachable) throw new HearthError("usage", `This thread cannot be detached. ${start.undetachable}`);
+  if (start.undetachable) throw badUsage(`This thread cannot be detached. ${start.undetachable}`);
   if (!session.elsewhere)
     await session.track("/detach", session.host.call("thread.detach", { thread: session.thread }));
   session.detached = true;

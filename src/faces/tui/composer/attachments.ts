@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { Image } from "../../../protocol/entries.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../../protocol/images.ts";
 import { privateFolder } from "../terminal/programs.ts";
 
@@ -60,9 +60,9 @@ export async function imagesIn(text: string, cwd: string): Promise<Image[]> {
       .bytes();
     const mime = imageMime(bytes);
     if (!mime) continue;
-    if (bytes.length > MOST_IMAGE_BYTES) throw new HearthError("usage", `${basename(path)} is over 5 MiB.`);
+    if (bytes.length > MOST_IMAGE_BYTES) throw badUsage(`${basename(path)} is over 5 MiB.`);
     if (images.push({ mime, base64: bytes.toBase64() }) > MOST_IMAGES)
-      throw new HearthError("usage", `A message takes at most ${MOST_IMAGES} images.`);
+      throw badUsage(`A message takes at most ${MOST_IMAGES} images.`);
   }
   return images;
 }

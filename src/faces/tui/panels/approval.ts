@@ -1,7 +1,7 @@
 import { autoMeans, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../client/approval.ts";
 import { exposed } from "../../../client/exposed.ts";
 import type { Answer, Args, Choice, Decision, Entry, EntryKinds, Form } from "../../../protocol/entries.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import { keyLabel } from "../terminal/keys.ts";
 import { runEditor } from "../terminal/programs.ts";
 import { diffParts } from "../text/diff.ts";
@@ -35,7 +35,7 @@ function parseArguments(text: string): Args {
     if (args && typeof args === "object" && !Array.isArray(args)) return args as Args;
     throw new Error("they must be an object");
   } catch (error) {
-    throw new HearthError("usage", `Nothing was run. Edit the arguments again: ${(error as Error).message}`);
+    throw badUsage(`Nothing was run. Edit the arguments again: ${(error as Error).message}`);
   }
 }
 
@@ -136,7 +136,7 @@ function choice({ title, text, options }: Choice, reply: Reply): Content {
 function plan(ui: Lender, { title, text, options: [yes = "Yes", no = "No"] }: Choice, reply: Reply): Content {
   const build = (more?: Parameters<Reply>[1]): Promise<void> => reply("once", more);
   const approve = (edited: string): Promise<void> => {
-    if (!edited.trim()) throw new HearthError("usage", "The plan is empty, so nothing was approved.");
+    if (!edited.trim()) throw badUsage("The plan is empty, so nothing was approved.");
     return build({ args: { text: edited } });
   };
   const inEditor = async (): Promise<void> => {

@@ -2,7 +2,7 @@ import { depotOf } from "../../../engines/depot.ts";
 import { runningServer } from "../../../engines/managed/server.ts";
 import { command, type Site, siteAt } from "../../../engines/probe.ts";
 import { amountOf, listOf } from "../../../models/loose-json.ts";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import { MANAGED } from "../../../store/settings-table.ts";
@@ -46,7 +46,7 @@ export async function endpointFor(
     if (server) return { url: server.url, key: server.key, model, window };
   }
   if (agent || !/^https?:/.test(baseUrl))
-    throw new HearthError("usage", `${model} has no address that another program could use. Name one with --base-url.`);
+    throw badUsage(`${model} has no address that another program could use. Name one with --base-url.`);
   const site = siteAt(baseUrl, apiKeyEnv);
   const served = backend === "ollama" && !away ? await ollamaWindow(site, model) : undefined;
   return { ...site, model, away, window: Math.min(served ?? window, window) };

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { HearthError, toFailure } from "../../../protocol/errors.ts";
+import { badUsage, toFailure } from "../../../protocol/errors.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { CliRow, Member } from "../contract.ts";
 import type { Driver, Handle, Launch, Link, Report } from "../driver.ts";
@@ -118,7 +118,7 @@ class TerminalDriver implements Driver {
       { ...this.shared, env: { ...this.shared.env, ...started?.lasting } },
     );
     const relaunch = async (): Promise<void> => {
-      if (!started) throw new HearthError("usage", "An adopted session is yours to start again.");
+      if (!started) throw badUsage("An adopted session is yours to start again.");
       if (observer.terminal?.life === "alive") return;
       const planned = await plan(this.context, this.finder, { ...started.launch, env: started.lasting });
       observer.terminal = await this.run(planned, folder, observer.track);

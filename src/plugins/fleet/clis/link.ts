@@ -1,4 +1,4 @@
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { lane } from "../../../sdk/lane.ts";
 import type { Link } from "../driver.ts";
 import { ATTACH, isGone, isRestorable } from "./condition.ts";
@@ -19,7 +19,7 @@ function optionFor({ option, decision }: Answer, options: string[]): string {
   const meant = { once: /^(?:Yes|Allow once)/, no: /^(?:No\b|Reject)/ }[decision as string];
   const found = option ? named : options.find((one) => meant?.test(one));
   if (found) return found;
-  throw new HearthError("usage", `Answer with one of: ${options.map((one, at) => `${at + 1}. ${one}`).join("; ")}`);
+  throw badUsage(`Answer with one of: ${options.map((one, at) => `${at + 1}. ${one}`).join("; ")}`);
 }
 
 /** The verbs, for a program in a terminal. */
@@ -129,8 +129,8 @@ export class TerminalLink implements Link {
       const { track, sight, pending } = observer;
       if (isGone(observer.terminal) || !sight || (!track.turn.open && !pending)) return;
       if (pending && (!track.turn.open || sight.dialog) && Object.keys(pending.options).length === 0)
-        throw new HearthError("usage", ATTACH);
-      if (!row.interrupt) throw new HearthError("usage", "Its row names no keys with which to interrupt it.");
+        throw badUsage(ATTACH);
+      if (!row.interrupt) throw badUsage("Its row names no keys with which to interrupt it.");
       track.turn.stopping = !!track.turn.open;
       // A second Escape would go to whatever follows a dialog.
       await typist.press(pending ? row.interrupt.slice(0, 1) : row.interrupt);
@@ -151,7 +151,7 @@ export class TerminalLink implements Link {
     return this.atKeyboard(async () => {
       const { track } = observer;
       const { conversation } = track;
-      if (!command) throw new HearthError("usage", `Its row names no command with which to ${how} it.`);
+      if (!command) throw badUsage(`Its row names no command with which to ${how} it.`);
       // The screen may still show the turn that has just ended.
       await typist.until(() => !observer.sight?.working || track.turn.open, released, observer.shared.times.reaction);
       if (!typist.ready || track.sending || track.limited)

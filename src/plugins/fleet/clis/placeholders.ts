@@ -1,4 +1,4 @@
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../store/settings-file.ts";
 import type { Part, Row } from "./row.ts";
 
@@ -23,7 +23,7 @@ export function fillJson(json: unknown, values: Filling): unknown {
 export function fillArgument(template: string, values: Filling): string {
   const argument = fill(template, values);
   if (argument.startsWith("-") && !template.startsWith("-"))
-    throw new HearthError("usage", `"${argument}" cannot stand for ${template}, since it would be taken as a flag.`);
+    throw badUsage(`"${argument}" cannot stand for ${template}, since it would be taken as a flag.`);
   return argument;
 }
 

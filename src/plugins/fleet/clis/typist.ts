@@ -1,4 +1,4 @@
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { cleanText } from "../../../protocol/text.ts";
 import { ATTACH, isGone } from "./condition.ts";
 import type { Observer } from "./observer.ts";
@@ -175,7 +175,7 @@ export class Typist {
     const { pending, sight } = observer;
     if (pending?.id !== ask || (sight?.dialog && sight.dialog.text !== pending.text) || isGone(observer.terminal))
       throw new HearthError("not_found", "That dialog is no longer on the screen, so nothing was typed.");
-    if (Object.keys(pending.options).length === 0) throw new HearthError("usage", ATTACH);
+    if (Object.keys(pending.options).length === 0) throw badUsage(ATTACH);
     const keys = pending.options[pick(Object.keys(pending.options))] ?? [];
     observer.holding = true;
     try {

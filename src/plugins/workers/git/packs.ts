@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { HearthError } from "../../../protocol/errors.ts";
+import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { oneLine, size } from "../../../protocol/text.ts";
 import type { Env } from "../../../store/paths.ts";
 import { attempt } from "../../../workspace/disk.ts";
@@ -16,8 +16,7 @@ export const BOUNDS = { timeout: 20 * 60_000 };
 export const isId = (text: string): boolean => /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
 
 export function checkId(id: string, base: string): void {
-  if (!isId(id) || id.length !== base.length)
-    throw new HearthError("usage", `"${oneLine(id)}" is not the full id of a commit.`);
+  if (!isId(id) || id.length !== base.length) throw badUsage(`"${oneLine(id)}" is not the full id of a commit.`);
 }
 
 export function checkUpload(bytes: number): void {

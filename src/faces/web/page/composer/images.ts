@@ -1,5 +1,5 @@
 import type { Image } from "../../../../protocol/entries.ts";
-import { HearthError } from "../../../../protocol/errors.ts";
+import { badUsage } from "../../../../protocol/errors.ts";
 import { attempt } from "../parts/toasts.tsx";
 import { connection } from "../shell/link.ts";
 import type { Draft } from "./draft.ts";
@@ -14,7 +14,7 @@ const MOST_BASE64 = 3_000_000;
 /** Drawn anew: engines ignore a photo's note of its orientation, and the place where it was taken is left behind. */
 async function imageFrom(file: File): Promise<Image> {
   const bitmap = await createImageBitmap(file).catch(() => {
-    throw new HearthError("usage", `${file.name} is not an image that this browser can read.`);
+    throw badUsage(`${file.name} is not an image that this browser can read.`);
   });
   const scale = Math.min(1, LONGEST_SIDE / Math.max(bitmap.width, bitmap.height));
   const canvas = document.createElement("canvas");
@@ -32,14 +32,14 @@ async function imageFrom(file: File): Promise<Image> {
     const [, base64 = ""] = canvas.toDataURL(mime, quality).split(",");
     if (base64.length <= MOST_BASE64) return { mime, base64 };
   }
-  throw new HearthError("usage", `${file.name} is too large, even scaled down.`);
+  throw badUsage(`${file.name} is too large, even scaled down.`);
 }
 
 export function attach(draft: Draft, files: Iterable<File>): void {
   for (const file of files) {
     const add = async (): Promise<void> => {
       if (draft.content.peek().images.length >= MOST_IMAGES)
-        throw new HearthError("usage", `A message takes at most ${MOST_IMAGES} images.`);
+        throw badUsage(`A message takes at most ${MOST_IMAGES} images.`);
       const image = await imageFrom(file);
       draft.set({ images: [...draft.content.peek().images, image] });
     };

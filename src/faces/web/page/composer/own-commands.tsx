@@ -1,7 +1,7 @@
 import type { CommandRow } from "../../../../client/typed.ts";
 import { age } from "../../../../protocol/amounts.ts";
 import { latest, MODES, type ThreadInfo } from "../../../../protocol/entries.ts";
-import { HearthError } from "../../../../protocol/errors.ts";
+import { badUsage } from "../../../../protocol/errors.ts";
 import { toJsonl, toMarkdown } from "../../../../protocol/export.ts";
 import { oneLine } from "../../../../protocol/text.ts";
 import { showDialog } from "../parts/dialog.tsx";
@@ -23,7 +23,7 @@ const LISTED_THREADS = 500;
 
 const MODE_MEANS = { build: "all tools", plan: "read-only tools", chat: "no tools" };
 
-const usage = (message: string): Error => new HearthError("usage", message);
+const usage = (message: string): Error => badUsage(message);
 
 function offerThreads(title: string, threads: (ThreadInfo & { snippet?: string })[], none: string): void {
   const rows = threads.map(({ id, title: label, updated, snippet }) => ({

@@ -1,6 +1,6 @@
 // What the composer's keys and buttons do.
 import { COMMAND_LINE, shellCommand } from "../../../../client/typed.ts";
-import { HearthError, toFailure } from "../../../../protocol/errors.ts";
+import { badUsage, HearthError, toFailure } from "../../../../protocol/errors.ts";
 import type { Input } from "../../../../protocol/events.ts";
 import { runCommand } from "./commands.ts";
 import type { Draft } from "./draft.ts";
@@ -16,7 +16,7 @@ export async function submit(draft: Draft, delivery: Message["delivery"]): Promi
   if (!thread || !(command || COMMAND_LINE.test(text)))
     return draft.send(delivery, async (images) => {
       const why = thread && images.length > 0 && (await draft.track("Looking for the model", blindness(thread)));
-      if (why) throw new HearthError("usage", why);
+      if (why) throw badUsage(why);
     });
   await draft.drop();
   try {
