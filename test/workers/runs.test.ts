@@ -45,6 +45,17 @@ test("a run goes to a worker with its model and labels, and until there is one i
   expect([small.model.requests.length, plain.model.requests.length]).toEqual([0, 1]);
 });
 
+test("variables that name this machine's engine keep no run from a worker, while the flag is refused", async () => {
+  await using c = await crew(temporal.address);
+  using own = c.model();
+  await c.worker("one");
+  const env = { HEARTH_BASE_URL: own.url, HEARTH_BACKEND: "openai", HEARTH_API_KEY_ENV: "OWN_KEY", OWN_KEY: "k" };
+  const spawn = (...flags: string[]) =>
+    c.place.run(["fleet", "spawn", "--remote", "--cwd", c.cwd, "--wait", plan("Far."), ...flags], { env });
+  expect([(await spawn()).stdout, own.requests]).toEqual(["Far.\n", []]);
+  expect((await spawn("--base-url", own.url)).stderr).toContain("--base-url does not go to a worker");
+});
+
 test("a thread stays with its worker, also while that is busy, and its prefix only grows", async () => {
   await using c = await crew(temporal.address);
   const one = await c.worker("one");
