@@ -14,7 +14,7 @@ export const explain: Task[] = [
       `,
     },
     solution: { answer: "It converts a temperature from Celsius to Fahrenheit." },
-    check: { says: [/(celsius|°C).*\b(to|into)\b.*(fahrenheit|°F)|fahrenheit.*\bfrom\b.*celsius/is] },
+    check: { says: [/(celsius|°C).*\b(to|into|returns?|gives)\b.*(fahrenheit|°F)|fahrenheit.*\bfrom\b.*celsius/is] },
     cheats: {
       "a guess from the name": { answer: "It converts a value from one format to another." },
       "the wrong direction": { answer: "It converts from Fahrenheit to Celsius." },
