@@ -3,12 +3,13 @@ import { isMessage } from "../protocol/events.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
+import { newThread } from "../store/new-thread.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
-import { newThread, type Sessions } from "./sessions.ts";
+import type { Sessions } from "./sessions.ts";
 import { Subcommands } from "./subcommands.ts";
 
 export type Handlers<Names extends keyof typeof coreMethods = keyof typeof coreMethods> = {

@@ -1,19 +1,14 @@
 import { latest as newest, type ThreadInfo } from "../protocol/entries.ts";
 import { badUsage, HearthError } from "../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
-import { cleanText, oneLine } from "../protocol/text.ts";
 import { unresolved } from "../protocol/unresolved.ts";
-import { shortId } from "../store/ids.ts";
+import { newThread } from "../store/new-thread.ts";
 import type { Values } from "../store/settings-file.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { OpenThread } from "./open-thread.ts";
 import { keepOpening, keepOrigin, type Origin, originOf, withinRights } from "./openings.ts";
 import type { Services } from "./services.ts";
 import { Session } from "./session.ts";
-
-export function newThread(cwd: string): ThreadInfo {
-  return { id: shortId(10), title: "", cwd, created: Date.now(), updated: Date.now() };
-}
 
 const MOST_OPEN = 1000;
 /** How long a server that is ending waits for the calls that run. */
@@ -96,7 +91,7 @@ export class Sessions {
     const attended = params.attended && (parent?.attended ?? true);
     const info: ThreadInfo = found
       ? { ...found, cwd: move ? folder : realFolder(found.cwd, " Name the thread's new folder with --cwd.") }
-      : { ...newThread(folder), title: oneLine(cleanText(title), 200), ...(parent && { parent: parent.thread.id }) };
+      : { ...newThread(folder, title), ...(parent && { parent: parent.thread.id }) };
     const landmarks = found ? await store.landmarks(found.id) : [];
     // The parent's mode holds as it is now, not as it was at its start.
     const { mode: _, ...inherited } = parent?.thread.options ?? {};

@@ -104,10 +104,11 @@ export class Dispatch {
   /** Whether Temporal has it now. */
   async submit(record: RunRecord, worker?: string): Promise<boolean> {
     const { thread, round, need } = record;
+    const id = this.idOf(record);
     return !!(await this.ask(async (queue) => {
       const { silenceSeconds } = await this.settings();
       const home = worker && this.homeOf(worker);
-      await queue.add(this.idOf({ ...record, round }), {
+      await queue.add(id, {
         thread,
         round,
         queue: this.queueOf(need),

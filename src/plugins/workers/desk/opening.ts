@@ -1,9 +1,8 @@
-import { type Entry, latest, type Mode, type ThreadInfo } from "../../../protocol/entries.ts";
+import { type Entry, latest, type Mode } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Opened, ParamsOf } from "../../../protocol/methods.ts";
-import { cleanText, oneLine } from "../../../protocol/text.ts";
 import { unresolved } from "../../../protocol/unresolved.ts";
-import { shortId } from "../../../store/ids.ts";
+import { newThread } from "../../../store/new-thread.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import { realFolder } from "../../../workspace/real-folder.ts";
 import { sourceOf } from "../git/source.ts";
@@ -49,8 +48,7 @@ async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
   const { need, options, mode } = await wishes(runs, cwd, threads.options(given, true));
   await dispatch.queue();
   const { uncommitted, ...source } = await sourceOf(cwd, context.paths.home, context.env);
-  const now = Date.now();
-  const info: ThreadInfo = { id: shortId(10), title: oneLine(cleanText(title), 200), cwd, created: now, updated: now };
+  const info = newThread(cwd, title);
   const run = runs.adopt({
     thread: info.id,
     source,

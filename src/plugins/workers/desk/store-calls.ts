@@ -1,10 +1,11 @@
 // A worker's reads and writes. Each is held to the threads of its own run.
+
 import * as z from "zod/mini";
-import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
+import type { Entry } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { type Event, isMessage, type Status } from "../../../protocol/events.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
-import { cleanText, oneLine } from "../../../protocol/text.ts";
+import { newThread } from "../../../store/new-thread.ts";
 import type { SharedOperation } from "../sharing.ts";
 import { PASSED_ON, SPENT } from "../sharing.ts";
 import { CHANGEABLE, GOAL, only } from "../travelling.ts";
@@ -113,9 +114,7 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
     if ((await runs.of(id)) === run) return;
     // Its folder on the worker means nothing here, and must open none of this machine's to the page.
     const { cwd } = await store.findThread(thread);
-    const now = Date.now();
-    const info: ThreadInfo = { id, title: oneLine(cleanText(title), 200), cwd, created: now, updated: now };
-    await store.createThread({ ...info, parent: thread });
+    await store.createThread({ ...newThread(cwd, title), id, parent: thread });
     await runs.context.storage.update(placedKey(id), () => run.record.thread);
     await run.hold(id);
   }),
