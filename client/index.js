@@ -213,6 +213,16 @@ function reduce(view, event) {
 // src/client/http.ts
 import { createParser } from "eventsource-parser";
 
+// src/protocol/lane.ts
+function lanes() {
+  const last = new Map;
+  return (key, work) => {
+    const result = last.get(key)?.then(work, work) ?? work();
+    last.set(key, result);
+    return result.finally(() => last.get(key) === result && last.delete(key));
+  };
+}
+
 // src/client/http-wire.ts
 var UPLOAD_BYTES_PER_MS = 16;
 var GATEWAY_STATUSES = [502, 503, 504];
@@ -331,7 +341,7 @@ class Client {
   options;
   base;
   running = new Set;
-  sending = new Map;
+  sending = lanes();
   subscribing = Promise.resolve();
   state;
   closed = false;
@@ -414,10 +424,7 @@ class Client {
       return this.run(name, params, name === "thread.wait");
     const message = params;
     const key = message.key ?? newKey();
-    const send = () => this.run(name, { ...message, key }, true);
-    const sent = this.sending.get(message.thread)?.then(send, send) ?? send();
-    this.sending.set(message.thread, sent);
-    return sent.finally(() => this.sending.get(message.thread) === sent && this.sending.delete(message.thread));
+    return this.sending(message.thread, () => this.run(name, { ...message, key }, true));
   }
   async stream({ signal }, listener, tried, thread, from = {}) {
     let position = from;

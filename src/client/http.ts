@@ -1,8 +1,10 @@
 // A host at the other end of HTTP. Only web-standard APIs: this also runs on Node 20 and in a page.
+
 import { createParser } from "eventsource-parser";
 import { badUsage, HearthError, toFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
 import { type Position, positionAfter } from "../protocol/following.ts";
+import { lanes } from "../protocol/lane.ts";
 import type { Host, ParamsOf } from "../protocol/methods.ts";
 import { baseOf, exchange, type Fetch, PASSING, parseReply } from "./http-wire.ts";
 
@@ -68,8 +70,8 @@ class Client {
   private readonly base: string;
   /** One for each call and stream, so that `close` ends them all. */
   private readonly running = new Set<AbortController>();
-  /** The newest message of each thread that is not acknowledged yet. The next waits for it, to keep their order. */
-  private readonly sending = new Map<string, Promise<unknown>>();
+  /** A message waits until the one before it in its thread is acknowledged, to keep their order. */
+  private readonly sending = lanes();
   /** Calls wait for a new subscription, which would miss their events otherwise. */
   private subscribing: Promise<unknown> = Promise.resolve();
   private state?: ConnectionState;
@@ -150,10 +152,7 @@ class Client {
     if (name !== "thread.send") return this.run(name, params, name === "thread.wait");
     const message = params as ParamsOf<"thread.send">;
     const key = message.key ?? newKey();
-    const send = (): Promise<unknown> => this.run(name, { ...message, key }, true);
-    const sent = this.sending.get(message.thread)?.then(send, send) ?? send();
-    this.sending.set(message.thread, sent);
-    return sent.finally(() => this.sending.get(message.thread) === sent && this.sending.delete(message.thread));
+    return this.sending(message.thread, () => this.run(name, { ...message, key }, true));
   }
 
   /** Keeps a stream open until it is stopped or refused for good. `tried` is told of each opening and each failure. */

@@ -2,6 +2,7 @@ import type { Thread } from "../agent/thread.ts";
 import { type Draft, type Entry, latest, liveBranch, type Mode, type ThreadInfo } from "../protocol/entries.ts";
 import { HearthError, HeldElsewhere } from "../protocol/errors.ts";
 import type { Delta, Event } from "../protocol/events.ts";
+import { lane } from "../protocol/lane.ts";
 import type { Artifacts } from "../store/artifacts.ts";
 import { shortId } from "../store/ids.ts";
 import type { Env } from "../store/paths.ts";
@@ -30,7 +31,7 @@ export class OpenThread implements Thread {
   /** It has been given other options. */
   onConfigured?: () => Promise<void>;
   private readonly store: Store;
-  private appended: Promise<unknown> = Promise.resolve();
+  private readonly writing = lane();
   /** The newest entries, which were appended as `lazy` and are not in the store yet. */
   private unsaved: Entry[] = [];
   private lease?: { users: number; taken: Promise<void>; renewal: Timer };
@@ -140,14 +141,12 @@ export class OpenThread implements Thread {
 
   /** Writes no more from now on, if that is `safe` once the appends that have begun are done. */
   fence(safe: () => boolean): Promise<boolean> {
-    const fenced = this.appended.then(async () => {
+    return this.writing(async () => {
       if (!safe()) return false;
       this.fenced = true;
       await this.store.release(this.id);
       return true;
     });
-    this.appended = fenced.catch(() => {});
-    return fenced;
   }
 
   /** Reads the entries, unless that has been done. It is put off so that a long thread opens as fast as a new one. */
@@ -189,7 +188,7 @@ export class OpenThread implements Thread {
       ...options
     }: AppendOptions & { id?: string; branch?: Entry[]; lazy?: boolean } = {},
   ): Promise<Entry> {
-    const stored = this.appended.then(async () => {
+    return this.writing(async () => {
       if (this.fenced) throw new HearthError("lease_lost", `Thread ${this.id} has gone to another Hearth.`);
       const before = branch ?? this.entries;
       const position = {
@@ -207,8 +206,6 @@ export class OpenThread implements Thread {
       this.publish(branch ? { type: "branch", entries: [...branch] } : { type: "entry", entry });
       return entry;
     });
-    this.appended = stored.catch(() => {});
-    return stored;
   }
 
   /** If the write fails, what was held back is lost here too, so that the thread goes on from what is stored. */

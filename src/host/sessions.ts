@@ -1,5 +1,6 @@
 import { latest as newest, type ThreadInfo } from "../protocol/entries.ts";
 import { badUsage, HearthError } from "../protocol/errors.ts";
+import { lanes } from "../protocol/lane.ts";
 import type { Opened, ParamsOf } from "../protocol/methods.ts";
 import { unresolved } from "../protocol/unresolved.ts";
 import { newThread } from "../store/new-thread.ts";
@@ -25,7 +26,7 @@ export class Sessions {
   private readonly byId = new Map<string, Session>();
   private readonly releases = new WeakMap<Session, () => void>();
   /** Two clients may open one thread at once, and must get one session. */
-  private readonly opening = new Map<string, Promise<unknown>>();
+  private readonly opening = lanes();
 
   constructor(private readonly services: Services) {}
 
@@ -50,14 +51,11 @@ export class Sessions {
     const found = await this.find(params);
     await this.makeRoom();
     if (!found) return this.start(params);
-    const next = (): Promise<Opened> => {
+    return this.opening(found.id, () => {
       const session = this.byId.get(found.id);
       const joins = session && !session.parent && (session.working || params.join || !params.options);
       return joins ? this.join(session, found, params) : this.start(params, found);
-    };
-    const opened = this.opening.get(found.id)?.then(next, next) ?? next();
-    this.opening.set(found.id, opened);
-    return opened.finally(() => this.opening.get(found.id) === opened && this.opening.delete(found.id));
+    });
   }
 
   /** Nothing that a client asks for is silently left out, and nothing changes under a turn that runs. */

@@ -1,6 +1,7 @@
 import { outcomeOf } from "../../client/subcommand.ts";
 import type { Member, Waited } from "../../plugins/fleet/contract.ts";
 import { HearthError } from "../../protocol/errors.ts";
+import { lane } from "../../protocol/lane.ts";
 import type { Host, ResultOf } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import type { Bounds } from "./bounds.ts";
@@ -17,7 +18,7 @@ export interface Spawning {
 /** The fleet's members that callers have spawned. All is done by `hearth fleet`'s own verbs. */
 export class Members {
   /** Spawns go one at a time, so that no two take the last place. */
-  private admitted: Promise<unknown> = Promise.resolve();
+  private readonly admit = lane();
 
   constructor(
     private readonly host: Host,
@@ -36,7 +37,7 @@ export class Members {
 
   spawn({ name, cli = "hearth", prompt, folder, worktree }: Spawning): Promise<Report> {
     const { bounds } = this;
-    const report = this.admitted.then(async (): Promise<Report> => {
+    return this.admit(async (): Promise<Report> => {
       const cwd = bounds.folder(folder);
       const options = await bounds.memberOptions(cwd, cli);
       const alive = (await this.list()).filter(({ state }) => state !== "exited");
@@ -62,8 +63,6 @@ export class Members {
         detail: prompt ? "Call wait for the answer." : "Call send.",
       };
     });
-    this.admitted = report.catch(() => {});
-    return report;
   }
 
   async send(id: string, text: string): Promise<Report> {

@@ -3,6 +3,7 @@ import { latest, type ThreadInfo } from "../../protocol/entries.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { toMarkdown } from "../../protocol/export.ts";
+import { lane } from "../../protocol/lane.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { emptyView, reduce, type View } from "../../protocol/view.ts";
@@ -33,7 +34,7 @@ export class Tasks {
   private readonly working = new Map<string, Promise<unknown>>();
   private readonly resting = new Set<string>();
   /** Messages go in one at a time, so that no two take the last place. */
-  private admitted: Promise<unknown> = Promise.resolve();
+  private readonly admit = lane();
 
   constructor(
     readonly host: Host,
@@ -188,12 +189,6 @@ export class Tasks {
   private async atWork(): Promise<Set<string>> {
     const held = (await this.host.call("host.list", {})).flatMap(({ threads }) => threads);
     return new Set(held.flatMap(({ thread, working }) => (working ? thread : [])));
-  }
-
-  private admit(work: () => Promise<Report>): Promise<Report> {
-    const report = this.admitted.then(work);
-    this.admitted = report.catch(() => {});
-    return report;
   }
 
   private requireRoom(): void {

@@ -1,5 +1,6 @@
 import type { Event } from "../../protocol/events.ts";
 import { HOLDER_TOPIC } from "../../protocol/following.ts";
+import { lanes } from "../../protocol/lane.ts";
 import type { Services } from "../services.ts";
 import { inTime, type Peers } from "./peers.ts";
 import type { Peer } from "./socket.ts";
@@ -7,7 +8,7 @@ import type { Peer } from "./socket.ts";
 /** Brings the events of threads that other hosts hold into this host's feed. */
 export class Relays {
   private readonly running = new Map<string, { peer: Peer; ready: Promise<unknown>; stop(): void }>();
-  private readonly changing = new Map<string, Promise<void>>();
+  private readonly changing = lanes();
 
   constructor(
     private readonly services: Services,
@@ -18,12 +19,7 @@ export class Relays {
 
   /** Listens to whoever holds the thread now, if anyone here wants its events. */
   async update(thread: string): Promise<void> {
-    const change = (): Promise<void> => this.change(thread);
-    const changed = (this.changing.get(thread)?.then(change, change) ?? change()).finally(() => {
-      if (this.changing.get(thread) === changed) this.changing.delete(thread);
-    });
-    this.changing.set(thread, changed);
-    await changed;
+    await this.changing(thread, () => this.change(thread));
     // Outside the queue, since the holder may be waiting for this host in the same way.
     await this.running.get(thread)?.ready;
   }

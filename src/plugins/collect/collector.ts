@@ -1,6 +1,6 @@
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
 import { badUsage } from "../../protocol/errors.ts";
-import { lane } from "../../sdk/lane.ts";
+import { lane } from "../../protocol/lane.ts";
 import { FileCache } from "./cache.ts";
 import { paced } from "./pace.ts";
 import { present } from "./present.ts";

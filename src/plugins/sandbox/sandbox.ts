@@ -6,7 +6,7 @@ import type { ToolOutput } from "../../agent/tool.ts";
 import type { Launch, Turn } from "../../agent/turn.ts";
 import type { Situation } from "../../policy/effects.ts";
 import { toFailure } from "../../protocol/errors.ts";
-import { lane } from "../../sdk/lane.ts";
+import { lane } from "../../protocol/lane.ts";
 import { shortId } from "../../store/ids.ts";
 import { gitOverrides } from "../../workspace/disk-git.ts";
 import type { Supervised } from "../../workspace/processes.ts";

@@ -1,5 +1,5 @@
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
-import { lane } from "../../../sdk/lane.ts";
+import { lane } from "../../../protocol/lane.ts";
 import type { Link } from "../driver.ts";
 import { ATTACH, isGone, isRestorable } from "./condition.ts";
 import type { Observer } from "./observer.ts";

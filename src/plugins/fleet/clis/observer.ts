@@ -1,7 +1,7 @@
 import { toFailure } from "../../../protocol/errors.ts";
+import { lane } from "../../../protocol/lane.ts";
 import type { Host, ResultOf } from "../../../protocol/methods.ts";
 import { Changes } from "../../../sdk/changes.ts";
-import { lane } from "../../../sdk/lane.ts";
 import type { Env } from "../../../store/paths.ts";
 import type { Report } from "../driver.ts";
 import { isGone, type Pending, reportOf } from "./condition.ts";

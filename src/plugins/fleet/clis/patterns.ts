@@ -1,5 +1,5 @@
 import { HearthError } from "../../../protocol/errors.ts";
-import { lane } from "../../../sdk/lane.ts";
+import { lane } from "../../../protocol/lane.ts";
 import { ROWS } from "./rows/index.ts";
 
 const WORKER = `onmessage = ({ data: [source, text] }) => {

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { HearthError } from "../../../protocol/errors.ts";
-import { lane } from "../../../sdk/lane.ts";
+import { lane } from "../../../protocol/lane.ts";
 import { writeAtomic } from "../../../store/atomic.ts";
 import type { Env } from "../../../store/paths.ts";
 import { statsOf, textOf } from "../../../workspace/look.ts";

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
-import { lane } from "../../../sdk/lane.ts";
+import { lane } from "../../../protocol/lane.ts";
 import type { Env } from "../../../store/paths.ts";
 import { disk } from "../../../workspace/disk.ts";
 import { statsOf } from "../../../workspace/look.ts";

@@ -1,9 +1,9 @@
 import type { Entry, ThreadInfo } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import type { Event } from "../../../protocol/events.ts";
+import { lane } from "../../../protocol/lane.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
 import { Changes } from "../../../sdk/changes.ts";
-import { lane } from "../../../sdk/lane.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Store } from "../../../store/store.ts";
 import { EVENTS_MS, PASSED_ON, type SharedOperation, SPENT } from "../sharing.ts";

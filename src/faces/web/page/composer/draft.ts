@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import type { Image } from "../../../../protocol/entries.ts";
 import { HearthError } from "../../../../protocol/errors.ts";
+import { lane } from "../../../../protocol/lane.ts";
 import type { CommandOutcome } from "../../../../protocol/methods.ts";
 import { attempt } from "../parts/toasts.tsx";
 import { onChangeElsewhere, read, type Stores, write } from "./database.ts";
@@ -31,7 +32,8 @@ export class Draft {
   private changes = 0;
   /** The start of the text, which is on its way to the outbox. */
   private leaving = "";
-  private work: Promise<unknown>;
+  /** A message waits for the images that were added before it, and for the messages before it. */
+  readonly inOrder = lane();
 
   constructor(readonly to: Recipient) {
     this.name = nameOf(to);
@@ -43,7 +45,7 @@ export class Draft {
         else this.content.value = both;
       }, notKept),
     );
-    this.work = this.loaded;
+    void this.inOrder(() => this.loaded);
     onChangeElsewhere(async (topic) => {
       if (topic !== this.name && topic !== "outbox") return;
       const { changes } = this;
@@ -98,13 +100,6 @@ export class Draft {
 
   remember(text: string): void {
     if (text.trim()) this.history = [...new Set([text, ...this.history])];
-  }
-
-  /** A message waits for the images that were added before it, and for the messages before it. */
-  inOrder<Result>(task: () => Promise<Result>): Promise<Result> {
-    const done = this.work.then(task);
-    this.work = done.catch(() => {});
-    return done;
   }
 
   /** What has been typed since the last Enter. */
