@@ -23,6 +23,7 @@ function standInWorkers() {
     settings: workersSettings,
     setup: () => ({
       methods: {
+        "workers.check": { summary: "Any run would do.", params: z.object({}), run: async () => {} },
         "workers.runs": {
           summary: "Runs.",
           params: z.object({ threads: z.array(z.string()) }),

@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { away, HOUR, MINUTE } from "../../../test/support/away.ts";
 import { calling, obedient } from "../../../test/support/fleet.ts";
 import { until } from "../../../test/support/program.ts";
+import { repository } from "../../../test/support/repositories.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { systemClock } from "../../sdk/clock.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
+import { workersPlugin } from "../workers/index.ts";
 
 const WRITE = calling("write", { path: "made.txt", content: "x" });
 
@@ -163,6 +165,22 @@ test("a pause holds across a restart and is not made up for, and a removed sched
   await expect(it.verb("add", ["t", "x"], { flags: { in: "1h", worktree: true } })).rejects.toThrow("no git repo");
   await it.verb("remove", ["s"]);
   expect([it.clock.ahead(), it.model.requests]).toEqual([[], []]);
+});
+
+test("a remote schedule is refused at once where none of its runs could be queued", async () => {
+  await using it = await away({ cwd: repository(), plugins: [workersPlugin({} as never)] });
+  const add = (options: object) =>
+    it.call("schedule.add", {
+      name: "s",
+      prompt: "x",
+      cwd: it.cwd,
+      inSeconds: 60,
+      options: { remote: true, ...options },
+    });
+  await expect(add({})).rejects.toThrow("hearth config set temporal");
+  await expect(add({ baseUrl: "http://127.0.0.1:1" })).rejects.toThrow("--base-url does not go to a worker");
+  await expect(add({ localOnly: true })).rejects.toThrow("Local-only");
+  expect(await it.call("schedule.list", {})).toEqual([]);
 });
 
 test("the real clock rings at once for a time that passed during a sleep, and not before its time", async () => {

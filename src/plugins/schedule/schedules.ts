@@ -74,7 +74,8 @@ export class Schedules {
     await this.host.call("settings.list", { cwd, options });
     if (options.verify && !options.goal) throw badUsage("--verify needs --goal.");
     const inTerminal = cli !== undefined && cli !== "hearth";
-    if ((checkedRemote(options, inTerminal, worktree) || worktree) && !repositoryOf(cwd, disk.realPath(this.home)))
+    if (checkedRemote(options, inTerminal, worktree)) await this.host.call("workers.check", { cwd, options });
+    if (worktree && !repositoryOf(cwd, disk.realPath(this.home)))
       throw badUsage(`${cwd} is in no git repository, and each run needs a checkout of its own.`);
     if (!inTerminal) return;
     const row = (await this.host.call("fleet.clis", {})).find((each) => each.name === cli);

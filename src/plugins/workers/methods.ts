@@ -71,6 +71,11 @@ const internal = {
     { method: text, params: z.unknown() },
     "local",
   ),
+  "workers.check": method()(
+    "Fail as a remote run in this folder and with these options would, and queue none.",
+    { cwd: text, options: z.record(text, z.unknown()) },
+    "local",
+  ),
   "workers.forget": method()("Such a thread is being deleted.", { thread: text }, "local"),
 
   "worker.poll": method<News>()("Say what a worker offers, and wait for news since the version `after`.", {

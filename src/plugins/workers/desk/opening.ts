@@ -5,7 +5,7 @@ import { unresolved } from "../../../protocol/unresolved.ts";
 import { newThread } from "../../../store/new-thread.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import { realFolder } from "../../../workspace/real-folder.ts";
-import { sourceOf } from "../git/source.ts";
+import { type Source, sourceOf } from "../git/source.ts";
 import { only, travelling } from "../travelling.ts";
 import { ownSettings } from "./own-settings.ts";
 import type { RemoteRun } from "./remote-run.ts";
@@ -24,11 +24,13 @@ const LEFT_BEHIND = {
 };
 
 /** What the user's flags and settings ask of a run. */
-async function wishes(
-  { context }: Runs,
-  cwd: string,
-  given: Values,
-): Promise<{ need: Need; options: Values; mode?: Mode }> {
+interface Wishes {
+  need: Need;
+  options: Values;
+  mode?: Mode;
+}
+
+async function wishes({ context }: Runs, cwd: string, given: Values): Promise<Wishes> {
   const values = await context.host.call("settings.list", { cwd, options: given });
   const valuesOf = (wanted: string): unknown[] => values.filter(({ key }) => key === wanted).map(({ value }) => value);
   if (valuesOf("localOnly").includes(true))
@@ -38,16 +40,27 @@ async function wishes(
   return { need, options: travelling(values), mode: valuesOf("mode").at(-1) as Mode | undefined };
 }
 
-async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
+/** What a new run would be made of. It throws if none can be queued. */
+export async function planRun(
+  runs: Runs,
+  folder: string,
+  given: Values,
+): Promise<Wishes & { cwd: string; source: Source; uncommitted: boolean }> {
   const { context, threads, dispatch } = runs;
-  const { options: given = {}, attended, title = "" } = opening;
-  if (opening.parent || opening.spawners?.length) throw new HearthError("refused", "Only the user queues remote runs.");
   const [, flag] = Object.entries(LEFT_BEHIND).find(([key]) => given[key]) ?? [];
   if (flag) throw badUsage(`${flag} does not go to a worker. Give it to \`hearth worker\` instead.`);
-  const cwd = realFolder(opening.cwd);
-  const { need, options, mode } = await wishes(runs, cwd, threads.options(given, true));
+  const cwd = realFolder(folder);
+  const wished = await wishes(runs, cwd, threads.options(given, true));
   await dispatch.queue();
   const { uncommitted, ...source } = await sourceOf(cwd, context.paths.home, context.env);
+  return { ...wished, cwd, source, uncommitted };
+}
+
+async function create(runs: Runs, opening: Opening): Promise<RemoteRun> {
+  const { context, threads } = runs;
+  const { options: given = {}, attended, title = "" } = opening;
+  if (opening.parent || opening.spawners?.length) throw new HearthError("refused", "Only the user queues remote runs.");
+  const { cwd, need, options, mode, source, uncommitted } = await planRun(runs, opening.cwd, given);
   const info = newThread(cwd, title);
   const run = runs.adopt({
     thread: info.id,

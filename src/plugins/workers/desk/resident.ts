@@ -13,6 +13,7 @@ import { Crew, keyOf, serves } from "./crew.ts";
 import { Dispatch } from "./dispatch.ts";
 import { mendDoubt } from "./doubts.ts";
 import { FaceCalls } from "./face-calls.ts";
+import { planRun } from "./opening.ts";
 import { fenced, type RemoteRun } from "./remote-run.ts";
 import { makeRounds } from "./rounds.ts";
 import { Runs } from "./runs.ts";
@@ -141,6 +142,7 @@ export async function startDesk(
         await begin().catch(() => {});
         return faces.call(method, params, untilGone(gone));
       },
+      "workers.check": async ({ cwd, options }) => void (await planRun(runs, cwd, options)),
       "workers.forget": ({ thread }) => runs.forget(thread),
       "worker.poll": poll,
       async "worker.reply"(given) {
