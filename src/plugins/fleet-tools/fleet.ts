@@ -72,15 +72,8 @@ export class Fleet {
     }
   }
 
-  /** The fleet says whom a name means, so a start of one works as it does everywhere. */
-  async find(name: string): Promise<Member> {
-    const [waited] = await this.wait({ members: [name], seconds: 0 });
-    const member = (await this.persist("fleet.list", {})).find((each) => each.name === waited?.name);
-    // The id of one that has left must not lead to another that has its name now.
-    const word = name.trim().toLowerCase();
-    const fits = member && [member.name.toLowerCase(), member.id, "parent"].some((each) => each.startsWith(word));
-    if (!fits) throw new HearthError("unknown_member", `${waited?.name} has been stopped.`);
-    return member;
+  find(member: string): Promise<Member> {
+    return this.persist("fleet.find", { member });
   }
 
   private async again<Result>(work: () => Promise<Result>, latest = Infinity): Promise<Result> {

@@ -156,6 +156,7 @@ const seconds = z.optional(z.number().check(z.gte(0)));
 
 export const fleetMethods = {
   "fleet.list": method<Member[]>()("Every member, those who need the user first.", { as }, "read"),
+  "fleet.find": method<Member>()("The member that a name means, unless it has been stopped.", { member, as }, "read"),
   "fleet.watch": method<{ version: string; members: Member[]; asks: Ask[] }>()(
     "The members and what they ask, as soon as they differ from the version `after`, or once the time is up.",
     { after: z.optional(text), seconds },

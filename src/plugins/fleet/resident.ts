@@ -142,6 +142,13 @@ export async function startFleet(
   return {
     handlers: {
       "fleet.list": async (params) => list(await callerOf(params)),
+      async "fleet.find"(params) {
+        const caller = await callerOf(params);
+        const { row } = roster.find(params.member, caller);
+        const member = list(caller).find(({ id }) => id === row.id);
+        if (!member) throw new HearthError("unknown_member", `${row.name} has been stopped.`);
+        return member;
+      },
       async "fleet.watch"(params, gone) {
         await waits.change(params, roster.size, gone);
         return { version: roster.version, members: list(), asks: asks.all() };

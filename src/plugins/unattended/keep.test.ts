@@ -187,6 +187,15 @@ test("a terminal is prompted and interrupted as a thread is, and one that is res
   ]);
 });
 
+test("the id of a member that was stopped does not keep the one that has its name now", async () => {
+  await using it = await away();
+  const { id } = await it.spawn("a");
+  await it.call("fleet.stop", { member: id });
+  await it.spawn("a");
+  await expect(it.call("unattended.keep", { member: id, afterLimit: true })).rejects.toThrow("a has been stopped");
+  expect(await it.call("unattended.kept", {})).toEqual([]);
+});
+
 test("what makes no sense is refused, and so is a member that would keep itself going", async () => {
   await using it = await kept(progress, { "after-limit": true }, []);
   await expect(it.keep({})).rejects.toThrow("Say what to do");

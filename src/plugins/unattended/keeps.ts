@@ -1,7 +1,7 @@
-import { badUsage, HearthError } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import type { Clock } from "../../sdk/clock.ts";
-import { Following, type Member, newestSignal } from "../../sdk/fleet-following.ts";
+import { Following, newestSignal } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { KEEPS, type Keeping } from "./contract.ts";
@@ -59,15 +59,6 @@ export class Keeps {
     return keeper;
   }
 
-  /** The fleet says whom a name means. */
-  private async find(name: string): Promise<Member> {
-    const { host } = this.context;
-    const [waited] = await host.call("fleet.wait", { members: [name], seconds: 0 });
-    const member = (await host.call("fleet.list", {})).find((each) => each.name === waited?.name);
-    if (!member) throw new HearthError("unknown_member", `${name} has just been stopped.`);
-    return member;
-  }
-
   list(): Keeping[] {
     return [...this.keepers.values()].map(({ keep }) => shown(keep));
   }
@@ -76,7 +67,7 @@ export class Keeps {
     check(params);
     const { prompt: text, seconds = USUAL_HOURS * 3600, patience = USUAL_PATIENCE, afterLimit, trim } = params;
     const cursor = await newestSignal(this.context.host);
-    const { id, name, state, guest } = await this.find(params.member);
+    const { id, name, state, guest } = await this.context.host.call("fleet.find", { member: params.member });
     if (state === "exited") throw badUsage(`${name} has exited.`);
     if (guest === "subagent") throw badUsage(`${name} is a subagent. Keep its parent going instead.`);
     const now = this.clock.now();
@@ -93,7 +84,7 @@ export class Keeps {
   }
 
   async release(name: string): Promise<void> {
-    const member = await this.find(name);
+    const member = await this.context.host.call("fleet.find", { member: name });
     const keeper = this.keepers.get(member.id);
     if (!keeper) throw badUsage(`${member.name} is not kept going.`);
     keeper.end();
