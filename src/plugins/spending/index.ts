@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Price } from "../../agent/model.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
+import { SPENDING } from "../../sdk/spent-keys.ts";
 import { kinds } from "../../store/setting-kinds.ts";
 import { foldKey, isRecord } from "../../store/settings-file.ts";
 import { MOST_DAYS } from "./contract.ts";
@@ -72,7 +73,7 @@ function setup({ storage, host }: PluginContext): Contribution {
 
 /** What requests cost, and the limits on it. */
 export const spendingPlugin: Plugin = {
-  name: "spending",
+  name: SPENDING,
   settings: {
     prices: {
       ...kinds.object(parsePrices),

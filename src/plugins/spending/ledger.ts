@@ -3,6 +3,7 @@ import type { Usage } from "../../protocol/entries.ts";
 import { localTime } from "../../protocol/text.ts";
 import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import type { Storage } from "../../sdk/plugin.ts";
+import { dayKey, threadKey } from "../../sdk/spent-keys.ts";
 import type { Total, UsageRow } from "./contract.ts";
 
 const NOTHING: Total = { requests: 0, usage: NO_USAGE };
@@ -26,9 +27,6 @@ function withRow(rows: UsageRow[], row: UsageRow): UsageRow[] {
   return at < 0 ? [...rows, row] : rows.with(at, { ...row, ...sum([rows[at], row]) });
 }
 
-/** A key for each thread, so that a step costs the same however many threads the day has had. */
-const dayKey = (day: string, thread = ""): string => `day:${day}:${thread}`;
-
 /** By the calendar, since a day need not have 24 hours. */
 export function dayBefore(days: number): string {
   const now = new Date();
@@ -45,7 +43,7 @@ export class Ledger {
 
   /** With its subagents, and the members that it spawned. */
   async ofThread(id: string): Promise<Total> {
-    return (await this.storage.get<Total>(`thread:${id}`)) ?? NOTHING;
+    return (await this.storage.get<Total>(threadKey(id))) ?? NOTHING;
   }
 
   /** Counts one request, and shows the new totals. */
@@ -54,19 +52,19 @@ export class Ledger {
     const row: UsageRow = { day: dayBefore(0), thread: (threads[0] ?? thread).id, model, provider, requests: 1, usage };
     await this.storage.update<UsageRow[]>(dayKey(row.day, row.thread), (rows = []) => withRow(rows, row));
     const add = (old?: Account): Account => ({ ...sum([old, row]), days: [...new Set(old?.days).add(row.day)] });
-    for (const each of threads) show(each, await this.storage.update<Account>(`thread:${each.id}`, add));
-    for (const id of threads[0]?.spawners ?? []) await this.storage.update<Account>(`thread:${id}`, add);
+    for (const each of threads) show(each, await this.storage.update<Account>(threadKey(each.id), add));
+    for (const id of threads[0]?.spawners ?? []) await this.storage.update<Account>(threadKey(id), add);
   }
 
   /** Its amounts stay in their days, under no name. */
   async forget(id: string): Promise<void> {
-    for (const day of (await this.storage.get<Account>(`thread:${id}`))?.days ?? []) {
+    for (const day of (await this.storage.get<Account>(threadKey(id)))?.days ?? []) {
       const own = (await this.storage.get<UsageRow[]>(dayKey(day, id))) ?? [];
       const unnamed = own.map((row) => ({ ...row, thread: "" }));
       await this.storage.update<UsageRow[]>(dayKey(day), (rows = []) => unnamed.reduce(withRow, rows));
       await this.storage.update(dayKey(day, id), () => undefined);
     }
-    await this.storage.update(`thread:${id}`, () => undefined);
+    await this.storage.update(threadKey(id), () => undefined);
   }
 }
 

@@ -5,9 +5,10 @@ import type { Entry } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { type Event, isMessage, type Status } from "../../../protocol/events.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
+import { spentBy } from "../../../sdk/spent-keys.ts";
 import { newThread } from "../../../store/new-thread.ts";
 import type { SharedOperation } from "../sharing.ts";
-import { PASSED_ON, SPENT } from "../sharing.ts";
+import { PASSED_ON } from "../sharing.ts";
 import { CHANGEABLE, GOAL, only } from "../travelling.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import { placedKey } from "./run.ts";
@@ -107,7 +108,7 @@ const OPERATIONS: Record<SharedOperation, Operation> = {
     run.choose(only(options, (key) => CHANGEABLE.includes(key) || (key === "approvals" && options[key] === "strict"))),
   ),
   spent: operation([text], async ({ run, thread }, key) =>
-    SPENT.exec(key)?.groups?.thread === thread ? run.threads.store.getState(key) : undefined,
+    spentBy(key).thread === thread ? run.threads.store.getState(key) : undefined,
   ),
   createChild: operation([text.check(z.regex(/^[a-z\d]{10}$/)), text], async ({ runs, run, thread }, id, title) => {
     const { store } = run.threads;
@@ -147,7 +148,7 @@ export async function storeCall(runs: Runs, run: RemoteRun, given: ParamsOf<"wor
     else if (event.thread === run.record.thread) await passPlace(runs, run, event.status);
   }
   for (const [key, value] of Object.entries(spent))
-    if (await isOwn(SPENT.exec(key)?.groups?.thread)) await run.threads.store.updateState(key, () => value);
+    if (await isOwn(spentBy(key).thread)) await run.threads.store.updateState(key, () => value);
   if (name === undefined) return undefined;
   if (!Object.hasOwn(OPERATIONS, name)) throw badUsage("worker.store: there is no such operation.");
   return OPERATIONS[name as SharedOperation]({ runs, run, thread: await requireOwn(runs, run, thread) }, args);

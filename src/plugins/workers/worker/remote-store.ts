@@ -4,9 +4,10 @@ import type { Event } from "../../../protocol/events.ts";
 import { lane } from "../../../protocol/lane.ts";
 import type { ParamsOf } from "../../../protocol/methods.ts";
 import { Changes } from "../../../sdk/changes.ts";
+import { spentBy } from "../../../sdk/spent-keys.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Store } from "../../../store/store.ts";
-import { EVENTS_MS, PASSED_ON, type SharedOperation, SPENT } from "../sharing.ts";
+import { EVENTS_MS, PASSED_ON, type SharedOperation } from "../sharing.ts";
 import type { Pass } from "./line.ts";
 
 const MOST_WAITING_EVENTS = 5000;
@@ -77,7 +78,7 @@ export class RemoteThreads {
   /** Without a `change` it only reads. Nobody else writes these keys while the pass holds, so one read is enough. */
   private async countSpent<Value>(key: string, change?: (value: Value | undefined) => Value): Promise<Value> {
     const { spent } = this;
-    const stored = spent.has(key) ? undefined : await this.ask("spent", SPENT.exec(key)?.groups?.thread, key);
+    const stored = spent.has(key) ? undefined : await this.ask("spent", spentBy(key).thread, key);
     if (!spent.has(key)) spent.set(key, stored ?? undefined);
     if (change) {
       this.unsent[key] = change(spent.get(key) as Value | undefined);
@@ -115,7 +116,7 @@ export class RemoteThreads {
     const refuse = (): Promise<never> => Promise.reject(badUsage("A worker cannot do that. Ask the server."));
     // What the host keeps for whoever takes a thread over would stay here for ever, unread.
     const isKept = (key: string): boolean => !key.startsWith("host:");
-    const isShared = (key: string): boolean => infos.has(SPENT.exec(key)?.groups?.thread ?? "");
+    const isShared = (key: string): boolean => infos.has(spentBy(key).thread ?? "");
     const isServers = (): Promise<boolean> =>
       local.findThread(own.id).then(
         () => true,
@@ -159,7 +160,7 @@ export class RemoteThreads {
       updateState: async (key, change) => {
         if (!isShared(key)) return isKept(key) ? local.updateState(key, change) : change(undefined);
         // The days count for this machine's own limit and report too.
-        if (SPENT.exec(key)?.groups?.day && !(await isServers())) await local.updateState(key, change);
+        if (spentBy(key).day && !(await isServers())) await local.updateState(key, change);
         return this.countSpent(key, change);
       },
       close: () => {
