@@ -1,5 +1,4 @@
 import { pause } from "../agent/pause.ts";
-import { HearthError } from "../protocol/errors.ts";
 import type { Host, ResultOf } from "../protocol/methods.ts";
 
 export type Member = ResultOf<"fleet.list">[number];
@@ -75,18 +74,4 @@ export class Following {
     });
     void followSignals(this.host, signal, (news) => this.changed(news?.map(({ member }) => member)));
   }
-}
-
-/** The handlers, refusing a call that carries a member's pass as `as`. */
-export function forUserOnly<Handlers extends Record<string, (params: never) => Promise<unknown>>>(
-  handlers: Handlers,
-): Handlers {
-  const guarded = Object.entries(handlers).map(([name, handle]) => [
-    name,
-    async (params: { as?: string }) => {
-      if (params.as) throw new HearthError("refused", "Only the user can do that, not a member of the fleet.");
-      return handle(params as never);
-    },
-  ]);
-  return Object.fromEntries(guarded);
 }

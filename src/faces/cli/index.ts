@@ -7,6 +7,7 @@ import type { ModChoice } from "../../plugins/mods/contract.ts";
 import { badUsage, toFailure } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { Host, SettingRow } from "../../protocol/methods.ts";
+import { passIn } from "../../protocol/pass.ts";
 import { exitCodeOf, receiptOf } from "./exit.ts";
 import { FACES, type FaceName, faceNamed } from "./faces.ts";
 import { allFlags, type CommandLine, parseCommandLine, subcommandFlags } from "./flags.ts";
@@ -90,7 +91,7 @@ async function runAttached(started: Started, cwd: string, given: CommandLine): P
 /** `hearth fleet` and `hearth fleet attach NAME` take the user's terminal. A member has no say over the others. */
 function sitsInFleet({ words, flags }: CommandLine): boolean {
   const meant = words[0] === "fleet" && (words.length === 1 || (words.length === 3 && words[1] === "attach"));
-  if (!meant || flags.json || process.env.HEARTH_MEMBER) return false;
+  if (!meant || flags.json || passIn(process.env)) return false;
   const seated = isatty(0) && isatty(1);
   if (!seated && words.length > 1)
     throw badUsage("Attaching needs a terminal. In a script, use fleet send and fleet read.");

@@ -1,5 +1,6 @@
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Host, SubcommandRow } from "../../protocol/methods.ts";
+import { passIn } from "../../protocol/pass.ts";
 import { nearest } from "../../protocol/text.ts";
 import { configCommands, doctorCommand } from "./config.ts";
 import type { CommandLine } from "./flags.ts";
@@ -37,7 +38,7 @@ export async function runSubcommand(host: Host, cwd: string, line: CommandLine):
     );
     throw badUsage(`Unknown command "${group} ${verb}". Did you mean "${group} ${likely}"?`);
   }
-  if (command.forUser && process.env.HEARTH_MEMBER)
+  if (command.forUser && passIn(process.env))
     throw new HearthError("refused", "Only the user can do that, in a terminal that is no member of the fleet.");
   const takes = command.takes?.split(" ") ?? [];
   const least = takes.filter((word) => !word.startsWith("[")).length;

@@ -1,5 +1,6 @@
 import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import { passIn } from "../../protocol/pass.ts";
 import { Asking } from "./asking.ts";
 import type { Members } from "./members.ts";
 import { pageOf, REPORT } from "./report.ts";
@@ -214,6 +215,6 @@ export function hearthServer(tasks: Tasks, members: Members, version: string): M
     },
   );
   // Only a member has mail of its own: any other caller would post, and read, as the user.
-  if (process.env.HEARTH_MEMBER) addMail(server, members);
+  if (passIn(process.env)) addMail(server, members);
   return server;
 }

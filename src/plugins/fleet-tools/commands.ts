@@ -1,5 +1,6 @@
 import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
+import { passIn } from "../../protocol/pass.ts";
 import { count, oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -224,7 +225,7 @@ export function runVerb(
   { host, paths, storage, env }: PluginContext,
 ): Promise<SubcommandOutcome> {
   const { dialog } = context;
-  const fleet = new Fleet(host, dialog.signal, context.env.HEARTH_MEMBER || undefined, (text) => dialog.warn(text));
+  const fleet = new Fleet(host, dialog.signal, passIn(context.env), (text) => dialog.warn(text));
   const own = Object.entries(env).filter(([name, value]) => value !== undefined && !name.startsWith("HEARTH_"));
   const variables = Object.fromEntries(own) as Run["variables"];
   return VERBS[verb](words, { ...context, host, paths, storage, fleet, variables }).catch((error: unknown) => {

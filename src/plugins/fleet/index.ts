@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { PASS_VARIABLE } from "../../protocol/pass.ts";
 import type { Contribution, Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
 import { cliSettings } from "./clis/settings.ts";
@@ -27,7 +28,7 @@ function setup(context: PluginContext): Contribution {
     // So that a `hearth fleet` which a thread runs is that thread, and not the user.
     async process(launch, next) {
       if (launch.call?.ref.byUser) return next(launch);
-      return next({ ...launch, env: { ...launch.env, HEARTH_MEMBER: await passes.of(launch.turn.thread.id) } });
+      return next({ ...launch, env: { ...launch.env, [PASS_VARIABLE]: await passes.of(launch.turn.thread.id) } });
     },
     async forget(thread) {
       if (!existsSync(file)) return;

@@ -3,6 +3,7 @@ import type { Clock } from "../../sdk/clock.ts";
 import { REMOTE_FLAGS, value } from "../../sdk/flags.ts";
 import type { Plugin, PluginContext } from "../../sdk/plugin.ts";
 import { defineResident, type HandlersOf, type Running } from "../../sdk/resident.ts";
+import { asCaller } from "../../sdk/user-only.ts";
 import type { scheduleMethods } from "./contract.ts";
 
 type Methods = typeof scheduleMethods;
@@ -71,10 +72,7 @@ export const scheduleWith = (clock?: Clock): Plugin => ({
       ...row,
       group: "schedule",
       verb,
-      async run(words, given) {
-        const caller = { ...given, host: context.host, as: given.env.HEARTH_MEMBER || undefined };
-        return (await import("./verbs.ts"))[verb as keyof typeof ROWS](words, caller);
-      },
+      run: asCaller(context.host, async () => (await import("./verbs.ts"))[verb as keyof typeof ROWS]),
     })),
     resident: defineResident({
       group: "schedule",

@@ -1,15 +1,14 @@
 import { interval } from "../../protocol/amounts.ts";
 import { badUsage } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
-import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
+import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { optionsOf, secondsOf } from "../../sdk/given.ts";
-import type { SubcommandContext } from "../../sdk/plugin.ts";
+import type { Caller } from "../../sdk/user-only.ts";
 import { kinds } from "../../store/setting-kinds.ts";
 import type { Schedule } from "./contract.ts";
 import { timeIn, zoneOf } from "./when.ts";
 
-type Caller = SubcommandContext & { host: Host; as?: string };
 type Outcome = Promise<SubcommandOutcome>;
 
 function whenWords({ when }: Schedule): string {

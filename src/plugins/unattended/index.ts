@@ -3,6 +3,7 @@ import type { Clock } from "../../sdk/clock.ts";
 import { toggle, value } from "../../sdk/flags.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { defineResident } from "../../sdk/resident.ts";
+import { asCaller } from "../../sdk/user-only.ts";
 
 /** By the name of the function in verbs.ts. */
 const ROWS = {
@@ -49,10 +50,7 @@ export const unattendedWith = (clock?: Clock): Plugin => ({
   setup: (context) => ({
     subcommands: Object.entries(ROWS).map(([name, row]) => ({
       ...row,
-      async run(words, given) {
-        const caller = { ...given, host: context.host, as: given.env.HEARTH_MEMBER || undefined };
-        return (await import("./verbs.ts"))[name as keyof typeof ROWS](words, caller);
-      },
+      run: asCaller(context.host, async () => (await import("./verbs.ts"))[name as keyof typeof ROWS]),
     })),
     resident: defineResident({
       group: "unattended",

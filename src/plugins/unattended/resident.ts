@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../../sdk/clock.ts";
-import { forUserOnly } from "../../sdk/fleet-following.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { HandlersOf, Running } from "../../sdk/resident.ts";
+import { forUserOnly } from "../../sdk/user-only.ts";
 import { HOOKS, KEEPS, type unattendedMethods } from "./contract.ts";
 import type { Keeps } from "./keeps.ts";
 import type { Webhooks } from "./webhooks.ts";

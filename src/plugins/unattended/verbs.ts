@@ -1,13 +1,12 @@
 import { badUsage } from "../../protocol/errors.ts";
-import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
+import type { SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, localTime, oneLine } from "../../protocol/text.ts";
 import { secondsOf } from "../../sdk/given.ts";
 import { TOLD_KINDS } from "../../sdk/notices/notice.ts";
-import type { SubcommandContext } from "../../sdk/plugin.ts";
+import type { Caller } from "../../sdk/user-only.ts";
 import { kinds } from "../../store/setting-kinds.ts";
 import { type DigestItem, FORM_NAMES, type Keeping } from "./contract.ts";
 
-type Caller = SubcommandContext & { host: Host; as?: string };
 type Outcome = Promise<SubcommandOutcome>;
 
 function trimOf({ flags }: Caller): Keeping["trim"] {

@@ -3,6 +3,7 @@ import type { Thread } from "../../agent/thread.ts";
 import type { StepOutcome, Turn } from "../../agent/turn.ts";
 import { type Entry, latest } from "../../protocol/entries.ts";
 import { HearthError, Stop } from "../../protocol/errors.ts";
+import { PASS_VARIABLE } from "../../protocol/pass.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { asBlocks, briefing } from "./briefing.ts";
@@ -95,7 +96,7 @@ export class Vendors {
         dialog.progress({ label: `Starting ${row.title}` });
         // So that a `hearth fleet` which the agent runs is this thread, and not the user.
         const pass = await this.context.host.call("fleet.pass", { thread: thread.id }).catch(() => "none");
-        link = new Link(name, row, thread, start, { ...this.context.env, HEARTH_MEMBER: pass });
+        link = new Link(name, row, thread, start, { ...this.context.env, [PASS_VARIABLE]: pass });
         this.links.set(thread, link);
         await link.greet(turn);
         mark = await this.enter(turn, link, mark);

@@ -1,5 +1,6 @@
 import { isLoopback } from "../../../models/http.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
+import { PASS_VARIABLE } from "../../../protocol/pass.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Launch } from "../driver.ts";
@@ -115,6 +116,6 @@ export function commandOf(
   const files = parts.reduce<unknown>((all, part) => merge(all, part.files ?? {}), {}) as Values;
   for (const [name, content] of Object.entries(files))
     folder.give(name, typeof content === "string" ? content : JSON.stringify(fillJson(content, values)));
-  const own = { HEARTH_MEMBER: launch.pass, ...(here && { HEARTH_EVENTS: folder.events }) };
+  const own = { [PASS_VARIABLE]: launch.pass, ...(here && { HEARTH_EVENTS: folder.events }) };
   return { argv, env: { ...Object.fromEntries(env), ...own } };
 }
