@@ -27,22 +27,27 @@ export const PROTECTED_GLOBS: readonly string[] = anywhere(
 export const REGENERABLE =
   /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|__pycache__|\.?venv|\.(?:next|nuxt|turbo|cache|tox|gradle|(?:pytest|mypy|ruff)_cache)|[^/]+\.egg-info)(?:\/|$)|\.(?:pyc|o|class|tsbuildinfo|DS_Store)$/;
 
-/** One expression for a whole table, since every file of a search is tested. `folder/**` takes in the folder. */
-function expression(globs: readonly string[]): RegExp {
+/** `folder/**` takes in the folder. */
+function alternatives(globs: readonly string[]): string {
   const syntax: Record<string, string> = { "/**/": "/.*/", "/**": "(?:/.*)?", "*": "[^/]*", ".": "\\." };
-  const sources = globs.map((glob) => glob.slice(3).replace(/\/\*\*\/?|[*.]/g, (token) => syntax[token] ?? token));
-  return new RegExp(`(?:^|/)(?:${sources.join("|")})$`, "is");
+  return globs.map((glob) => glob.replace(/\/\*\*\/?|[*.]/g, (token) => syntax[token] ?? token)).join("|");
 }
 
-const SECRET = expression(SECRET_GLOBS);
-const EXAMPLE = expression(EXAMPLE_GLOBS);
-const PROTECTED = expression(PROTECTED_GLOBS);
+/** Every file of a workspace is tested, so a table is two expressions, and its names meet only the end of a path. */
+function matcher(table: readonly string[]): (path: string) => boolean {
+  const globs = table.map((glob) => glob.slice("**/".length));
+  const names = new RegExp(`^(?:${alternatives(globs.filter((glob) => !glob.includes("/")))})$`, "is");
+  const nested = alternatives(globs.filter((glob) => glob.includes("/")));
+  const paths = nested && new RegExp(`(?:^|/)(?:${nested})$`, "is");
+  return (path) => names.test(path.slice(path.lastIndexOf("/") + 1)) || (!!paths && paths.test(path));
+}
+
+const namedSecret = matcher(SECRET_GLOBS);
+const namedExample = matcher(EXAMPLE_GLOBS);
 
 /** By name alone: test both the path as given and its real path. */
 export function isSecret(path: string): boolean {
-  return SECRET.test(path) && !EXAMPLE.test(path);
+  return namedSecret(path) && !namedExample(path);
 }
 
-export function isProtected(path: string): boolean {
-  return PROTECTED.test(path);
-}
+export const isProtected = matcher(PROTECTED_GLOBS);
