@@ -91,14 +91,14 @@ export class Mirror {
   current(path: string, stats: Stats | undefined, sparing: boolean): State {
     const cut = path.lastIndexOf("/") + 1;
     const row = this.row(path.slice(0, cut), path.slice(cut));
-    if (sparing && row?.state === UNHELD) return UNHELD;
+    if (sparing && row.state === UNHELD) return UNHELD;
     if (!stats) return ABSENT;
-    return row?.stamp === stampOf(stats, Date.now()) ? row.state : this.store.capture(resolve(this.root, path), stats);
+    return row.stamp === stampOf(stats, Date.now()) ? row.state : this.store.capture(resolve(this.root, path), stats);
   }
 
-  private row(folder: string, name: string): Row | undefined {
+  private row(folder: string, name: string): Row {
     const sql = "SELECT * FROM files WHERE root = ? AND folder = ? AND name = ?";
-    return this.store.all<Row>(sql, this.root, folder, name)[0];
+    return this.store.all<Row>(sql, this.root, folder, name)[0] ?? { folder, name, stamp: "", state: ABSENT };
   }
 
   private async inSlices(jobs: Iterable<void>[], signal?: AbortSignal): Promise<void> {
@@ -122,25 +122,26 @@ export class Mirror {
     for (const { name, state } of rows) {
       if (wanted.has(name)) continue;
       if (exactStats(join(this.root, folder, name))) wanted.set(name, state !== UNHELD);
-      else this.set({ folder, name, stamp: "", state: ABSENT });
+      else this.set(this.row(folder, name), "", ABSENT);
       yield;
     }
     for (const [name, isWanted] of wanted) {
       const path = join(this.root, folder, name);
       const stats = isWanted ? statsOf(path) : undefined;
       const next = stats ? stampOf(stats, Date.now()) : "";
-      if (!next || this.row(folder, name)?.stamp !== next) {
+      const old = this.row(folder, name);
+      if (!next || old.stamp !== next) {
         const state = stats ? this.store.capture(path, stats) : isWanted ? ABSENT : UNHELD;
-        this.set({ folder, name, stamp: next, state });
+        this.set(old, next, state);
       }
       yield;
     }
     this.store.run("REPLACE INTO folders VALUES (?, ?, ?, ?, ?)", this.root, folder, stamp, time, names);
   }
 
-  private set({ folder, name, stamp, state }: Row): void {
+  private set(old: Row, stamp: string, state: State): void {
     const { store, root } = this;
-    const old = this.row(folder, name) ?? { folder, name, stamp: "", state: ABSENT };
+    const { folder, name } = old;
     if (old.state !== state) this.tellWatches(old);
     if (state) store.run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", root, folder, name, stamp, state);
     else store.run("DELETE FROM files WHERE root = ? AND folder = ? AND name = ?", root, folder, name);

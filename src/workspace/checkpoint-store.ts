@@ -54,7 +54,15 @@ const SCHEMA = `
   CREATE INDEX IF NOT EXISTS changes_by_name ON changes (named) WHERE named IS NOT NULL;
   PRAGMA user_version = 1;`;
 
-const PRAGMAS = ["journal_size_limit = 8000000", "synchronous = NORMAL", "secure_delete = ON", "foreign_keys = ON"];
+const PRAGMAS = [
+  "journal_size_limit = 8000000",
+  "synchronous = NORMAL",
+  "secure_delete = ON",
+  "foreign_keys = ON",
+  // A workspace's first copy changes the same pages of the index again and again, and each emptying of the log syncs.
+  "cache_size = -16000",
+  "wal_autocheckpoint = 8000",
+];
 
 export const storeFile = (folder: string): string => join(folder, "checkpoints.db");
 
