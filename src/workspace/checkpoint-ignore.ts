@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gitTop } from "./look.ts";
 
 interface Rule {
   glob: Bun.Glob;
@@ -92,9 +93,8 @@ function descend(top: string, ignores: Ignores, path: string, isFolder: boolean)
 
 /** What a workspace inherits from a repository around it: nothing, if that ignores the workspace itself. */
 export function ignoresAbove(workspace: string): Ignores {
-  let top = workspace;
-  while (top !== "/" && !existsSync(join(top, ".git"))) top = dirname(top);
-  return (existsSync(join(top, ".git")) && descend(top, [], workspace, true)) || [];
+  const top = gitTop(workspace);
+  return (top && descend(top, [], workspace, true)) || [];
 }
 
 /** Whether ignore files exclude a file that lies in the workspace. */

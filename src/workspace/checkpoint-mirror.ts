@@ -1,8 +1,8 @@
 import type { Stats } from "node:fs";
 import { join, resolve } from "node:path";
-import { type Listing, type Scope, statsOf, walk } from "./checkpoint-scope.ts";
+import { type Listing, type Scope, walk } from "./checkpoint-scope.ts";
 import { ABSENT, type CheckpointStore, exactStats, isFolder, type State, UNHELD } from "./checkpoint-store.ts";
-import { isFresh } from "./look.ts";
+import { isFresh, statsOf } from "./look.ts";
 
 /** `folder` is relative to the workspace, and empty or ending in a slash. */
 interface Row {

@@ -2,6 +2,7 @@ import { accessSync, constants, lstatSync, readdirSync, realpathSync, type Stats
 import { relative } from "node:path";
 import type { Paths } from "../store/paths.ts";
 import { type Ignores, ignoresAbove, ignoresIn, isIgnored } from "./checkpoint-ignore.ts";
+import { statsOf } from "./look.ts";
 import { isWithin } from "./within.ts";
 
 const MIB = 1024 * 1024;
@@ -27,14 +28,6 @@ export interface Listing {
 
 /** The workspace cannot be held whole. The message completes "because ...". */
 export class TooWide extends Error {}
-
-export function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
 
 export function realOrGiven(path: string): string {
   try {

@@ -3,7 +3,8 @@ import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { HearthError } from "../protocol/errors.ts";
 import { openPrivate, withLock } from "../store/lock.ts";
-import { isHoldable, realOrGiven, statsOf } from "./checkpoint-scope.ts";
+import { isHoldable, realOrGiven } from "./checkpoint-scope.ts";
+import { statsOf } from "./look.ts";
 
 /**
  * What is at a path: `ABSENT`, a file `f644:HASH`, a link `l0:HASH` or a folder `d755:`.

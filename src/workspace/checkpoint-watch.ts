@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { isAlive } from "../store/lock.ts";
 import type { Paths } from "../store/paths.ts";
 import { Mirror } from "./checkpoint-mirror.ts";
-import { statsOf, TooWide } from "./checkpoint-scope.ts";
+import { TooWide } from "./checkpoint-scope.ts";
 import {
   ABSENT,
   type Change,
@@ -16,6 +16,7 @@ import {
   UNHELD,
 } from "./checkpoint-store.ts";
 import { shortPath } from "./files.ts";
+import { statsOf } from "./look.ts";
 
 interface Watch {
   id: number;

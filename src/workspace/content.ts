@@ -1,9 +1,8 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { isHoldable, type Scope, walk } from "./checkpoint-scope.ts";
+import { isFresh } from "./look.ts";
 
-/** A file that is this new may be written again without a new timestamp. */
-const FRESH_MS = 2000;
 const BUSY_MS = 20;
 
 /** Sums up what a workspace holds, leaving out what checkpoints leave out. A file that has not changed is read once. */
@@ -39,8 +38,9 @@ export class Content {
     const stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
     const known = this.known.get(path);
     if (known?.stamp === stamp) return known.hash;
+    const now = Date.now();
     const hash = isHoldable(path, stats) ? `${Bun.hash(readFileSync(path))}` : stamp;
-    if (Date.now() - stats.ctimeMs > FRESH_MS) this.known.set(path, { stamp, hash });
+    if (!isFresh(stats, now)) this.known.set(path, { stamp, hash });
     return hash;
   }
 }

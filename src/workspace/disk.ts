@@ -2,8 +2,9 @@ import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expandHome, findPaths } from "../store/paths.ts";
 import { ignored } from "./checkpoint-ignore.ts";
-import { holds, isHoldable, statsOf } from "./checkpoint-scope.ts";
+import { holds, isHoldable } from "./checkpoint-scope.ts";
 import { type GitSetting, gitReaches, programSettings } from "./disk-git.ts";
+import { above, statsOf } from "./look.ts";
 
 type Entry = { name: string; kind: "file" | "folder" | "link" };
 
@@ -61,10 +62,6 @@ function list(folder: string): Entry[] {
   }));
 }
 
-function ancestors(folder: string): string[] {
-  return folder === "/" ? [folder] : [folder, ...ancestors(dirname(folder))];
-}
-
 /** The folders with a work tree's git settings: its own, and those that a linked work tree shares. */
 function gitFolders(folder: string): string[] {
   const dotGit = join(folder, ".git");
@@ -96,7 +93,8 @@ function inSubmodules(folder: string): GitSetting[] {
 }
 
 function gitPrograms(folder: string): GitSetting[] {
-  return ancestors(realPath(folder)).flatMap(gitFolders).flatMap(programsIn);
+  const real = realPath(folder);
+  return [real, ...above(real)].flatMap(gitFolders).flatMap(programsIn);
 }
 
 function holdableBytes(path: string): number | undefined {

@@ -1,20 +1,33 @@
 import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
-import { dirname } from "node:path";
-import { attempt } from "./disk.ts";
+import { dirname, join } from "node:path";
 import { isWithin } from "./within.ts";
 
-export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
 
 /** Empty unless it is a small regular file: a command may have put a pipe there. */
 export function textOf(path: string): string {
-  const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  return (stats?.isFile() && stats.size < 2 ** 20 && attempt(() => readFileSync(path, "utf8"))) || "";
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size < 2 ** 20 ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
 }
 
 /** The folders above a path, nearest first. */
 export function above(path: string): string[] {
   return path === "/" ? [] : [dirname(path), ...above(dirname(path))];
 }
+
+/** The nearest folder at or above this one that has a `.git`. */
+export const gitTop = (folder: string): string | undefined =>
+  [folder, ...above(folder)].find((each) => statsOf(join(each, ".git")));
 
 export const withinAny = (path: string, folders: readonly string[]): boolean =>
   folders.some((folder) => isWithin(path, folder));

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { disk } from "./disk.ts";
-import { above, statsOf, textOf } from "./look.ts";
+import { gitTop, statsOf, textOf } from "./look.ts";
 import { isWithin } from "./within.ts";
 
 export interface Repository {
@@ -18,7 +18,7 @@ export function pointerIn(file: string): string | undefined {
 
 /** A `.git` file can name any folder, so that folder must name it back. A repository of the home folder is left out. */
 export function repositoryOf(workspace: string, home: string): Repository | undefined {
-  const top = [workspace, ...above(workspace)].find((folder) => statsOf(join(folder, ".git")));
+  const top = gitTop(workspace);
   if (!top || isWithin(home, top)) return undefined;
   const dotGit = join(top, ".git");
   if (statsOf(dotGit)?.isDirectory()) return { top, common: dotGit };

@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { HearthError } from "../protocol/errors.ts";
 import { disk } from "./disk.ts";
+import { gitTop } from "./look.ts";
 import { ripgrepPath } from "./ripgrep-program.ts";
 
 const WALK = [
@@ -18,14 +17,10 @@ const IN_ORDER = "--sort=path";
 /** Up to so many lines of output are found on all cores, and sorted here. */
 const FEW_LINES = 1000;
 
-function inRepository(path: string): boolean {
-  return existsSync(join(path, ".git")) || (path !== "/" && inRepository(dirname(path)));
-}
-
 /** ripgrep's lines of output, as many at a time as have come. Leaving the loop ends the process. */
 async function* ripgrep(options: string[], root: string, signal: AbortSignal): AsyncGenerator<string[]> {
   // Inside a repository this option would also apply the .gitignore files above it.
-  const ignoring = inRepository(root) ? [] : ["--no-require-git"];
+  const ignoring = gitTop(root) ? [] : ["--no-require-git"];
   const command = [await ripgrepPath(), ...WALK, ...ignoring, ...options, "--", root];
   signal.throwIfAborted();
   const child = Bun.spawn(command, { cwd: "/", stdin: "ignore", stdout: "pipe", stderr: "pipe", signal });

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { disk } from "../../workspace/disk.ts";
-import { above, statsOf, textOf } from "../../workspace/look.ts";
+import { gitTop, statsOf, textOf } from "../../workspace/look.ts";
 import { pointerIn } from "../../workspace/repository.ts";
 
 export const HIDDEN = "# hidden by Hearth's sandbox\n";
@@ -64,7 +64,7 @@ export function gitDisguise(
   shelf: Shelf,
   visible: (path: string) => boolean,
 ): { ignored: string; infos: [folder: string, replacement: string][] } {
-  const topOf = (path: string): string => above(path).find((folder) => statsOf(join(folder, ".git"))) ?? workspace;
+  const topOf = (path: string): string => gitTop(dirname(path)) ?? workspace;
   let ignored = "";
   const infos: [string, string][] = [];
   for (const [top, paths] of Map.groupBy(secrets, topOf)) {
