@@ -28,6 +28,10 @@ export function newNotes(entries: readonly Draft[], notes: readonly Note[]): Dra
     .map((data) => ({ kind: "note", data }));
 }
 
+export async function appendNewNotes(thread: Thread, notes: readonly Note[]): Promise<void> {
+  for (const draft of newNotes(thread.entries, notes)) await thread.append(draft);
+}
+
 /** Build mode goes without saying until another mode has been named. */
 export function modeNotes({ entries, mode }: Thread): Draft[] {
   if (mode === "build" && !noteOn(entries, "mode")) return [];

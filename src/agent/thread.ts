@@ -1,4 +1,4 @@
-import type { Draft, Entry, Mode } from "../protocol/entries.ts";
+import type { Draft, Entry, EntryKinds, Mode } from "../protocol/entries.ts";
 import type { Delta } from "../protocol/events.ts";
 import type { Artifacts } from "../store/artifacts.ts";
 import type { TrustedFiles } from "../store/project-files.ts";
@@ -46,4 +46,9 @@ export interface Thread {
   emit(delta: Delta): void;
   /** Leaves a note, at any time, that the model gets with its next step. */
   post(text: string): Promise<void>;
+}
+
+/** Leaves a notice in the thread, which the user sees and the model does not. */
+export async function notify(thread: Thread, level: EntryKinds["notice"]["level"], text: string): Promise<void> {
+  await thread.append({ kind: "notice", data: { level, text } });
 }

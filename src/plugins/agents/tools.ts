@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { nameKey } from "../../models/repair-names.ts";
 import { fitsPieces, parseRules } from "../../policy/rules.ts";
@@ -127,8 +127,7 @@ export function memoryTool(seatOf: (thread: Thread) => Promise<Seat | undefined>
       const handoff = doing ? { Doing: doing } : undefined;
       const { saved, failures } = await seat.memory.save({ memories, corrections, handoff, general }, signal);
       // The model may keep quiet about it.
-      for (const failure of failures)
-        await thread.append({ kind: "notice", data: { level: "warning", text: failure } });
+      for (const failure of failures) await notify(thread, "warning", failure);
       const places = saved.map((line) => line.split(": ")[0]).join(", ");
       const outcome =
         [places && `Saved: ${places}.`, ...failures].filter(Boolean).join(" ") || "You know that already.";

@@ -1,4 +1,4 @@
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { type CheckFailure, runCheck, shownOutput } from "../../sdk/checking.ts";
@@ -97,10 +97,6 @@ function setup(): Contribution {
 
 function nameOf(command: string): string {
   return `The check \`${oneLine(command, 60)}\``;
-}
-
-async function notify(thread: Thread, level: "info" | "warning", text: string): Promise<void> {
-  await thread.append({ kind: "notice", data: { level, text } });
 }
 
 /** Runs the project's check after edits, and shows the model what fails. */

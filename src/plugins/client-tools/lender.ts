@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { newNotes } from "../../agent/prompt.ts";
+import { appendNewNotes } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
@@ -117,7 +117,7 @@ export class Lender {
       await thread.append({ kind: "user", data: { key, text } });
     const folders = new Set(effects.flatMap((effect) => ("path" in effect ? foldersTo(thread.cwd, effect.path) : [])));
     const notes = [...folders].flatMap((folder) => instructionsIn(thread, folder, request.window / 10) ?? []);
-    for (const draft of newNotes(thread.entries, notes)) await thread.append(draft);
+    await appendNewNotes(thread, notes);
   }
 
   /** What has been noted for the model since the server was last told. */

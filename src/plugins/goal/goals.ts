@@ -1,5 +1,5 @@
 import { lastTurn } from "../../agent/recovery.ts";
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { badUsage, Stop } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
@@ -153,7 +153,7 @@ const unquoted = (command: string): string => command.replace(/^(["'])((?:(?!\1)
 
 async function announce(thread: Thread, earlier: Goal, resumed: boolean): Promise<void> {
   const text = `${resumed ? "Resuming the" : "This replaces the"} unfinished goal: ${oneLine(earlier.objective, 80)}`;
-  await thread.append({ kind: "notice", data: { level: "info", text } });
+  await notify(thread, "info", text);
   if (resumed)
     await thread.append({ kind: "note", data: { text: "Go on from where you stopped. Repeat nothing that is done." } });
 }

@@ -1,3 +1,4 @@
+import { notify } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import type { Entry } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
@@ -164,7 +165,11 @@ export class Pursuit {
       ? `Not done: ${failed}\n${shownOutput(this.turn, failure)}\nFix the cause.`
       : `Go on with the next step. ${HOW_TO_CLAIM}`;
     await thread.append({ kind: "note", data: { text } });
-    await this.notify(failed ? `The goal is not done: ${failed}` : "The model has not said that the goal is done.");
+    await notify(
+      thread,
+      "info",
+      failed ? `The goal is not done: ${failed}` : "The model has not said that the goal is done.",
+    );
   }
 
   /** Ticks off a task that is finished, and begins the next one in a fresh context. Undefined when none is left. */
@@ -188,7 +193,7 @@ export class Pursuit {
     await freshContext(turn);
     await run.record({ task: { title: task.title, twin: task.twin }, passed });
     const number = tasks.filter(({ open }) => !open).length + 1;
-    await this.notify(`Task ${number} of ${tasks.length}: ${oneLine(task.title)}`);
+    await notify(turn.thread, "info", `Task ${number} of ${tasks.length}: ${oneLine(task.title)}`);
     return task;
   }
 
@@ -197,10 +202,6 @@ export class Pursuit {
     const word = file ? `No task is open in ${file}. That is` : "That is";
     const reason = verify ? `\`${oneLine(verify)}\` exited 0.` : `${word} the model's word; nothing verified it.`;
     await this.run.record({ state: "done", reason, spent });
-    await this.notify(`The goal is done (${spentText(spent)}). ${reason}`);
-  }
-
-  private async notify(text: string): Promise<void> {
-    await this.turn.thread.append({ kind: "notice", data: { level: "info", text } });
+    await notify(this.turn.thread, "info", `The goal is done (${spentText(spent)}). ${reason}`);
   }
 }

@@ -1,6 +1,6 @@
 import { startAfresh } from "../../agent/afresh.ts";
 import { bound } from "../../agent/bound.ts";
-import { newNotes, noteOn } from "../../agent/prompt.ts";
+import { appendNewNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
@@ -20,7 +20,7 @@ const STATES: Record<Goal["state"], string> = {
 };
 
 async function pin(thread: Thread, text: string): Promise<void> {
-  for (const draft of newNotes(thread.entries, [{ topic: TOPIC, pinned: true, text }])) await thread.append(draft);
+  await appendNewNotes(thread, [{ topic: TOPIC, pinned: true, text }]);
 }
 
 function assignment({ objective, file, verify }: Goal, task?: Task): string {

@@ -1,4 +1,5 @@
 import { type Chunk, ModelError } from "../../agent/model.ts";
+import { notify } from "../../agent/thread.ts";
 import { estimateTokens } from "../../agent/tokens.ts";
 import type { RequestContext, StepOutcome, Turn } from "../../agent/turn.ts";
 import type { EntryKinds } from "../../protocol/entries.ts";
@@ -45,7 +46,7 @@ async function* watchStream(context: RequestContext, chunks: AsyncIterable<Chunk
 
 async function tell({ thread }: Turn, forModel: string, forUser: string): Promise<void> {
   await thread.append({ kind: "note", data: { text: forModel } });
-  await thread.append({ kind: "notice", data: { level: "info", text: forUser } });
+  await notify(thread, "info", forUser);
 }
 
 /** Answers a reply that could not be used with a hint, since the same request would fail the same way. */

@@ -1,5 +1,5 @@
 import { bound } from "../../agent/bound.ts";
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import { clip, estimateTokens } from "../../agent/tokens.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { toFailure } from "../../protocol/errors.ts";
@@ -70,10 +70,10 @@ export class Runner {
     for (const hook of hooks) if (!awaited.includes(hook)) this.inBackground(hook, input);
     const answers = await this.waitFor(awaited, input, signal);
     for (const answer of answers) {
-      if (answer.message) await this.notify("info", clip(answer.message, 2000));
+      if (answer.message) await notify(this.thread, "info", clip(answer.message, 2000));
       if (answer.failure && guards) answer.decision = "deny";
       else if (answer.failure || (answer.decision === "deny" && !blocks))
-        await this.notify("warning", objection(answer));
+        await notify(this.thread, "warning", objection(answer));
     }
     return answers;
   }
@@ -95,10 +95,6 @@ export class Runner {
     const text = room < LEAST_TOKENS ? NO_ROOM : bound(whole, room, artifacts).text;
     if (!told.includes(whole) && !told.includes(text))
       await this.thread.append({ kind: "note", data: { topic: TOPIC, text } });
-  }
-
-  async notify(level: "info" | "warning", text: string): Promise<void> {
-    await this.thread.append({ kind: "notice", data: { level, text } });
   }
 
   stop(): void {

@@ -1,6 +1,6 @@
 import { bound } from "../../agent/bound.ts";
-import { newNotes } from "../../agent/prompt.ts";
-import type { Thread } from "../../agent/thread.ts";
+import { appendNewNotes } from "../../agent/prompt.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { Advice, CallContext, Proposal, Turn, Wrappers } from "../../agent/turn.ts";
 import { type Entry, latest, type Note } from "../../protocol/entries.ts";
@@ -72,7 +72,7 @@ export class ThreadHooks {
       const text = `${nameOf(hook)} does not run: ${hook.unsupported}.`;
       if (!hook.unsupported || this.named.has(text)) continue;
       this.named.add(text);
-      await this.runner.notify("warning", text);
+      await notify(this.thread, "warning", text);
     }
   }
 
@@ -82,7 +82,7 @@ export class ThreadHooks {
     const fresh = !entries.some(({ kind }) => kind === "user" || kind === "end");
     if (fresh || !this.started) {
       const notes = await this.start(turn, fresh ? "startup" : "resume");
-      for (const draft of newNotes(entries, notes)) await this.thread.append(draft);
+      await appendNewNotes(this.thread, notes);
       this.started = true;
     }
     const answers = await this.runner.fire({ event: "UserPromptSubmit", fields: { prompt: input.text } }, turn.signal);
@@ -101,7 +101,7 @@ export class ThreadHooks {
       const stop = stopAmong(answers);
       if (stop) {
         turn.makeLast?.(stop.message);
-        return this.runner.notify("info", stop.message);
+        return notify(this.thread, "info", stop.message);
       }
       const [objector] = answers.filter(({ decision, context }) => decision === "deny" || context);
       if (!objector) return;
@@ -124,7 +124,7 @@ export class ThreadHooks {
       this.runner.fire({ event, names: [trigger], fields: { trigger, ...fields } }, turn.signal);
     const refusal = objections(await fire("PreCompact", { custom_instructions: hint }));
     // Only a compaction ahead of need can be done without.
-    if (refusal && cause === "full") return this.runner.notify("warning", `Not compacted. ${refusal}`);
+    if (refusal && cause === "full") return notify(this.thread, "warning", `Not compacted. ${refusal}`);
     if (refusal) throw new Stop("hook", `Not compacted. ${refusal}`);
     const notes = [...compaction.notes, ...(await this.start(turn, "compact"))];
     await next({ ...compaction, notes: [...new Map(notes.map((note) => [note.topic, note])).values()] });
@@ -187,7 +187,7 @@ export class ThreadHooks {
         : fire("PostToolUse", use, { tool_response: responseOf(use, given.text), duration_ms })
       ).catch(async (error: unknown) => {
         // The call has run, and its result must say so.
-        if (!signal.aborted) await this.runner.notify("warning", `Hooks did not run: ${toFailure(error).message}`);
+        if (!signal.aborted) await notify(this.thread, "warning", `Hooks did not run: ${toFailure(error).message}`);
         return [];
       });
       await this.feedBack(turn, answers);
@@ -221,7 +221,7 @@ export class ThreadHooks {
   private async feedBack(turn: Turn, answers: readonly Answer[]): Promise<void> {
     for (const answer of denials(answers)) {
       await this.runner.tell(turn, `${answer.hook.event} hook feedback:\n${answer.reason || "It objects."}`);
-      await this.runner.notify("info", objection(answer));
+      await notify(this.thread, "info", objection(answer));
     }
     for (const { context } of answers) if (context) await this.runner.tell(turn, context);
   }
@@ -235,7 +235,7 @@ export class ThreadHooks {
     for (const { hook, context = "" } of telling) {
       const { text } = bound(context, shareOf(turn) / telling.length, this.thread.artifacts);
       const cut = `${nameOf(hook)} says too much for this window, so the model is given only its start and end.`;
-      if (text !== context) await this.runner.notify("warning", cut);
+      if (text !== context) await notify(this.thread, "warning", cut);
       notes.push({ topic: `hook:${Bun.hash(identityOf(hook)).toString(36)}`, pinned: true, text });
     }
     return notes;

@@ -1,4 +1,4 @@
-import { newNotes, noteOn } from "../../agent/prompt.ts";
+import { appendNewNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import type { Note } from "../../protocol/entries.ts";
@@ -43,7 +43,7 @@ export const instructionsPlugin: Plugin = {
         const notes = [...folders]
           .filter((path) => statsOf(path)?.isFile() === false)
           .flatMap((folder) => instructionsIn(thread, folder, model.info.window / 10) ?? []);
-        for (const draft of newNotes(thread.entries, notes)) await thread.append(draft);
+        await appendNewNotes(thread, notes);
         return outcome;
       },
     };

@@ -1,5 +1,6 @@
 import { bound } from "../../agent/bound.ts";
 import { messageBudget } from "../../agent/budget.ts";
+import { notify } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { type Answer, type EntryKinds, latest } from "../../protocol/entries.ts";
 import type { Host } from "../../protocol/methods.ts";
@@ -41,7 +42,7 @@ async function startBuilding({ thread, model }: Turn, { text, state }: Plan): Pr
   if (thread.mode !== "build") await thread.append({ kind: "mode", data: { mode: "build" } });
   await thread.append({ kind: "note", data: { text: order } });
   const notice = `${edited ? "Your version of the plan is approved" : "Plan approved"}; now in build mode.`;
-  await thread.append({ kind: "notice", data: { level: "info", text: notice } });
+  await notify(thread, "info", notice);
 }
 
 /** Puts the plan of a step in plan mode to the user. Returns whether another step follows at once, as on approval. */
@@ -66,7 +67,7 @@ export async function reviewStep(turn: Turn, more: boolean, host: Host): Promise
     await thread.post(`The user did not approve that plan.${plan.note ? " Answer with a new one." : ""}`);
     // As a message of the user's, the note steers this turn, passes their hooks and outlasts a compaction.
     if (plan.note) await host.call("thread.send", { thread: thread.id, text: plan.note });
-    else await thread.append({ kind: "notice", data: { level: "info", text: "Plan not approved." } });
+    else await notify(thread, "info", "Plan not approved.");
   }
   return false;
 }

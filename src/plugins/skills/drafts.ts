@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import { isSecret } from "../../policy/paths.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
@@ -68,7 +68,7 @@ export async function propose(
     { name, description, text, shown: all.find((other) => other.name === name)?.shown },
   ]);
   const notice = `The draft of the skill ${name} waits for you: /skills review, or hearth skills review`;
-  await thread.append({ kind: "notice", data: { level: "info", text: notice } });
+  await notify(thread, "info", notice);
   return {
     text: `Saved ${name} as a draft. It cannot be used until the user approves it.`,
     data: { summary: "draft" },

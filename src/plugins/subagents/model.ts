@@ -1,4 +1,4 @@
-import { lineage, type Thread } from "../../agent/thread.ts";
+import { lineage, notify, type Thread } from "../../agent/thread.ts";
 import type { Turn } from "../../agent/turn.ts";
 import { isCloudModel } from "../../engines/ollama.ts";
 import { hostAway, whereIs } from "../../engines/where.ts";
@@ -96,7 +96,7 @@ async function approveModel(parent: Turn, child: Partial<Settings>): Promise<voi
   if (!dialog.choose) {
     tally.refused++;
     const text = `Refused a task with the model ${name}. Allow it by adding the model to the setting taskModels.`;
-    await thread.append({ kind: "notice", data: { level: "warning", text } });
+    await notify(thread, "warning", text);
   }
   const how = hostAway(child.baseUrl) || isCloudModel(id) ? "It is not on this machine" : "It may have to be loaded";
   const text = `A subagent is to use ${name}, not ${model.info.id}. ${how}, and is sent all that the subagent reads.`;
@@ -124,5 +124,5 @@ export async function admitModel(
     ? `A subagent uses ${id}, so its task and all that it reads leave this machine, for ${away}.`
     : `A subagent uses ${id} ${via ? `at ${via}` : "on this machine"}. Its answer goes back to ${model.info.id}, and so to ${from.away}.`;
   if (thread.entries.some(({ kind, data }) => kind === "notice" && data.text === text)) return;
-  await thread.append({ kind: "notice", data: { level: away ? "warning" : "info", text } });
+  await notify(thread, away ? "warning" : "info", text);
 }

@@ -1,4 +1,4 @@
-import type { Thread } from "../../agent/thread.ts";
+import { notify, type Thread } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
 import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
@@ -92,7 +92,7 @@ export class Tasks {
     const { text, kept } = await handOver(worktrees, worktree);
     if (!kept) return output.data ? { ...output, text: `${output.text}\n${text}` } : output;
     const notice = `The worktree ${worktree.name} holds a task's changes. /worktrees or \`hearth worktrees\` reviews and merges them.`;
-    await call.thread.append({ kind: "notice", data: { level: "info", text: notice } });
+    await notify(call.thread, "info", notice);
     return { ...output, text: `${output.text}\n${text}`, data: { ...output.data, worktree: worktree.name } };
   }
 

@@ -1,4 +1,4 @@
-import { newNotes, noteOn } from "../../agent/prompt.ts";
+import { appendNewNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { Entry } from "../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
@@ -74,7 +74,7 @@ async function tellModel(checkpoints: Checkpoints, thread: Thread): Promise<void
   ].filter(Boolean);
   if (facts.length === 0 && !noteOn(thread.entries, TOPIC)) return;
   const text = `${facts.join(" ") || "The user put your undone changes back."} Read files again before you change them.`;
-  for (const draft of newNotes(thread.entries, [{ topic: TOPIC, text }])) await thread.append(draft);
+  await appendNewNotes(thread, [{ topic: TOPIC, text }]);
 }
 
 /** Takes back the files of `turns`, and the conversation from `turn` on. */

@@ -1,3 +1,4 @@
+import { notify } from "../../agent/thread.ts";
 import type { ToolOutput } from "../../agent/tool.ts";
 import type { CallContext, Turn } from "../../agent/turn.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
@@ -95,6 +96,6 @@ export class Recorder {
   }
 
   private async warn(text: string): Promise<undefined> {
-    await this.turn.thread.append({ kind: "notice", data: { level: "warning", text } });
+    await notify(this.turn.thread, "warning", text);
   }
 }
