@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { count, printable } from "../../protocol/text.ts";
+import { count, printable, someOf } from "../../protocol/text.ts";
 import { isRecord, type Values } from "../../store/settings-file.ts";
 import { describeSource } from "./sources.ts";
 import type { Copy, Installed, Parts } from "./state.ts";
@@ -50,7 +50,6 @@ function addsOf({ name, parts }: Installed): string[] {
 export function describePlugin(plugin: Installed, before?: Installed, changes: string[] = []): string {
   const known = before && runsOf(before.parts);
   const runs = runsOf(plugin.parts).map((line) => (known && !known.includes(line) ? `NEW ${line}` : line));
-  const more = changes.length > MOST_CHANGES ? [`and ${changes.length - MOST_CHANGES} more`] : [];
   const section = (heading: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", heading, ...lines.map((line) => `- ${line}`)] : [];
   const origin = (copy: Installed): string => `${describeSource(copy.source)}, ${pinOf(copy)}`;
@@ -62,10 +61,7 @@ export function describePlugin(plugin: Installed, before?: Installed, changes: s
       ? section("It will run, with your rights and outside the sandbox:", runs)
       : ["", "It has no hooks and no MCP servers."]),
     ...section("It adds:", addsOf(plugin)),
-    ...section(
-      "Files that change:",
-      changes.length > 0 ? [[...changes.slice(0, MOST_CHANGES), ...more].join(", ")] : [],
-    ),
+    ...section("Files that change:", changes.length > 0 ? [someOf(changes, MOST_CHANGES)] : []),
     ...section("Note:", plugin.gaps),
   ];
   // A line break in a plugin's own text could pass for a line of Hearth's.

@@ -1,6 +1,6 @@
 import { basename, relative, resolve } from "node:path";
 import type { Situation } from "../../policy/effects.ts";
-import { oneLine } from "../../protocol/text.ts";
+import { oneLine, someOf } from "../../protocol/text.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { Removal } from "./keeper.ts";
 import { HIDDEN } from "./stand-ins.ts";
@@ -70,7 +70,6 @@ export function describeRemovals(removals: readonly Removal[], workspace: string
   const each = removals.map(({ path, to }) => {
     return `${shown(path, workspace)} (${to ? `moved to ${to}` : "it could not be moved: check it yourself"})`;
   });
-  const more = each.length > 3 ? ` and ${each.length - 3} more` : "";
   const tracked = "Where git tracks one, `git restore` outside the sandbox brings it back";
-  return `protected files may not be made while a confined command runs: ${each.slice(0, 3).join(", ")}${more}. ${tracked}`;
+  return `protected files may not be made while a confined command runs: ${someOf(each, 3)}. ${tracked}`;
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ToolContext, ToolOutput } from "../../agent/tool.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
-import { count, oneLine } from "../../protocol/text.ts";
+import { count, oneLine, someOf } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { Library, type Skill } from "./library.ts";
 import { instructionsOf } from "./notes.ts";
@@ -38,10 +38,7 @@ function hits(library: Library, query: string): ToolOutput {
 function otherFiles({ folder }: Skill): string {
   const files = [...new Bun.Glob("**/*").scanSync({ cwd: folder })];
   const others = files.filter((path) => path.toLowerCase() !== "skill.md" && !path.includes("node_modules/")).sort();
-  const rest = others.length > MOST_FILES ? ` and ${others.length - MOST_FILES} more` : "";
-  return others.length > 0
-    ? `\n\nIts other files, to load with file: ${others.slice(0, MOST_FILES).join(", ")}${rest}`
-    : "";
+  return others.length > 0 ? `\n\nIts other files, to load with file: ${someOf(others, MOST_FILES)}` : "";
 }
 
 export async function load(

@@ -1,17 +1,12 @@
 import type { Thread } from "../../agent/thread.ts";
 import type { Entry, Note, TurnSummary } from "../../protocol/entries.ts";
 import type { Host } from "../../protocol/methods.ts";
-import { count, oneLine } from "../../protocol/text.ts";
+import { count, oneLine, someOf } from "../../protocol/text.ts";
 import { asOutsideData, isMarked } from "../../sdk/outside.ts";
 
-const MOST_LISTED = 12;
+export const MOST_LISTED = 12;
 /** These only make other calls, which are listed themselves. */
 const CARRIERS = ["use", "code"];
-
-export function someOf(items: readonly string[]): string {
-  const more = items.length - MOST_LISTED;
-  return items.slice(0, MOST_LISTED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
 
 /** The calls of a child that could change something, by its entries and not by its word. */
 export function deedsOf(entries: readonly Entry[]): string {
@@ -27,7 +22,7 @@ export function deedsOf(entries: readonly Entry[]): string {
     deed.outcome = data.status === "ok" ? "" : data.status === "cancelled" ? " (interrupted)" : " (failed)";
   }
   const lines = [...new Set(deeds.values().map(({ name, outcome }) => name + outcome))];
-  return lines.length > 0 ? `It ran: ${someOf(lines)}.` : "It changed nothing.";
+  return lines.length > 0 ? `It ran: ${someOf(lines, MOST_LISTED)}.` : "It changed nothing.";
 }
 
 /** What the parent's model is told of a child that has ended. */

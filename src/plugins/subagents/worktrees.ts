@@ -1,10 +1,10 @@
 import { REGENERABLE } from "../../policy/paths.ts";
 import { toFailure } from "../../protocol/errors.ts";
-import { count } from "../../protocol/text.ts";
+import { count, someOf } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { Worktrees } from "../../workspace/worktree.ts";
 import type { Merge, Work, Worktree } from "../../workspace/worktree-work.ts";
-import { someOf } from "./report.ts";
+import { MOST_LISTED } from "./report.ts";
 
 export interface Listed extends Worktree {
   /** What it holds, in words. */
@@ -17,9 +17,9 @@ export function worktreesAround({ paths, env }: PluginContext, cwd: string): Pro
 
 export function describe({ files, commits, leftovers }: Work): string {
   const parts = [
-    files.length > 0 && `changes to ${someOf(files)}`,
+    files.length > 0 && `changes to ${someOf(files, MOST_LISTED)}`,
     commits > 0 && count(commits, "commit"),
-    leftovers.length > 0 && `files that no merge carries: ${someOf(leftovers)}`,
+    leftovers.length > 0 && `files that no merge carries: ${someOf(leftovers, MOST_LISTED)}`,
   ];
   return parts.filter(Boolean).join("; ") || "no changes";
 }
@@ -42,7 +42,9 @@ export async function listAll(worktrees: Worktrees): Promise<Listed[]> {
 export async function mergeIn(worktrees: Worktrees, worktree: Worktree, merge: Merge): Promise<string> {
   const left = await worktrees.merge(worktree, merge);
   const merged =
-    merge.files.length > 0 ? `Merged, and not committed: ${someOf(merge.files)}.` : "There was nothing to merge.";
+    merge.files.length > 0
+      ? `Merged, and not committed: ${someOf(merge.files, MOST_LISTED)}.`
+      : "There was nothing to merge.";
   return `${merged} ${left ? `${worktree.path} is kept for its ${describe(left)}.` : "The worktree is removed."}`;
 }
 

@@ -3,12 +3,12 @@ import type { Thread } from "../../agent/thread.ts";
 import type { Entry } from "../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { CommandOutcome } from "../../protocol/methods.ts";
-import { count, oneLine } from "../../protocol/text.ts";
+import { count, oneLine, someOf } from "../../protocol/text.ts";
 import { KEPT } from "../../workspace/checkpoint-prune.ts";
 import { type Outcome, reverse } from "../../workspace/checkpoint-restore.ts";
 import { byPath, type Change } from "../../workspace/checkpoint-store.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import { diffOf, filesIn, listed, outcomeLines } from "./report.ts";
+import { diffOf, filesIn, MOST_NAMES, outcomeLines } from "./report.ts";
 import { type Timeline, type TurnOnBranch, timelineOf, turnsOf } from "./timeline.ts";
 
 const PARTS = { both: "Files and conversation", files: "Files only", conversation: "Conversation only" };
@@ -66,7 +66,7 @@ function moveFiles(
 async function tellModel(checkpoints: Checkpoints, thread: Thread): Promise<void> {
   const applied = new Set(timelineOf(await thread.history()).applied.map(({ id }) => id));
   const seen = new Set(turnsOf(thread.entries).flatMap((turn) => (turn.hasCheckpoint ? turn.first.id : [])));
-  const names = (records: Set<string>): string => listed(filesIn(changesOf(checkpoints, [...records])));
+  const names = (records: Set<string>): string => someOf(filesIn(changesOf(checkpoints, [...records])), MOST_NAMES);
   const [undone, unseen] = [names(seen.difference(applied)), names(applied.difference(seen))];
   const facts = [
     undone && `The user undid changes that you made to: ${undone}.`,
@@ -149,7 +149,7 @@ export async function rewind(checkpoints: Checkpoints, thread: Thread, text: str
   await settle(checkpoints, thread);
   const choices = turnsOf(thread.entries).map(({ number, first }) => ({
     label: `${number}. ${oneLine(first.data.text, 70)}`,
-    detail: listed(filesIn(changesOf(checkpoints, [first.id])), 3),
+    detail: someOf(filesIn(changesOf(checkpoints, [first.id])), 3),
     command: command(number, part),
   }));
   return choices.length > 0
@@ -195,7 +195,7 @@ export async function diff(checkpoints: Checkpoints, thread: Thread, text: strin
     if (files.length === 0) continue;
     const isUndone = !timelineOf(await thread.history()).applied.some(({ id }) => id === first.id);
     const heading = `Turn ${number}, ${titleOf(first)}${isUndone ? " (undone)" : ""}`;
-    return { text: `${heading}, changed ${listed(files)}`, diff: await diffOf(checkpoints.store, changes) };
+    return { text: `${heading}, changed ${someOf(files, MOST_NAMES)}`, diff: await diffOf(checkpoints.store, changes) };
   }
   return { text: turn ? `Turn ${turn.number} changed no files.` : "No turn has changed a file." };
 }

@@ -1,4 +1,4 @@
-import { printable } from "../../protocol/text.ts";
+import { printable, someOf } from "../../protocol/text.ts";
 import type { Fate, Outcome } from "../../workspace/checkpoint-restore.ts";
 import {
   ABSENT,
@@ -15,7 +15,7 @@ import {
 } from "../../workspace/checkpoint-store.ts";
 import { unifiedDiff } from "../../workspace/diff.ts";
 
-const MOST_NAMES = 20;
+export const MOST_NAMES = 20;
 const DIFF = { chars: 1_000_000, fileBytes: 2_000_000, ms: 5000 };
 
 const HEADINGS: Record<Fate, string> = {
@@ -31,10 +31,6 @@ const HEADINGS: Record<Fate, string> = {
 
 const quoted = (path: string): string => (/[\p{C},"]/u.test(path) ? printable(JSON.stringify(path)) : path);
 
-export function listed(names: readonly string[], most = MOST_NAMES): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
-}
-
 /** The paths whose content differs, folders aside. */
 export function filesIn(changes: readonly Change[]): string[] {
   const isContent = (state: State): boolean => state !== ABSENT && !isFolder(state);
@@ -49,7 +45,7 @@ export function outcomeLines(outcomes: readonly Outcome[]): string[] {
       .filter((outcome) => outcome.fate === fate)
       .map(({ path, detail }) => quoted(path) + (detail ? ` (${detail})` : ""));
     const most = fate === "restored" || fate === "removed" ? MOST_NAMES : MOST_NAMES * 10;
-    return names.length > 0 ? `${heading}: ${listed(names, most)}` : [];
+    return names.length > 0 ? `${heading}: ${someOf(names, most)}` : [];
   });
 }
 
