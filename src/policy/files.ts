@@ -44,13 +44,12 @@ export function isOwnPath(
   return own.some((folder) => isWithin(path.toLowerCase(), folder.toLowerCase()));
 }
 
+/** By its name. The folders above the workspace do not count for what is in it. */
+export const isProtectedIn = (workspace: string, path: string): boolean =>
+  isProtected(isWithin(path, workspace) ? path.slice(dirname(workspace).length) : path);
+
 export function isProtectedPlace({ named, real }: Place, situation: Situation): boolean {
-  const { workspace } = situation;
-  return [named, real].some(
-    (path) =>
-      isOwnPath(path, situation) ||
-      isProtected(isWithin(path, workspace) ? path.slice(dirname(workspace).length) : path),
-  );
+  return [named, real].some((path) => isOwnPath(path, situation) || isProtectedIn(situation.workspace, path));
 }
 
 export const isScriptPlace = ({ named, real }: Place, { scripts = [] }: Situation): boolean =>

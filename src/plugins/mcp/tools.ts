@@ -38,7 +38,7 @@ const RESOURCE_TOOLS: Offer[] = [
   },
 ];
 
-export const prefixOf = ({ name }: Server): string => `mcp__${name}`;
+const prefixOf = ({ name }: Server): string => `mcp__${name}`;
 
 /** A tool that does nothing but say something, to a look-up as to a call. */
 export function signpost(name: string, description: string, answer = description): Tool {

@@ -8,13 +8,13 @@ import { count, localTime, size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { type Source as Content, Reader } from "../../sdk/readable/reader.ts";
 import { disk } from "../../workspace/disk.ts";
+import { shortPath } from "../../workspace/files.ts";
 import { listFiles } from "../../workspace/ripgrep.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { ListedDocument } from "./contract.ts";
 import { Embedder } from "./embeddings.ts";
 import { digestOf, type Library, type Passage } from "./library.ts";
 import { passagesOf } from "./passages.ts";
-import { shownPath } from "./search.ts";
 import { isGeneral } from "./shelves.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
@@ -96,7 +96,7 @@ export async function add(library: Library, words: string[], context: Subcommand
   const { general } = settings;
   const { files, secret, folders, otherKinds } = await gather(words, context);
   const data = { added: [] as string[], unchanged: 0, passages: 0, failed: [] as { path: string; reason: string }[] };
-  for (const path of secret) dialog.warn(`${shownPath(path, cwd)} was left out: it may hold secrets.`);
+  for (const path of secret) dialog.warn(`${shortPath(cwd, path)} was left out: it may hold secrets.`);
   const gone = library
     .documents()
     .filter(({ shelf, name }) => isGeneral(shelf) === general && folders.some((folder) => isWithin(name ?? "", folder)))
@@ -122,7 +122,7 @@ export async function add(library: Library, words: string[], context: Subcommand
       const { code, message } = toFailure(error);
       const reason = REASONS[code] ?? message.replace(/\.$/, "");
       data.failed.push({ path, reason });
-      dialog.warn(`${shownPath(path, cwd)} was not added: ${reason}.`);
+      dialog.warn(`${shortPath(cwd, path)} was not added: ${reason}.`);
       continue;
     }
     if (document.passages.length > 0) {
@@ -130,7 +130,7 @@ export async function add(library: Library, words: string[], context: Subcommand
       data.added.push(path);
       data.passages += document.passages.length;
     } else {
-      dialog.warn(`${shownPath(path, cwd)} was left out: it has no text.`);
+      dialog.warn(`${shortPath(cwd, path)} was left out: it has no text.`);
       if (earlier) gone.push(earlier);
     }
   }
@@ -161,7 +161,7 @@ export function list(library: Library): SubcommandOutcome {
     .map(({ name, shelf, passages, time }) => ({ path: name ?? "", general: isGeneral(shelf), passages, time }));
   if (data.length === 0) return { data, text: "No documents. Add some with: hearth corpus add PATH" };
   const rows = data.map(({ path, general, passages, time }) => [
-    shownPath(path, library.cwd),
+    shortPath(library.cwd, path),
     count(passages, "passage"),
     localTime(time),
     general ? "general" : "",

@@ -1,9 +1,8 @@
-import { relative } from "node:path";
 import type { Dialog } from "../../agent/dialog.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { count } from "../../protocol/text.ts";
 import type { Settings } from "../../store/settings-table.ts";
-import { isWithin } from "../../workspace/within.ts";
+import { shortPath } from "../../workspace/files.ts";
 import { findByText } from "./by-text.ts";
 import type { Match } from "./contract.ts";
 import { Embedder } from "./embeddings.ts";
@@ -42,8 +41,6 @@ interface Row {
 }
 
 type Asker = Pick<Dialog, "signal"> & { settings: Settings };
-
-export const shownPath = (path: string, cwd: string): string => (isWithin(path, cwd) ? relative(cwd, path) : path);
 
 async function byVector(
   { database }: Library,
@@ -87,7 +84,7 @@ function fused(rankings: Record<Channel, number[]>): { id: number; channels: Cha
 
 function sourceOf({ source, shelf, name, place }: Row, cwd: string): string {
   if (name === null) return `${isGeneral(shelf) ? "general " : ""}memory ${source}`;
-  return [shownPath(name, cwd), place].filter(Boolean).join(", ");
+  return [shortPath(cwd, name), place].filter(Boolean).join(", ");
 }
 
 export async function search(library: Library, kinds: Kind[], given: string, asker: Asker): Promise<Found> {

@@ -1,7 +1,7 @@
-import { basename, relative, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Situation } from "../../policy/effects.ts";
 import { oneLine, someOf } from "../../protocol/text.ts";
-import { isWithin } from "../../workspace/within.ts";
+import { shortPath } from "../../workspace/files.ts";
 import type { Removal } from "./keeper.ts";
 import { HIDDEN } from "./stand-ins.ts";
 import type { Limits } from "./wall.ts";
@@ -42,7 +42,7 @@ const SYMPTOMS: [RegExp, string][] = [
 ];
 
 function shown(path: string, workspace: string): string {
-  return oneLine(isWithin(path, workspace) ? relative(workspace, path) : path, 120);
+  return oneLine(shortPath(workspace, path), 120);
 }
 
 /** Why a command may have been stopped, going by what it printed. */

@@ -1,9 +1,9 @@
 import type { Dirent } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename } from "node:path";
 import type { Situation } from "../../policy/effects.ts";
-import { pathLimits } from "../../policy/files.ts";
+import { isProtectedIn, pathLimits } from "../../policy/files.ts";
 import { hearingFor } from "../../policy/judge.ts";
-import { isProtected, isSecret, PROTECTED_GLOBS } from "../../policy/paths.ts";
+import { isSecret, PROTECTED_GLOBS } from "../../policy/paths.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { Listing } from "./survey.ts";
 
@@ -25,7 +25,7 @@ export function sorter(
   const unreadable = pathLimits("read", hearingFor("read", situation));
   const unwritable = pathLimits("write", hearingFor("edit", situation));
   const protects = (path: string): boolean =>
-    isProtected(isWithin(path, workspace) ? path.slice(dirname(workspace).length) : path) ||
+    isProtectedIn(workspace, path) ||
     alsoProtected.some((other) => isWithin(path, other)) ||
     unwritable.some(({ test }) => test(path));
 

@@ -1,3 +1,4 @@
+import { spell } from "../../policy/shell/patterns.ts";
 import type { Args } from "../../protocol/entries.ts";
 
 const DURATION = /^(\d+(?:\.\d+)?) ?(?:(ms|millis(?:econds?)?)|s|secs?|seconds?|(m|mins?|minutes?)|(h|hours?))$/i;
@@ -17,7 +18,7 @@ function fromArgv(value: unknown): unknown {
   const [program = "", flag = "", script] = value;
   if (value.length === 3 && /^(?:(?:\/usr)?\/bin\/)?(?:ba)?sh$/.test(program) && /^-l?c$/.test(flag)) return script;
   if (/[\s=]/.test(program) || value.some((word) => OPERATOR.test(word))) return value;
-  return value.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return spell(value);
 }
 
 export function reshapeCommand(args: Args): Args {

@@ -2,6 +2,7 @@ import type { ToolContext } from "../../agent/tool.ts";
 import { type Destination, zoneOf } from "../../policy/network.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { addressesOf, admittedAddresses, bracketed, fetchAt, upstreamFor } from "../../sdk/route.ts";
+import { within } from "../../workspace/processes.ts";
 import { type Address, addressOf, HOP_TOOL } from "./address.ts";
 
 /** Counted after decompression. */
@@ -83,12 +84,11 @@ class Journey implements Disposable {
   }
 
   /** A look-up cannot be cancelled, but it can be left behind. */
-  private resolve({ url, destination }: Address): Promise<string[]> {
-    return new Promise((resolve, reject) => {
-      this.signal.throwIfAborted();
-      this.signal.addEventListener("abort", () => reject(this.signal.reason));
-      addressesOf(url.hostname, destination.host).then(resolve, reject);
-    });
+  private async resolve({ url, destination }: Address): Promise<string[]> {
+    this.signal.throwIfAborted();
+    const found = addressesOf(url.hostname, destination.host);
+    await within(found, Number.POSITIVE_INFINITY, this.signal);
+    return found;
   }
 
   async request(address: Address, form?: URLSearchParams): Promise<Response> {
