@@ -69,8 +69,9 @@ export function ignoresIn(
 export function isIgnored(ignores: Ignores, path: string, name: string, isFolder: boolean): boolean {
   const letter = name.slice(-1);
   for (const { offset, rules, byLastLetter } of ignores) {
-    const likely = byLastLetter.get(letter) ?? rules.filter(({ tail }) => !tail || tail.endsWith(letter));
-    byLastLetter.set(letter, likely);
+    const likely = byLastLetter.getOrInsertComputed(letter, () =>
+      rules.filter(({ tail }) => !tail || tail.endsWith(letter)),
+    );
     for (const { glob, negated, foldersOnly, anchored, head, tail } of likely) {
       if (foldersOnly && !isFolder) continue;
       const subject = anchored ? path : name;

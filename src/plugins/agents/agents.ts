@@ -77,9 +77,7 @@ export class Agents {
   }
 
   seatOf(thread: Thread): Promise<Seat | undefined> {
-    const seat = this.seats.get(thread.settings) ?? this.findSeat(thread);
-    this.seats.set(thread.settings, seat);
-    return seat;
+    return this.seats.getOrInsertComputed(thread.settings, () => this.findSeat(thread));
   }
 
   private async findSeat(thread: Thread): Promise<Seat | undefined> {

@@ -66,8 +66,7 @@ function setup(): Contribution {
     async step(turn, next) {
       const command = turn.thread.settings.check;
       if (!command) return next(turn);
-      const progress = turns.get(turn) ?? { edited: false, commanded: false };
-      turns.set(turn, progress);
+      const progress = turns.getOrInsert(turn, { edited: false, commanded: false });
       const outcome = await next(turn);
       if (progress.edited && !turn.signal.aborted) {
         progress.edited = progress.commanded = false;

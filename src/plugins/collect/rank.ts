@@ -62,7 +62,7 @@ async function sift({ terms }: Query, { cache, members, mayRead, signal }: Scan,
     }
     const bits = inText | (inPath << 16);
     if (bits === 0) return;
-    const bySize = candidates.get(bits) ?? (candidates.set(bits, []).get(bits) as Member[][]);
+    const bySize = candidates.getOrInsert(bits, []);
     const distance = Math.abs(Math.clz32(known.size) - Math.clz32(USUAL_BYTES));
     bySize[distance] ??= [];
     bySize[distance].push(member);

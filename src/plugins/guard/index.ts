@@ -126,8 +126,7 @@ export const guardPlugin: Plugin = {
       request: (context, next) => watchStream(context, next(context)),
       async step(turn, next) {
         if (turn.model.info.agent) return next(turn);
-        const watch = watches.get(turn) ?? { corrections: 0, invalid: 0, warned: false, signatures: [] };
-        watches.set(turn, watch);
+        const watch = watches.getOrInsert(turn, { corrections: 0, invalid: 0, warned: false, signatures: [] });
         const outcome = await next(turn).catch((error: unknown) => correct(turn, watch, error));
         if (turn.signal.aborted || outcome.reply.finish === "aborted") return outcome;
         watch.corrections = 0;

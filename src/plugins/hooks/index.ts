@@ -42,9 +42,7 @@ function setup({ bundles, folder, host }: PluginContext): Contribution {
   }
 
   function hooksOf({ kit, thread }: Turn): Promise<ThreadHooks | undefined> {
-    const found = turns.get(kit) ?? load(thread);
-    turns.set(kit, found);
-    return found;
+    return turns.getOrInsertComputed(kit, () => load(thread));
   }
 
   const listing = (): Promise<typeof import("./listing.ts")> => import("./listing.ts");

@@ -41,11 +41,8 @@ export const mcpPlugin: Plugin = {
     const pool = new Pool(context);
     const threads = new WeakMap<Thread, Seen>();
     const newestIn = new Map<string, Thread>();
-    const seenBy = (thread: Thread): Seen => {
-      const seen = threads.get(thread) ?? { searched: false, asked: new Set(), reported: new Set() };
-      threads.set(thread, seen);
-      return seen;
-    };
+    const seenBy = (thread: Thread): Seen =>
+      threads.getOrInsertComputed(thread, () => ({ searched: false, asked: new Set(), reported: new Set() }));
     const look = async (thread: Thread): Promise<Roster> => {
       const roster = await pool.roster(thread);
       seenBy(thread).roster = roster;

@@ -30,8 +30,7 @@ export class Pool {
       .filter((one) => !isDisabled(one))
       .map((one) => {
         const key = JSON.stringify([scope.cwd, one.name, one.source, one.written, one.bundle?.root]);
-        const server = this.servers.get(key) ?? new Server(one, scope, this.context);
-        this.servers.set(key, server);
+        const server = this.servers.getOrInsertComputed(key, () => new Server(one, scope, this.context));
         server.scope = scope;
         return server;
       });

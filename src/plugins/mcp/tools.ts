@@ -104,7 +104,5 @@ const built = new WeakMap<Catalogue, Tool[]>();
 export function toolsOf(server: Server): Tool[] {
   const { catalogue } = server;
   if (!catalogue) return [{ ...group(prefixOf(server), `The MCP server ${server.name}.`), unopened: true }];
-  const tools = built.get(catalogue) ?? build(server, catalogue);
-  built.set(catalogue, tools);
-  return tools;
+  return built.getOrInsertComputed(catalogue, () => build(server, catalogue));
 }

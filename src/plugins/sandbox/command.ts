@@ -45,11 +45,8 @@ export class Command implements Caller {
     const { decision, reason } = await judge(networkTool.name, [{ kind: "network", ...destination }], situation);
     if (decision === "allow") return true;
     const host = scopeOf(destination);
-    if (decision === "ask" && this.attended) {
-      const question = this.questions.get(host) ?? this.ask(destination);
-      this.questions.set(host, question);
-      return question;
-    }
+    if (decision === "ask" && this.attended)
+      return this.questions.getOrInsertComputed(host, () => this.ask(destination));
     if (!this.refused.has(host)) {
       this.refused.add(host);
       const ask = `To ask the user, use ${JSON.stringify({ tool: networkTool.name, args: { host } })}.`;

@@ -42,8 +42,7 @@ function setup({ folder }: PluginContext): Contribution {
       const build = launch.call && runsOutside(launch.call) ? undefined : await builder(thread);
       if (!build) return next(launch);
       const { Sandbox } = await import("./sandbox.ts");
-      const sandbox = sandboxes.get(thread.cwd) ?? new Sandbox(build, folderFor(thread));
-      sandboxes.set(thread.cwd, sandbox);
+      const sandbox = sandboxes.getOrInsertComputed(thread.cwd, () => new Sandbox(build, folderFor(thread)));
       return sandbox.start(launch, next);
     },
 

@@ -108,7 +108,7 @@ export class Sandbox {
     };
     const started = await next({ ...launch, argv: confined.argv, env: variables, onOutput });
     this.running.set(token, command);
-    if (call) this.byCall.set(call.ref.id, [...(this.byCall.get(call.ref.id) ?? []), command]);
+    if (call) this.byCall.getOrInsert(call.ref.id, []).push(command);
     this.ticker ??= setInterval(() => void this.tend(true), TICK_MS).unref();
     let stopped = false;
     const gone = started.gone.then(async () => {

@@ -31,7 +31,7 @@ export class Review {
     const { thread } = proposal.turn;
     const workOut = async (input: WorktreeInput): Promise<Plan> => {
       const plan = await this.plan(input, thread.cwd);
-      this.plans.set(thread, (this.plans.get(thread) ?? new Map()).set(keyOf(input), plan));
+      this.plans.getOrInsert(thread, new Map()).set(keyOf(input), plan);
       return plan;
     };
     // Before the other plugins, so that a hook is asked about each file of a merge.

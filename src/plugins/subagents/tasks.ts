@@ -52,8 +52,7 @@ export class Tasks {
     const { turn, thread, signal } = call;
     const reach = input.worktree ? "worktree" : input.write ? "write" : "read";
     await this.admit(turn, reach);
-    const places = this.places.get(thread) ?? new Places();
-    this.places.set(thread, places);
+    const places = this.places.getOrInsert(thread, new Places());
     const most = Math.min(thread.settings.taskParallel, turn.model.info.slots ?? Infinity);
     using _ = await places.take(most, () => call.output("Waiting for an earlier task\n"));
     if (signal.aborted) return { text: "Not started: it was interrupted.", failed: true };

@@ -34,9 +34,7 @@ function setup(context: PluginContext): Contribution {
 
   async function recorderOf(turn: Turn): Promise<Recorder> {
     const [{ Recorder }, checkpoints] = await Promise.all([import("./recorder.ts"), load()]);
-    const recorder = recorders.get(turn) ?? new Recorder(turn, checkpoints);
-    recorders.set(turn, recorder);
-    return recorder;
+    return recorders.getOrInsertComputed(turn, () => new Recorder(turn, checkpoints));
   }
 
   return {

@@ -19,9 +19,8 @@ export function versionsOf(history: readonly Entry[], branch: readonly Entry[]):
   for (const entry of history) {
     const { place, inTurn } = state.get(entry.parent) ?? { place: "", inTurn: false };
     if (entry.kind === "user" && !inTurn) {
-      const all = byPlace.get(place) ?? [];
+      const all = byPlace.getOrInsert(place, []);
       all.push(entry);
-      byPlace.set(place, all);
       siblings.set(entry.id, all);
     }
     state.set(entry.id, {
