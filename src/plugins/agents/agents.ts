@@ -12,6 +12,7 @@ import type { Values } from "../../store/settings-file.ts";
 import type { Settings } from "../../store/settings-table.ts";
 import { debrief } from "./debrief.ts";
 import { homeOf } from "./home.ts";
+import { memoryTool } from "./memory-tool.ts";
 import {
   type Chooser,
   modelLayer,
@@ -25,7 +26,7 @@ import {
 import { OwnerFolder } from "./owner.ts";
 import { type Agent, findAgent, homesFolder, loadAgent, NO_AGENT, plainName, sourceNamed } from "./roster.ts";
 import { briefing, greeting, MEMORY_TOOL, type Seat, styleOf, TOPIC } from "./seat.ts";
-import { covers, isUnchecked, memoryTool, patternsFor, permits } from "./tools.ts";
+import { covers, isUnchecked, patternsFor, permits } from "./tools.ts";
 
 const agentIn = ({ agent }: Settings): string | undefined => (agent?.toLowerCase() === NO_AGENT ? undefined : agent);
 const isMcp = (tool: string): boolean => /^mcp__/i.test(tool);
