@@ -1,7 +1,11 @@
 import { expect, test } from "bun:test";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promptsPlugin } from "../../src/plugins/prompts/index.ts";
 import { modelServer } from "../support/model-server.ts";
 import { project } from "../support/program.ts";
 import { lastText } from "../support/requests.ts";
+import { scratch } from "../support/scratch.ts";
 
 test.each([
   [".hearth/commands/review.md", "Review $ARGUMENTS now.", "/review a.ts $& b", "Review a.ts $& b now."],
@@ -27,4 +31,15 @@ test.each([
 test("a command that cannot be used says why", async () => {
   const result = await project({ ".hearth/commands/blank.md": "---\ndescription: x\n---\n" }).run(["-p", "/blank"]);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("blank.md cannot be used: it is empty") });
+});
+
+test("a project's folder of commands that links elsewhere is not searched in depth", async () => {
+  const cwd = scratch({ ".hearth/commands/git/log.md": "Show the log." });
+  mkdirSync(join(cwd, ".claude"));
+  symlinkSync(scratch({ "top.md": "Private.", "deep/diary.md": "Private." }), join(cwd, ".claude/commands"));
+  const { findCommands } = promptsPlugin.setup({ paths: { config: scratch({}) } });
+  expect(await findCommands(cwd)).toMatchObject([
+    { name: "git-log" },
+    { name: "top", summary: expect.stringContaining("out of the workspace") },
+  ]);
 });

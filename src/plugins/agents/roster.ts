@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { isLike, nearest, oneLine } from "../../protocol/text.ts";
-import { readProjectDocument } from "../../sdk/documents.ts";
+import { markdownIn, readProjectDocument } from "../../sdk/documents.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { Paths } from "../../store/paths.ts";
 import type { Settings } from "../../store/settings-table.ts";
@@ -51,14 +51,9 @@ export function homes(paths: Paths): Source[] {
     .sort((a, b) => a.name.localeCompare(b.name));
 }
 
-function markdownIn(folder: string, within = "/"): string[] {
-  // A link in a cloned repository could lead to the whole disk.
-  const pattern = isWithin(disk.realPath(folder), within) ? "**/*.[mM][dD]" : "*.[mM][dD]";
-  const found = attempt(() => [...new Bun.Glob(pattern).scanSync({ cwd: folder, onlyFiles: false })]) ?? [];
-  return found
-    .filter((file) => !/(?:^|\/)readme\.md$/i.test(file))
-    .sort()
-    .map((file) => join(folder, file));
+function definitionsIn(folder: string, within?: string): string[] {
+  const found = attempt(() => markdownIn(folder, within)) ?? [];
+  return found.filter((file) => !/(?:^|\/)readme\.md$/i.test(file)).map((file) => join(folder, file));
 }
 
 /** In order of precedence. The user's own come first, so that a cloned repository cannot take the place of one. */
@@ -69,9 +64,9 @@ async function* sources({ paths, bundles }: PluginContext, cwd: string): AsyncGe
     return { name, origin, file, read, home: join(homesFolder(paths), name) };
   };
   yield* homes(paths).filter(({ file }) => disk.kind(file));
-  for (const file of markdownIn(join(paths.home, ".claude/agents")))
+  for (const file of definitionsIn(join(paths.home, ".claude/agents")))
     yield single("user", file, () => readDocument(file));
-  for (const file of [".hearth", ".claude"].flatMap((folder) => markdownIn(join(cwd, folder, "agents"), cwd)))
+  for (const file of [".hearth", ".claude"].flatMap((folder) => definitionsIn(join(cwd, folder, "agents"), cwd)))
     if (!isWithin(file, homesFolder(paths))) yield single("project", file, () => readProjectDocument(cwd, file));
   for (const { name, root, data, agents } of await bundles()) {
     const read = (file: string): string =>

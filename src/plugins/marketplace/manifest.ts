@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { markdownIn } from "../../sdk/documents.ts";
 import { isRecord, parseSettings, readSettingsText, type Values } from "../../store/settings-file.ts";
 import { disk } from "../../workspace/disk.ts";
 import { inside } from "./copy.ts";
@@ -64,10 +65,8 @@ function declaredPath(root: string, path: unknown, key: string): string {
 }
 
 function markdownAt(root: string, path: string): string[] {
-  const kind = disk.kind(join(root, path));
-  if (kind !== "folder") return kind ? [path] : [];
-  const files = new Bun.Glob("**/*.[mM][dD]").scanSync({ cwd: join(root, path), onlyFiles: false });
-  return [...files].sort().map((file) => join(path, file));
+  const full = join(root, path);
+  return disk.kind(full) === "file" ? [path] : markdownIn(full).map((file) => join(path, file));
 }
 
 /** The folder itself if it is a skill, or else the skills in it. */
