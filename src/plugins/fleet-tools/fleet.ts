@@ -1,3 +1,4 @@
+import { unlessAborted } from "../../agent/pause.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, MethodName, ParamsOf, Presence, ResultOf } from "../../protocol/methods.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
@@ -38,17 +39,8 @@ export class Fleet {
   /** Made once. It ends as soon as the signal aborts. */
   async call<Name extends MethodName>(name: Name, params: ParamsOf<Name>): Promise<ResultOf<Name>> {
     const { host, signal, as } = this;
-    signal.throwIfAborted();
-    const aborted = Promise.withResolvers<never>();
-    const abort = (): void => aborted.reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    try {
-      if (this.warn) this.served ??= host.call("host.serve", {});
-      await Promise.race([this.served, aborted.promise]);
-      return await Promise.race([host.call(name, { ...(params as object), as } as never, signal), aborted.promise]);
-    } finally {
-      signal.removeEventListener("abort", abort);
-    }
+    if (this.warn) await unlessAborted(signal, () => (this.served ??= host.call("host.serve", {})));
+    return unlessAborted(signal, () => host.call(name, { ...(params as object), as } as never, signal));
   }
 
   /** For a call that reads or has a key: it is made again when the server goes away before it answers. */

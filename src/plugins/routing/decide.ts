@@ -1,5 +1,6 @@
 import { send } from "../../agent/generate.ts";
 import type { Model, ModelRequest } from "../../agent/model.ts";
+import { unlessAborted } from "../../agent/pause.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { connect } from "../../engines/connect.ts";
 import { command, sameEngine, siteAt } from "../../engines/probe.ts";
@@ -90,15 +91,12 @@ function separateModel({ turn, signal: outer }: Step): Promise<Model | undefined
     deciders.set(thread, { named, model });
     if (!isSelfHosted(model)) return model;
     if (model.info.id === main.info.id && sameEngine(model.info.baseUrl, main.info.baseUrl)) return undefined;
-    const harmless = await Promise.race([model.mayWarm(), aborted(signal)]);
+    const harmless = await unlessAborted(signal, () => model.mayWarm());
     if (harmless) return model;
     deciders.delete(thread);
     throw unusable(`${model.info.id} is not in memory at ${baseUrl}, and loading it could push another model out.`);
   });
 }
-
-const aborted = (signal: AbortSignal): Promise<never> =>
-  new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 
 /** One request to the decision model. It throws when that gives no usable answer. */
 export async function decide(step: Step, options: Options): Promise<Decision> {

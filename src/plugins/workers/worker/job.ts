@@ -1,3 +1,4 @@
+import { unlessAborted } from "../../../agent/pause.ts";
 import { isUnfinished } from "../../../agent/recovery.ts";
 import type { Thread } from "../../../agent/thread.ts";
 import { HearthError, toFailure } from "../../../protocol/errors.ts";
@@ -96,9 +97,7 @@ export class Job {
       shop.say(`${ticket.thread} started.`);
       const opened = await this.open(answer.assignment);
       this.opened.resolve(opened);
-      const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-      signal.throwIfAborted();
-      await Promise.race([this.work(opened), aborted]);
+      await unlessAborted(signal, () => this.work(opened));
       shop.say(`${ticket.thread} ended.`);
       return { is: "over" };
     } catch (error) {

@@ -1,4 +1,4 @@
-import { pause } from "../../../agent/pause.ts";
+import { pause, unlessAborted } from "../../../agent/pause.ts";
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Host, MethodName, ParamsOf, ResultOf } from "../../../protocol/methods.ts";
 
@@ -24,20 +24,14 @@ export class Line {
     failed?: (cause: string) => void,
   ): Promise<ResultOf<Name>> {
     for (let failures = 0; ; failures++) {
-      signal.throwIfAborted();
-      const aborted = Promise.withResolvers<never>();
-      const abort = (): void => aborted.reject(signal.reason);
-      signal.addEventListener("abort", abort);
       try {
         // Over the network the server puts the token's name in place of this one.
         const whole = { ...params(failures > 0), caller: { name: "owner" }, worker: this.worker };
-        return await Promise.race([this.server.call(name, whole as never), aborted.promise]);
+        return await unlessAborted(signal, () => this.server.call(name, whole as never));
       } catch (error) {
         const { code, message } = toFailure(error);
         if (signal.aborted || !PASSING.includes(code)) throw error;
         failed?.(message);
-      } finally {
-        signal.removeEventListener("abort", abort);
       }
       await pause(Math.min(LONGEST_DELAY_MS, 25 * 2 ** failures), signal);
     }
