@@ -83,7 +83,7 @@ export class Mail {
       }
     });
     for (const seat of recipients) if (seat) this.roster.changed(seat);
-    this.roster.tell();
+    this.roster.changes.advance();
     return { id };
   }
 
@@ -114,7 +114,7 @@ export class Mail {
     records.write(() => {
       for (const id of ids) records.run(`UPDATE letters SET text = NULL ${own}`, fold(id), recipient);
     });
-    this.roster.tell();
+    this.roster.changes.advance();
   }
 
   private settle(letters: readonly Letter[]): void {

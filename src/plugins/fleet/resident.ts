@@ -134,7 +134,7 @@ export async function startFleet(
   let found = false;
   void spawner.recover().finally(() => {
     found = true;
-    roster.tell();
+    roster.changes.advance();
   });
   await roster.changes.until(() => found, ending, FINDING_SECONDS);
   await guests.start();
@@ -151,12 +151,12 @@ export async function startFleet(
       },
       async "fleet.watch"(params, gone) {
         await waits.change(params, roster.size, gone);
-        return { version: roster.version, members: list(), asks: asks.all() };
+        return { version: roster.changes.version, members: list(), asks: asks.all() };
       },
       async "fleet.results"(params, gone) {
         const owner = keyOf(await callerOf(params), "");
         await waits.change(params, records.countKeyed(owner + params.prefix), gone);
-        return { version: roster.version, results: await resultsOf(host, roster, owner, params.prefix) };
+        return { version: roster.changes.version, results: await resultsOf(host, roster, owner, params.prefix) };
       },
       async "fleet.signals"(params, gone) {
         await waits.until(() => records.signals({ ...params, limit: 1 }).length > 0, params.seconds ?? 0, gone);

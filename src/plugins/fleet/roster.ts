@@ -1,6 +1,5 @@
 import { HearthError, toFailure } from "../../protocol/errors.ts";
-import { Changes } from "../../sdk/changes.ts";
-import { shortId } from "../../store/ids.ts";
+import { Versions } from "../../sdk/changes.ts";
 import type { Signal } from "./contract.ts";
 import type { Driver, Report } from "./driver.ts";
 import { byStart, fold, PARENT } from "./names.ts";
@@ -14,20 +13,14 @@ export type Caller = Seat | undefined;
 export class Roster {
   /** Also those that are starting, whose names are taken. */
   private readonly seats = new Map<string, Seat>();
-  readonly changes = new Changes();
+  readonly changes = new Versions();
   /** They hear of a member's change before any waiter does. */
   readonly observers: ((seat: Seat) => void)[] = [];
-  private readonly run = shortId(6);
-  private count = 0;
 
   constructor(
     readonly records: Records,
     readonly driverFor: (cli: string) => Promise<Driver>,
   ) {}
-
-  get version(): string {
-    return `${this.run}.${this.count}`;
-  }
 
   get size(): number {
     return this.seats.size;
@@ -121,12 +114,7 @@ export class Roster {
     } catch {
       // The disk is full or locked. What was not stored is still news at the next change.
     }
-    this.tell();
-  }
-
-  tell(): void {
-    this.count++;
-    this.changes.tell();
+    this.changes.advance();
   }
 
   signal(about: About, kind: Signal["kind"], text?: string): void {
@@ -178,7 +166,7 @@ export class Roster {
     seat.report = { state: "exited", asks: [] };
     this.unseat(seat);
     this.records.write(() => this.records.remove(seat.row.id));
-    this.tell();
+    this.changes.advance();
   }
 
   private unseat(seat: Seat): void {

@@ -48,7 +48,7 @@ export class Waits {
   /** Until the fleet is no longer as in the version `after`, for a caller who is then told of so many `members`. */
   async change({ after, seconds }: ParamsOf<"fleet.watch">, members: number, gone?: AbortSignal): Promise<void> {
     if (after !== undefined) await pace(members, this.ending, seconds);
-    await this.until(() => this.roster.version !== after, seconds, gone);
+    await this.until(() => this.roster.changes.version !== after, seconds, gone);
   }
 
   async wait(params: ParamsOf<"fleet.wait">, caller: Caller, gone?: AbortSignal): Promise<Waited[]> {

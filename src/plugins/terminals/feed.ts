@@ -1,5 +1,5 @@
+import { Versions } from "../../sdk/changes.ts";
 import { shortId } from "../../store/ids.ts";
-import { Changes } from "./changes.ts";
 import type { Output } from "./contract.ts";
 import { type Control, unescaped } from "./control.ts";
 import { Filter, partialCharacter } from "./filter.ts";
@@ -41,7 +41,7 @@ class Run {
 
 /** One terminal's output. It is decoded and kept only while someone reads it. */
 export class Feed {
-  readonly changes = new Changes();
+  readonly changes = new Versions();
   modes = "";
   private run?: Run;
   private lastRead = 0;
@@ -59,13 +59,13 @@ export class Feed {
     if (this.run && performance.now() - this.lastRead > UNREAD_MS) this.run = undefined;
     if (this.held) this.held.push(escaped);
     else this.run?.add(escaped);
-    this.changes.tell();
+    this.changes.advance();
   }
 
   /** What comes next does not follow from what came before, so every reader gets a reset. */
   break(): void {
     this.run = this.shared = undefined;
-    this.changes.tell();
+    this.changes.advance();
   }
 
   /** Undefined when the reader needs a reset. */

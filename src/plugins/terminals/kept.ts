@@ -45,7 +45,7 @@ export class Kept implements Tenant {
     const redrawn = pane?.id !== before?.id || pane?.pid !== before?.pid;
     if (redrawn || columns !== stored.columns || rows !== stored.rows) this.feed.break();
     const lasting = !Bun.deepEquals(stored, this.stored);
-    if (lasting || problem) this.feed.changes.tell();
+    if (lasting || problem) this.feed.changes.advance();
     if (lasting || problem || stored.closed) this.changed(this, lasting);
   }
 
@@ -117,7 +117,7 @@ export class Kept implements Tenant {
       if (this.stored.life !== "alive") return { ...output, ended: true };
       const left = deadline - performance.now();
       if (output.base64 || left <= 0 || ending.aborted) return output;
-      await feed.changes.since(version, left / 1000);
+      await feed.changes.since(version, ending, left / 1000);
     }
   }
 

@@ -15,7 +15,6 @@ export async function startTerminals(
   const terminals = new Terminals(context);
   const { changes, records } = terminals;
   await terminals.load();
-  ending.addEventListener("abort", () => terminals.wake());
   return {
     close: () => terminals.release(),
     handlers: {
@@ -25,12 +24,12 @@ export async function startTerminals(
       "terminal.sessions": async () =>
         (await usersSessions(terminals.place())).map(({ session, command, cwd }) => ({ session, command, cwd })),
       async "terminal.watch"({ after, seconds }) {
-        await changes.since(after, seconds);
+        await changes.since(after, ending, seconds);
         return { version: changes.version, terminals: terminals.list() };
       },
       async "terminal.activity"({ terminal, after, seconds }) {
         const { feed } = terminals.get(terminal);
-        await feed.changes.since(after, seconds);
+        await feed.changes.since(after, ending, seconds);
         return { version: feed.changes.version };
       },
       "terminal.output": async ({ terminal, after, seconds = 0 }) =>

@@ -2,10 +2,10 @@ import { mkdirSync } from "node:fs";
 import { HearthError } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { Versions } from "../../sdk/changes.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import type { Env } from "../../store/paths.ts";
-import { Changes } from "./changes.ts";
 import type { Terminal } from "./contract.ts";
 import type { Command, Control } from "./control.ts";
 import { Kept } from "./kept.ts";
@@ -23,7 +23,7 @@ type Where = Pick<Stored, "place" | "own" | "bridge">;
 
 /** All terminals: how they come and go. */
 export class Terminals {
-  readonly changes = new Changes();
+  readonly changes = new Versions();
   readonly records: Records;
   private readonly all = new Map<string, Kept>();
   private readonly sites = new Map<string, Site>();
@@ -111,7 +111,7 @@ export class Terminals {
     if (kept.stored.closed) return;
     kept.stored = { ...kept.stored, closed: Date.now() };
     this.records.save(kept.stored);
-    this.changes.tell();
+    this.changes.advance();
     if (!kept.problem) await this.forget(kept);
     kept.feed.break();
   }
@@ -120,12 +120,6 @@ export class Terminals {
     await Promise.all([...this.sites.values()].map((site) => site.release()));
     await Promise.allSettled(this.busy.values());
     this.records.close();
-  }
-
-  /** Ends every wait. */
-  wake(): void {
-    this.changes.wake();
-    for (const { feed } of this.all.values()) feed.changes.wake();
   }
 
   /** The terminal that has the id, if any; and it must have no program. */
@@ -164,7 +158,7 @@ export class Terminals {
     return new Kept(stored, this.siteOf(stored), (kept, lasting) => {
       if (this.all.get(kept.id) !== kept) return;
       if (kept.stored.closed) return void (this.busy.has(kept) || kept.problem || this.forget(kept));
-      this.changes.tell();
+      this.changes.advance();
       try {
         if (lasting) this.records.save(kept.stored);
       } catch {
@@ -210,7 +204,7 @@ export class Terminals {
       }
       this.keep(stored, kept);
       this.records.save(kept.stored);
-      this.changes.tell();
+      this.changes.advance();
     });
   }
 
