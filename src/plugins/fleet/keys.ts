@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { HearthError } from "../../protocol/errors.ts";
+import { last } from "../../protocol/widening.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { keyFile } from "../../store/key-files.ts";
 import type { Env } from "../../store/paths.ts";
@@ -13,9 +14,7 @@ export async function requireSameKey(
   callers: Env,
 ): Promise<void> {
   const settings = await host.call("settings.list", { cwd, options });
-  const [named, backend, baseUrl] = ["apiKeyEnv", "backend", "baseUrl"].map((name) =>
-    settings.findLast(({ key }) => key === name)?.value?.toString(),
-  );
+  const [named, backend, baseUrl] = ["apiKeyEnv", "backend", "baseUrl"].map((name) => last(settings, name)?.toString());
   const service = baseUrl ? serviceAt(baseUrl) : backend;
   const usual = !named && isHosted(service) ? SERVICES[service] : undefined;
   const variable = named ?? usual?.variable ?? "";

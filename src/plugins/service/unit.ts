@@ -31,7 +31,7 @@ export function unitOf(paths: Paths, env: Env): Unit {
   const variables = Object.fromEntries(PASSED_ON.flatMap((name) => (env[name] ? [[name, env[name]]] : [])));
   if (env.HEARTH_HOME) variables.HEARTH_HOME = paths.data;
   // Each home has a server, and so a service, of its own.
-  const hash = new Bun.CryptoHasher("sha256").update(paths.data).digest("hex").slice(0, 8);
+  const hash = Bun.SHA256.hash(paths.data, "hex").slice(0, 8);
   const argv = ["/bin/sh", "-c", LAUNCHER, "hearth", keysFile(paths), lastingPath(env)];
   return { name: env.HEARTH_HOME ? `hearth-${hash}` : "hearth", argv, variables, paths };
 }

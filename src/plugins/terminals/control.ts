@@ -2,7 +2,8 @@
 import { HearthError } from "../../protocol/errors.ts";
 import { shortId } from "../../store/ids.ts";
 import { within } from "../../workspace/processes.ts";
-import { abandon, bounded, type Child, PATIENCE_MS, type Place, send } from "./places.ts";
+import { sendLine } from "../../workspace/watchdog.ts";
+import { abandon, bounded, type Child, PATIENCE_MS, type Place } from "./places.ts";
 
 /** A command's words. A list of commands among them is one that it runs, as `if-shell` does. */
 export type Command = (string | number | Command[])[];
@@ -70,7 +71,7 @@ export class Control {
     if (this.failure) return Promise.reject(this.failure);
     const request: Request = { ...Promise.withResolvers(), blocks: [] };
     if (this.requests.push(request) === 1) this.expectAnswer(true);
-    send(this.child, `${line(commands)}\ndisplay-message -p ${this.fence}\n`);
+    sendLine(this.child, `${line(commands)}\ndisplay-message -p ${this.fence}\n`);
     return request.promise;
   }
 

@@ -4,6 +4,7 @@ import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
 import { within } from "../../workspace/processes.ts";
+import { sendLine } from "../../workspace/watchdog.ts";
 import type { Ran } from "./contract.ts";
 
 /** A kind of place: how the user's own program runs a command there. */
@@ -110,7 +111,7 @@ export class Place {
   /** The script travels as input, so it may hold secrets. It reads `input`. */
   async run(script: string, input = ""): Promise<Ran> {
     const child = this.spawn(`printf %s ${quoted(STARTED)}; exec /bin/sh`);
-    send(child, `printf %s ${quoted(input)} | {\n${script}\n}\n`);
+    sendLine(child, `printf %s ${quoted(input)} | {\n${script}\n}\n`);
     Promise.try(() => child.stdin.end()).catch(() => {});
     const all = Promise.all([bounded(child.stdout), bounded(child.stderr), child.exited]);
     try {
@@ -125,11 +126,6 @@ export class Place {
     if (start < 0) throw this.unreachable(stderr || printed);
     return { code, stdout: printed.slice(start + STARTED.length), stderr };
   }
-}
-
-/** A child that has died is noticed by its exit, not here. */
-export function send(child: Child, text: string): void {
-  Promise.try(() => Promise.all([child.stdin.write(text), child.stdin.flush()])).catch(() => {});
 }
 
 export function abandon(child: Child): void {

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
-import { createLane } from "../../agent/lane.ts";
 import { HearthError } from "../../protocol/errors.ts";
+import { lane } from "../../protocol/lane.ts";
 import { type Command, Control } from "./control.ts";
 import { noTmux } from "./installed.ts";
 import { EXIT_CODE } from "./launch.ts";
@@ -63,7 +63,8 @@ export class Site {
   private retry?: Timer;
   private retryMs = FIRST_RETRY_MS;
   private released = false;
-  private readonly lane = createLane();
+  /** Terminals come and go one at a time, so that none starts in a server that is ending. */
+  readonly inTurn = lane();
 
   constructor(readonly server: Server) {}
 
@@ -73,11 +74,6 @@ export class Site {
     const joined = this.opening;
     this.opening ??= this.connect(create);
     return (await this.opening) ?? (create && joined ? this.open(true) : undefined);
-  }
-
-  /** Terminals come and go one at a time, so that none starts in a server that is ending. */
-  inTurn<Result>(run: () => Promise<Result>): Promise<Result> {
-    return this.lane(async () => ({ parallel: false, run }));
   }
 
   /** Runs the commands, and tells each tenant how it stands after them. */

@@ -3,7 +3,9 @@ import { resolve } from "node:path";
 import type { Diff, ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Effect } from "../../policy/effects.ts";
 import { parseDestination } from "../../policy/network.ts";
+import { spell } from "../../policy/shell/patterns.ts";
 import type { Args } from "../../protocol/entries.ts";
+import { isRecord } from "../../store/settings-file.ts";
 import { sharedEnds } from "../../workspace/spans.ts";
 import { isWithin } from "../../workspace/within.ts";
 
@@ -24,8 +26,7 @@ export interface Deed {
 const textIn = (args: Args, ...keys: string[]): string | undefined =>
   keys.map((key) => args[key]).find((value): value is string => typeof value === "string" && value !== "");
 
-const inputOf = ({ rawInput }: ToolCallUpdate): Args =>
-  rawInput && typeof rawInput === "object" && !Array.isArray(rawInput) ? (rawInput as Args) : {};
+const inputOf = ({ rawInput }: ToolCallUpdate): Args => (isRecord(rawInput) ? rawInput : {});
 
 /** The agent's own name for the tool. That of an MCP server's tool is spelled as rules spell it. */
 export function nameOf(call: ToolCallUpdate): string {
@@ -38,13 +39,11 @@ export function nameOf(call: ToolCallUpdate): string {
 export const isLent = (name: string): boolean =>
   LENT.some((tool) => name === `mcp__${SERVER}__${tool}` || name === `${SERVER}_${tool}`);
 
-const quoted = (word: string): string => (/^[\w./=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 function commandIn(input: Args, cwd: string): string | undefined {
-  const words = Array.isArray(input.command) ? input.command.map((word) => quoted(String(word))).join(" ") : undefined;
+  const words = Array.isArray(input.command) ? spell(input.command.map(String)) : undefined;
   const command = words || textIn(input, "command", "cmd");
   const folder = resolve(cwd, textIn(input, "cwd", "workdir", "directory", "dir_path") ?? "");
-  return command && folder !== cwd ? `cd ${quoted(folder)} && ${command}` : command;
+  return command && folder !== cwd ? `cd ${spell([folder])} && ${command}` : command;
 }
 
 /** The lines that differ, so that a small edit of a large file is small in the history. */

@@ -1,18 +1,18 @@
 import { kinds } from "../../store/setting-kinds.ts";
+import { isRecord } from "../../store/settings-file.ts";
 import { isAgentBackend, type SettingsTable } from "../../store/settings-table.ts";
 import type { Row } from "./rows.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string" && value !== "";
 const isTexts = (value: unknown): boolean => Array.isArray(value) && value.length > 0 && value.every(isText);
-const isObject = (value: unknown): value is object => !!value && typeof value === "object" && !Array.isArray(value);
 
 const FIELDS = {
   command: [isTexts, "a list of a program and its arguments"],
   title: [isText, "text"],
   away: [isText, "text"],
   keys: [isTexts, "a list of variables' names"],
-  env: [isObject, "an object"],
-  meta: [isObject, "an object"],
+  env: [isRecord, "an object"],
+  meta: [isRecord, "an object"],
   mode: [isText, "text"],
   harmless: [isTexts, "a list of tools' names"],
   login: [isText, "text"],
@@ -30,7 +30,7 @@ declare module "../../store/settings-table.ts" {
 
 function problemIn(name: string, row: unknown): string | undefined {
   if (!isAgentBackend(`acp:${name}`)) return `the name ${name} must be a letter and then letters, digits, - or _.`;
-  if (!isObject(row)) return `${name} must be an object.`;
+  if (!isRecord(row)) return `${name} must be an object.`;
   if (!("command" in row) && !isAgentBackend(name)) return `${name} needs a command.`;
   for (const [field, value] of Object.entries(row)) {
     if (!Object.hasOwn(FIELDS, field)) return `${name} has no ${field}; a row has ${Object.keys(FIELDS).join(", ")}.`;
@@ -45,7 +45,7 @@ const inLowerCase = (rows: object): OwnRows =>
 
 export const settings: SettingsTable = {
   vendors: {
-    ...kinds.object((value) => (isObject(value) ? inLowerCase(value) : undefined)),
+    ...kinds.object((value) => (isRecord(value) ? inLowerCase(value) : undefined)),
     problem: (rows) =>
       Object.entries(rows)
         .map(([name, row]) => problemIn(name, row))

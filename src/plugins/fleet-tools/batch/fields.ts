@@ -1,5 +1,6 @@
 import { badUsage, toFailure } from "../../../protocol/errors.ts";
 import { nearest, oneLine } from "../../../protocol/text.ts";
+import { isRecord } from "../../../store/settings-file.ts";
 import type { Line } from "./file.ts";
 
 const TEXTS = ["prompt", "goal", "verify", "name", "cwd", "model"] as const;
@@ -18,7 +19,7 @@ function objectIn({ text, garbled }: Line): object {
   } catch (error) {
     throw badUsage(`It is not JSON (${oneLine(toFailure(error).message.replace(/^JSON Parse error: /, ""))}). ${FORM}`);
   }
-  if (!parsed || typeof parsed !== "object" || Array.isArray(parsed)) throw badUsage(`It is no object. ${FORM}`);
+  if (!isRecord(parsed)) throw badUsage(`It is no object. ${FORM}`);
   return parsed;
 }
 

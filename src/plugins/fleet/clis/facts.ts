@@ -1,3 +1,4 @@
+import { parseJson } from "../../../models/loose-json.ts";
 import { isRecord } from "../../../store/settings-file.ts";
 import { HAPPENINGS, type Happening, type Rule } from "./row.ts";
 
@@ -42,16 +43,8 @@ function fits(record: unknown, { when }: Rule): boolean {
   });
 }
 
-function parse(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
 export function factOf(line: string, rules: Rule[]): Fact | undefined {
-  const record = parse(line);
+  const record = parseJson(line);
   const rule = isRecord(record) && rules.find((one) => fits(record, one));
   if (!rule) return undefined;
   const text = (path?: string): string | undefined =>
