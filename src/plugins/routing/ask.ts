@@ -54,11 +54,7 @@ export async function inTime<Result>(
   }
 }
 
-export async function objectIn(
-  chunks: AsyncIterable<Chunk>,
-  step: Step,
-  watch?: (chunk: Chunk) => void,
-): Promise<Fields> {
+async function objectIn(chunks: AsyncIterable<Chunk>, step: Step, watch?: (chunk: Chunk) => void): Promise<Fields> {
   let text = "";
   for await (const chunk of chunks) {
     watch?.(chunk);
@@ -77,6 +73,14 @@ export function isSelfHosted(model: Model): boolean {
   return !!connection?.engine.selfHosted && !connection.offer.remote;
 }
 
+/** A request apart from the conversation, whose clock starts at once. */
+export function askAside(step: Step, model: Model, request: ModelRequest, seconds: number): Promise<Fields> {
+  return inTime(step.signal, seconds, (signal, startClock) => {
+    startClock();
+    return objectIn(send({ turn: step.turn, model, request, signal, purpose: "aside" }), step);
+  });
+}
+
 /** Asks a model about a digest of the conversation. */
 export function askOfDigest(step: Step, model: Model, { text, schema, seconds }: Question): Promise<Fields> {
   const state = digest(step.turn.thread.entries, Math.min(DIGEST_TOKENS, model.info.window / 3));
@@ -89,10 +93,7 @@ export function askOfDigest(step: Step, model: Model, { text, schema, seconds }:
     // Hosted models differ in which of these they refuse.
     ...(isSelfHosted(model) && { think: "off", sampling: { temperature: 0 } }),
   };
-  return inTime(step.signal, seconds, (signal, startClock) => {
-    startClock();
-    return objectIn(send({ turn: step.turn, model, request, signal, purpose: "aside" }), step);
-  });
+  return askAside(step, model, request, seconds);
 }
 
 /**

@@ -1,4 +1,3 @@
-import { send } from "../../agent/generate.ts";
 import type { Model, ModelRequest } from "../../agent/model.ts";
 import { unlessAborted } from "../../agent/pause.ts";
 import type { Thread } from "../../agent/thread.ts";
@@ -7,12 +6,12 @@ import { command, sameEngine, siteAt } from "../../engines/probe.ts";
 import { hostAway, keepLocal } from "../../engines/where.ts";
 import { amountOf, type Fields, fieldsOf, textOf } from "../../models/loose-json.ts";
 import {
+  askAside,
   askMain,
   askOfDigest,
   DIGEST_TOKENS,
   inTime,
   isSelfHosted,
-  objectIn,
   type Question,
   type Step,
   unusable,
@@ -69,10 +68,7 @@ async function askEndpoint(step: Step, url: string, options: Options): Promise<F
     },
   };
   const request: ModelRequest = { system: INSTRUCTIONS, tools: [], messages: [{ role: "user", text: body.state }] };
-  return inTime(step.signal, settings.routerTimeout, (signal, startClock) => {
-    startClock();
-    return objectIn(send({ turn: step.turn, model, request, signal, purpose: "aside" }), step);
-  });
+  return askAside(step, model, request, settings.routerTimeout);
 }
 
 /** The chat model at routerUrl, or undefined when that is the thread's own. Nothing is loaded to find it. */

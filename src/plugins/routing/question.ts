@@ -27,8 +27,6 @@ export function optionsOf({ turn: { kit, thread }, request }: RequestContext): O
 export const listed = (options: Options): string =>
   [...options].map(([name, description]) => `- ${name}: ${description}`).join("\n");
 
-export const thisTurn = (entries: readonly Entry[]): Entry[] => lastTurn(entries);
-
 /** Notes with a topic, such as instructions and memories, stay with the main model. */
 function eventOf({ kind, data }: Draft): string | undefined {
   if (kind === "user") return `User: ${data.text}`;
@@ -40,7 +38,7 @@ function eventOf({ kind, data }: Draft): string | undefined {
 
 /** All that a separate decision model learns of the conversation: the request, and the last things that happened. */
 export function digest(entries: readonly Entry[], tokens: number): string {
-  const asked = thisTurn(entries).flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
+  const asked = lastTurn(entries).flatMap(({ kind, data }) => (kind === "user" ? data.text : []));
   const events = visible(entries)
     .flatMap((entry) => eventOf(entry) ?? [])
     .slice(-RECENT_EVENTS);

@@ -1,4 +1,5 @@
 import type { Chunk, ModelRequest } from "../../agent/model.ts";
+import { lastTurn } from "../../agent/recovery.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { RequestContext } from "../../agent/turn.ts";
 import { type EntryKinds, latest } from "../../protocol/entries.ts";
@@ -8,7 +9,7 @@ import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import { type Next, type Step, withNote } from "./ask.ts";
 import { decide } from "./decide.ts";
 import { planAhead } from "./planner.ts";
-import { FINISH, type Options, optionsOf, thisTurn } from "./question.ts";
+import { FINISH, type Options, optionsOf } from "./question.ts";
 
 type Route = EntryKinds["route"];
 
@@ -68,7 +69,7 @@ async function steer({ turn: { thread, model }, request }: RequestContext, name:
 
 /** The tokens that the engine read for the turn's last step, and should still hold. */
 function cachedBefore({ entries }: Thread): number {
-  const turn = thisTurn(entries);
+  const turn = lastTurn(entries);
   const since = turn.slice(turn.findLastIndex(({ kind }) => kind === "compaction" || kind === "user") + 1);
   return latest(since, "assistant")?.usage?.input ?? 0;
 }
@@ -77,7 +78,7 @@ function cachedBefore({ entries }: Thread): number {
 export async function* routed(context: RequestContext, next: Next): AsyncIterable<Chunk> {
   const { thread, model } = context.turn;
   const options = optionsOf(context);
-  const earlier = thisTurn(thread.entries).flatMap(({ kind, data }) => (kind === "route" ? data.outcome : []));
+  const earlier = lastTurn(thread.entries).flatMap(({ kind, data }) => (kind === "route" ? data.outcome : []));
   const lastAll = (many: number, outcome: Route["outcome"]): boolean =>
     earlier.length >= many && earlier.slice(-many).every((each) => each === outcome);
   if (options.size < 2 || context.request.toolChoice || lastAll(MOST_FAILURES, "failed")) return yield* next(context);
