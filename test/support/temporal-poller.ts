@@ -1,5 +1,5 @@
 // A worker that prints each ticket and keeps it until its input ends. Tests compile it, as Hearth is compiled.
-import { openPoller } from "../../src/plugins/workers/temporal/index.ts";
+import { openPoller } from "../../src/plugins/workers/temporal/poller.ts";
 
 const [folder = "", address = "", home = "", queue = ""] = process.argv.slice(2);
 const ended = Bun.stdin.text();

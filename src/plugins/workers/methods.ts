@@ -5,7 +5,7 @@ import type { Input } from "../../protocol/events.ts";
 import { method } from "../../protocol/methods.ts";
 import type { Values } from "../../store/settings-file.ts";
 import type { ListedRun, ListedWorker } from "./contract.ts";
-import type { Delivered } from "./git/source.ts";
+import type { Delivered } from "./git/branch.ts";
 import { NAME } from "./settings.ts";
 import type { Verdict } from "./temporal/port.ts";
 

@@ -2,7 +2,7 @@ import type { Dialog } from "../../agent/dialog.ts";
 import type { Host, SubcommandOutcome } from "../../protocol/methods.ts";
 import { count, localTime, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { requirePackages } from "./temporal/index.ts";
+import { requirePackages } from "./temporal/packages.ts";
 
 export async function list(host: Host): Promise<SubcommandOutcome> {
   const [workers, runs] = await Promise.all([host.call("workers.list", {}), host.call("workers.runs", {})]);

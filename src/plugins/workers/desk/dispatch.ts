@@ -3,8 +3,8 @@ import type { PluginContext } from "../../../sdk/plugin.ts";
 import { shortId } from "../../../store/ids.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { News } from "../methods.ts";
-import { openQueue } from "../temporal/index.ts";
 import type { Queue, WorkflowState } from "../temporal/port.ts";
+import { openQueue } from "../temporal/queue.ts";
 import { ownSettings } from "./own-settings.ts";
 import type { Need, RunRecord } from "./run.ts";
 

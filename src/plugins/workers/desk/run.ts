@@ -1,5 +1,6 @@
 import type { Values } from "../../../store/settings-file.ts";
-import type { Delivered, Source } from "../git/source.ts";
+import type { Delivered } from "../git/branch.ts";
+import type { Source } from "../git/source.ts";
 
 /** What a worker must have. */
 export interface Need {

@@ -12,8 +12,6 @@ import { WorkingFiles } from "./files.ts";
 import { type GitSettings, initGitFolder, machineSettings, removeFolder } from "./git-folder.ts";
 import { BOUNDS, checkId, checkUpload, lines, linesOf, PACK, reaches, readPack, writePack } from "./packs.ts";
 
-export type { Download };
-
 /** A state of the checkout as a commit, and the file that `Origin.take` needs for it. */
 export interface Snapshot {
   commit: string;

@@ -12,8 +12,6 @@ import { HEARTH } from "./git-folder.ts";
 import { admit } from "./intake.ts";
 import { BOUNDS, checkId, headerOf, isId, lines, linesOf, reaches, shallowIn, writePack } from "./packs.ts";
 
-export type { Delivered };
-
 /** Where a run's code comes from, on the server. It is stored as JSON. */
 export interface Source {
   /** The repository's git folder, shared by its worktrees. */

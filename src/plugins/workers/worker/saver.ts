@@ -1,5 +1,5 @@
+import type { Delivered } from "../git/branch.ts";
 import type { Checkout } from "../git/checkout.ts";
-import type { Delivered } from "../git/source.ts";
 import { upload } from "./files.ts";
 import type { Pass } from "./line.ts";
 

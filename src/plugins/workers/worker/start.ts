@@ -5,7 +5,8 @@ import { count, oneLine } from "../../../protocol/text.ts";
 import type { PluginContext, SubcommandContext } from "../../../sdk/plugin.ts";
 import { shortId } from "../../../store/ids.ts";
 import { tryLock } from "../../../store/lock.ts";
-import { openPoller, requirePackages } from "../temporal/index.ts";
+import { requirePackages } from "../temporal/packages.ts";
+import { openPoller } from "../temporal/poller.ts";
 import { Benches } from "./benches.ts";
 import { Line } from "./line.ts";
 import { offerOf } from "./offer.ts";
@@ -35,7 +36,7 @@ export async function startWorker(
   const { dialog, settings } = given;
   const { label: _, insecure: __, ...options } = given.options;
   const server = await serverOf(context, given, wiring);
-  await requirePackages(context, dialog, false);
+  await requirePackages(context, dialog);
   const offer = await offerOf(host, given);
   const { name } = offer;
   const folder = join(context.folder, "workers", name);
