@@ -6,6 +6,7 @@ import { Stop } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { addUsage } from "../../protocol/usage.ts";
 import { within } from "../../workspace/processes.ts";
+import { Course } from "./course.ts";
 import { Exchange } from "./exchange.ts";
 import type { Link } from "./link.ts";
 import type { Mark } from "./marks.ts";
@@ -48,13 +49,9 @@ function usageOf(reported: acp.Usage | null | undefined, total?: number, before 
   };
 }
 
-async function answerTo(
-  prompt: acp.ContentBlock[],
-  turn: Turn,
-  link: Link,
-  exchange: Exchange,
-  host: Host,
-): Promise<acp.PromptResponse> {
+async function answerTo(prompt: acp.ContentBlock[], exchange: Exchange, host: Host): Promise<acp.PromptResponse> {
+  const { course } = exchange;
+  const { turn, link } = course;
   const { thread, signal } = turn;
   const { program, session: sessionId = "" } = link;
   signal.throwIfAborted();
@@ -64,14 +61,14 @@ async function answerTo(
       event.thread === thread.id &&
       event.inputs.some(({ delivery }) => delivery === "steer")
     )
-      exchange.wantsCut = true;
+      course.wantsCut = true;
   });
-  const interrupt = (): void => exchange.cancel();
+  const interrupt = (): void => course.cancel();
   signal.addEventListener("abort", interrupt);
   link.listener = exchange;
   try {
     const answer = program.agent.request("session/prompt", { sessionId, prompt });
-    await Promise.race([answer, exchange.cancelled.promise]);
+    await Promise.race([answer, course.cancelled.promise]);
     if (!(await within(answer, CANCEL_MS))) await program.end("did not stop when it was told to");
     return await answer;
   } finally {
@@ -93,14 +90,15 @@ export async function prompt(
   const mark: Mark = { backend: link.name, session: link.session ?? "", thread: thread.id, cost: before };
   await thread.append({ kind: "vendor", data: mark }, { sync: true });
   const from = thread.entries.length;
-  const exchange = new Exchange(turn, link);
-  exchange.show({ phase: "waiting" });
-  const response = await answerTo(blocks, turn, link, exchange, host).catch((error: unknown) => {
-    exchange.failure ??= link.explain(error);
+  const course = new Course(turn, link);
+  const exchange = new Exchange(course);
+  course.show({ phase: "waiting" });
+  const response = await answerTo(blocks, exchange, host).catch((error: unknown) => {
+    course.failure ??= link.explain(error);
   });
-  await exchange.close(UNFINISHED[exchange.cut ? "cut" : response ? "done" : "died"]);
+  await exchange.close(UNFINISHED[course.cut ? "cut" : response ? "done" : "died"]);
 
-  const { reply, refusals, failure, breakdown, cut } = exchange;
+  const { reply, refusals, failure, cut } = course;
   const total = exchange.usage?.cost?.currency === "USD" ? exchange.usage.cost.amount : undefined;
   const usage = usageOf(response?.usage, total, before);
   const reason = response?.stopReason;
@@ -115,7 +113,7 @@ export async function prompt(
   link.mark = (await thread.append({ kind: "vendor", data: settled })).id;
   signal.throwIfAborted();
   if (failure) throw failure;
-  if (breakdown !== undefined) throw link.failed(breakdown);
+  if (exchange.breakdown !== undefined) throw link.failed(exchange.breakdown);
 
   const outcome = { reply: stored, results: [], more: true };
   if (cut && reason === "cancelled") return outcome;
