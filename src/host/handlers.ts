@@ -50,15 +50,15 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     const session = await sessions.get(thread);
     return session.inOrder(async () => session);
   };
-  const remove = async (id: string): Promise<void> => {
+  const remove = async (id: string, withParent = false): Promise<void> => {
     await sessions.close(id);
     // The thread goes last, so that a delete that was cut short can be repeated.
     await store.lease(id);
-    for (const child of await store.listThreads({ parent: id })) await remove(child.id);
+    for (const child of await store.listThreads({ parent: id })) await remove(child.id, true);
     await Promise.all(registry.contributions.map((contribution) => contribution.forget?.(id)));
     artifacts.remove(id);
     await forgetOpening(store, id);
-    await store.deleteThread(id);
+    await store.deleteThread(id, withParent);
     services.feed.deleted(id);
   };
   return {

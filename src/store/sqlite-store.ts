@@ -86,10 +86,11 @@ export class SqliteStore extends SqliteFile implements Store {
     );
   }
 
-  async deleteThread(id: string): Promise<void> {
+  async deleteThread(id: string, withParent = false): Promise<void> {
     const newest = "SELECT row FROM entries WHERE thread = ? ORDER BY seq DESC LIMIT 100";
     await this.repeat(`DELETE FROM entries WHERE row IN (${newest})`, id);
     this.run("DELETE FROM threads WHERE id = ?", id);
+    if (withParent) return;
     // The index only marks words as deleted, and drops them as it is merged into one piece.
     this.run("INSERT INTO search (search, rank) VALUES ('merge', -500)");
     await this.repeat("INSERT INTO search (search, rank) VALUES ('merge', 500)");

@@ -88,6 +88,18 @@ test("search finds starts of words, neighbours within a word and any script, in 
   expect(readFileSync(path, "latin1")).not.toContain("ebraword");
 });
 
+test("the words of a thread that is deleted with its parent leave the file too", async () => {
+  const { store, path } = await storeWith();
+  await store.createThread({ ...info, id: "child", parent: info.id });
+  await store.lease("child");
+  await store.append("child", said(1, "zebraword"));
+  await store.close();
+  expect(readFileSync(path, "latin1")).toContain("ebraword");
+  await store.deleteThread("child", true);
+  await store.deleteThread(info.id);
+  expect(readFileSync(path, "latin1")).not.toContain("ebraword");
+});
+
 test("a word whose write failed is indexed when it comes again", async () => {
   const { store } = await storeWith("one");
   await expect(store.append(info.id, said(2, "zebra"), { delivers: {} as never })).rejects.toThrow();

@@ -27,8 +27,8 @@ export interface Store {
   /** Copies a thread's entries under a new identity. */
   forkThread(from: string, info: ThreadInfo): Promise<void>;
   changeThread(id: string, change: { cwd?: string; title?: string }): Promise<void>;
-  /** Leaves no trace in the files. */
-  deleteThread(id: string): Promise<void>;
+  /** Leaves no trace in the files. That takes long, so a thread that goes `withParent` leaves it to the parent's turn. */
+  deleteThread(id: string, withParent?: boolean): Promise<void>;
   /** Removes the thread if it never got a message. */
   dropIfUnused(id: string): Promise<void>;
   /** Throws unless exactly one id starts with the prefix. */
