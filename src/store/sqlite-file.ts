@@ -1,5 +1,6 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
 import { openDatabase } from "./database.ts";
+import { MIGRATIONS } from "./schema.ts";
 
 /** The store's one file, which is opened on first use: its transactions, and its values by key. */
 export abstract class SqliteFile {
@@ -8,7 +9,7 @@ export abstract class SqliteFile {
   constructor(private readonly path: string) {}
 
   protected get database(): Database {
-    this.opened ??= openDatabase(this.path);
+    this.opened ??= openDatabase(this.path, MIGRATIONS);
     return this.opened;
   }
 

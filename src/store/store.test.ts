@@ -3,7 +3,8 @@ import { appendFileSync, cpSync, readFileSync, statSync, truncateSync, writeFile
 import { join } from "node:path";
 import { faultCase } from "../../test/support/cases.ts";
 import { scratch } from "../../test/support/scratch.ts";
-import { MIGRATIONS, openDatabase } from "./database.ts";
+import { openDatabase } from "./database.ts";
+import { MIGRATIONS } from "./schema.ts";
 import { SqliteStore } from "./sqlite-store.ts";
 
 const info = { id: "t1", title: "title", cwd: "/", created: 1, updated: 1 };
@@ -29,7 +30,7 @@ test("session-damaged-log: a torn last write costs only that write, and the thre
   truncateSync(log, statSync(log).size - 4120 - 100);
   appendFileSync(log, faultCase("session-damaged-log").input.file.text);
   const reopened = new SqliteStore(join(crashed, "threads.db"));
-  const database = openDatabase(join(crashed, "threads.db"));
+  const database = openDatabase(join(crashed, "threads.db"), MIGRATIONS);
   database.run("UPDATE leases SET expires = 0");
   await reopened.lease(info.id);
   await reopened.append(info.id, entry(3, "four"));
@@ -40,7 +41,7 @@ test("a host whose lease lapsed and was taken cannot write", async () => {
   const { store, path } = await storeWith("one");
   const other = new SqliteStore(path);
   await expect(other.lease(info.id)).rejects.toThrow("running in another Hearth");
-  openDatabase(path).run("UPDATE leases SET expires = 0");
+  openDatabase(path, MIGRATIONS).run("UPDATE leases SET expires = 0");
   await other.lease(info.id);
   await expect(store.append(info.id, entry(2, "late"))).rejects.toThrow("taken over");
 });
@@ -51,13 +52,13 @@ test("a migration keeps the data, a failed one changes nothing, and a newer stor
   expect(() => openDatabase(path, [...MIGRATIONS, "DELETE FROM entries", "nonsense"])).toThrow("Cannot open");
   const migrated = openDatabase(path, [...MIGRATIONS, "ALTER TABLE entries ADD extra"]);
   expect(migrated.query("SELECT data, extra FROM entries").all()).toEqual([{ data: '{"text":"kept"}', extra: null }]);
-  expect(() => openDatabase(path)).toThrow("newer Hearth");
+  expect(() => openDatabase(path, MIGRATIONS)).toThrow("newer Hearth");
 });
 
 test("a file that is no store is named and left alone", () => {
   const path = join(scratch(), "threads.db");
   writeFileSync(path, "not a database ".repeat(100));
-  expect(() => openDatabase(path)).toThrow(path);
+  expect(() => openDatabase(path, MIGRATIONS)).toThrow(path);
   expect(readFileSync(path, "utf8")).toBe("not a database ".repeat(100));
 });
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { openDatabase } from "../../src/store/database.ts";
+import { MIGRATIONS } from "../../src/store/schema.ts";
 import { sit } from "../support/host.ts";
 import { call, modelServer } from "../support/model-server.ts";
 import { project, until } from "../support/program.ts";
@@ -168,7 +169,7 @@ test("a suspended holder loses its lease, writes nothing more when it wakes, and
   wakes.resolve();
   const sent = second.send("more", { delivery: "queue" });
   // As a minute later.
-  openDatabase(join(both.home, "threads.db")).run(
+  openDatabase(join(both.home, "threads.db"), MIGRATIONS).run(
     "UPDATE leases SET expires = 1; DELETE FROM state WHERE key LIKE 'queue:%'",
   );
   await sent;
@@ -207,7 +208,7 @@ test("a headless run whose holder is killed goes on with that turn, and then giv
 });
 
 const waiting = (home: string) =>
-  openDatabase(join(home, "threads.db")).query("SELECT * FROM inbox WHERE data IS NOT NULL").all().length;
+  openDatabase(join(home, "threads.db"), MIGRATIONS).query("SELECT * FROM inbox WHERE data IS NOT NULL").all().length;
 
 test("the socket and the record are the owner's alone, hold no secret, and go with their process", async () => {
   using server = modelServer(["ok"]);
