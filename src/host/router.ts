@@ -7,7 +7,7 @@ import { shortId } from "../store/ids.ts";
 import type { Custody } from "./custody.ts";
 import type { Peers } from "./peers/peers.ts";
 import type { Peer } from "./peers/socket.ts";
-import type { Services } from "./services.ts";
+import { flagsFor, type Services } from "./services.ts";
 import type { Sessions } from "./sessions.ts";
 
 type Opening = ParamsOf<"thread.open">;
@@ -115,7 +115,7 @@ export class Router {
     const { role, settings } = this.services;
     if (role.url) return (await place("thread.open", opening)) as Opened;
     // The place knows the server's flags, and not this host's.
-    const flags = opening.thread ? settings.lasting(role.options) : role.options;
+    const flags = flagsFor(this.services, !opening.thread);
     const options = opening.thread && !opening.options ? undefined : settings.stacked(flags, opening.options ?? {});
     const opened = (await place("thread.open", { ...opening, options })) as Opened;
     await this.custody.join(opened.info.id, opening, opened.settings);

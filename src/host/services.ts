@@ -23,3 +23,7 @@ export interface Services {
   /** It has closed one. */
   released(thread: string): void;
 }
+
+/** The host's own flags, as they hold for a new thread or a stored one. */
+export const flagsFor = ({ role, settings }: Services, isNew: boolean): Values =>
+  isNew ? role.options : settings.lasting(role.options);

@@ -8,7 +8,7 @@ import type { Values } from "../store/settings-file.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { OpenThread } from "./open-thread.ts";
 import { keepOpening, keepOrigin, type Origin, originOf, withinRights } from "./openings.ts";
-import type { Services } from "./services.ts";
+import { flagsFor, type Services } from "./services.ts";
 import { Session } from "./session.ts";
 
 const MOST_OPEN = 1000;
@@ -97,7 +97,7 @@ export class Sessions {
     const bounded = parent?.thread.bounded ?? !!origin?.bounds;
     const chosen = { ...inherited, ...newest(landmarks, "options")?.values, ...given };
     const own = services.settings.stacked(origin?.bounds ?? {}, chosen);
-    const flags = Object.entries(found ? services.settings.lasting(services.role.options) : services.role.options);
+    const flags = Object.entries(flagsFor(services, !found));
     const defaults = Object.fromEntries(flags.filter((flag) => !bounded || services.settings.givesNoRight(...flag)));
     const wanted = parent
       ? services.settings.within({ ...parent.thread.settings }, own)

@@ -3,7 +3,7 @@ import { shortId } from "../store/ids.ts";
 import { LEASE_MS } from "../store/store.ts";
 import { checked } from "./inbox.ts";
 import { keysIn, keyVariables, redact } from "./keys.ts";
-import type { Services } from "./services.ts";
+import { flagsFor, type Services } from "./services.ts";
 
 /** Writes to threads without opening them, so that nothing in them runs here. */
 export function unopened(services: Services): Threads {
@@ -11,8 +11,7 @@ export function unopened(services: Services): Threads {
   return {
     store,
     artifacts,
-    options: (given, isNew) =>
-      settings.stacked(isNew ? services.role.options : settings.lasting(services.role.options), given),
+    options: (given, isNew) => settings.stacked(flagsFor(services, isNew), given),
     publish: (event) => feed.publish(event),
     async hold(thread) {
       const kept = await store.lease(thread);
