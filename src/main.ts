@@ -1,7 +1,8 @@
 import { version } from "../package.json";
 import type { PageFiles } from "./client/start.ts";
 import { runCli } from "./faces/cli/index.ts";
-import { createHost, describeSettings } from "./host/host.ts";
+import { createHost } from "./host/host.ts";
+import { settingsTable } from "./host/registry.ts";
 import { accessPlugin } from "./plugins/access/index.ts";
 import { agentsPlugin } from "./plugins/agents/index.ts";
 import { askPlugin } from "./plugins/ask/index.ts";
@@ -64,6 +65,7 @@ import type { Host } from "./protocol/methods.ts";
 import type { Guest } from "./sdk/placement.ts";
 import type { Plugin } from "./sdk/plugin.ts";
 import { type Env, findPaths } from "./store/paths.ts";
+import { describe } from "./store/setting-rows.ts";
 import { unpackRipgrepIn } from "./workspace/ripgrep-program.ts";
 
 /** Tools are listed to the model in this order, and an earlier plugin wraps a later one. */
@@ -144,7 +146,7 @@ process.exitCode = 1;
 // Not awaited: with a top-level await, the bundler leaves the start path in a hundred pieces.
 runCli(process.argv.slice(2), {
   version,
-  settings: describeSettings([...plugins, { settings: workersSettings }], process.env),
+  settings: describe(settingsTable([...plugins, { settings: workersSettings }])),
   host: (mods) => hostWith(withWorkers(mods), mods, process.env),
   async demo(paced, mods) {
     const { plugin, home, cwd, request } = (await import("./plugins/demo/index.ts")).prepareDemo(paced);

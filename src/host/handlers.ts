@@ -4,6 +4,7 @@ import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
 import { cleanText, nearest, oneLine } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
 import { newThread } from "../store/new-thread.ts";
+import { describe } from "../store/setting-rows.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
@@ -140,7 +141,7 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
       named(registry.tabs, tab, "tab ").read((await sessions.get(thread)).thread),
     "permissions.list": async ({ thread }) => (await sessions.get(thread)).permissions.list(),
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
-    "settings.describe": async () => settings.describe(),
+    "settings.describe": async () => describe(settings.table),
     "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
     "settings.list": async ({ cwd, options, bounded, reveal = true }) =>
       (await settings.load(realFolder(cwd), options, bounded)).values.map((each) =>

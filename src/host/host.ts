@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { jsonSchemaOf } from "../agent/tool-spec.ts";
 import { badUsage, HearthError } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
-import { coreMethods, type Host, type SettingRow } from "../protocol/methods.ts";
+import { coreMethods, type Host } from "../protocol/methods.ts";
 import type { Guest } from "../sdk/placement.ts";
 import type { Plugin, PluginMethod } from "../sdk/plugin.ts";
 import { ArtifactFolder } from "../store/artifacts.ts";
@@ -27,11 +27,6 @@ const FOLLOWING = z.object({
   after: z.optional(z.int().check(z.nonnegative())),
   entry: z.optional(z.string()),
 });
-
-/** The settings that a host with these plugins would have. */
-export function describeSettings(plugins: readonly Pick<Plugin, "settings">[], env: Env): SettingRow[] {
-  return new SettingsSources(settingsTable(plugins), findPaths(env), env).describe();
-}
 
 interface HostOptions {
   /** Some plugins are missing. */

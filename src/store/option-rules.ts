@@ -1,11 +1,11 @@
-import type { Setting } from "./setting-kinds.ts";
+import type { Table } from "./setting-kinds.ts";
 import type { Values } from "./settings-file.ts";
 import { tighterOf } from "./settings-limits.ts";
 import { MODEL_SETTINGS, type Settings } from "./settings-table.ts";
 
 /** Which of a thread's options it keeps, and how they combine with those of its server or parent. */
 export class OptionRules {
-  constructor(protected readonly table: Readonly<Record<string, Setting>>) {}
+  constructor(readonly table: Table) {}
 
   /** Those of the settings that are set and belong to the thread. */
   sticky(settings: Settings, given: Values): Values {

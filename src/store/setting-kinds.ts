@@ -37,6 +37,8 @@ export interface Setting<Value = unknown> {
   problem?(value: Value): string | undefined;
 }
 
+export type Table = Readonly<Record<string, Setting>>;
+
 type Kind<Value> = Pick<Setting<Value>, "parse" | "expects" | "form" | "hint" | "choices">;
 
 export const word = (value: unknown): string => (typeof value === "object" ? "" : String(value).trim().toLowerCase());

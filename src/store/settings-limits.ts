@@ -1,10 +1,8 @@
 // Settings that are limits do not simply follow the order of precedence.
 import { HearthError } from "../protocol/errors.ts";
 import type { SettingValue } from "../protocol/methods.ts";
-import type { Setting } from "./setting-kinds.ts";
+import type { Setting, Table } from "./setting-kinds.ts";
 import type { Values } from "./settings-file.ts";
-
-type Table = Readonly<Record<string, Setting>>;
 
 /** A value that is not valid leaves none, so that it is kept and then reported. */
 function roomOf({ parse, room }: Setting, value: unknown): number {

@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
-import { badUsage, HearthError } from "../protocol/errors.ts";
-import type { ProjectFile, SettingRow, SettingValue } from "../protocol/methods.ts";
-import { nearest } from "../protocol/text.ts";
+import { badUsage, type HearthError } from "../protocol/errors.ts";
+import type { ProjectFile, SettingValue } from "../protocol/methods.ts";
 import { keptAtHome } from "./key-address.ts";
 import { OptionRules } from "./option-rules.ts";
 import { type Env, expandHome, type Paths } from "./paths.ts";
 import { hashOf, PROJECT_SETTINGS, type ProjectFileRow, sortByTrust, type TrustedFiles } from "./project-files.ts";
-import type { Setting } from "./setting-kinds.ts";
+import type { Table } from "./setting-kinds.ts";
+import { check, find, flagOf, fold, variableOf } from "./setting-rows.ts";
 import {
   editSettings,
   foldKey,
@@ -49,25 +49,11 @@ interface Extras {
 const FOLDERS = "folders";
 const TRUSTED = "trusted";
 
-const words = (key: string, separator: string): string => key.replace(/[A-Z]/g, `${separator}$&`);
-const variableOf = (key: string): string => `HEARTH_${words(key, "_").toUpperCase()}`;
-const flagOf = (key: string): string => words(key, "-").toLowerCase();
 const projectFile = (cwd: string): string => join(cwd, PROJECT_SETTINGS);
 
 function folderValues(values: Values, cwd: string): Values {
   const own = isRecord(values[FOLDERS]) ? values[FOLDERS][cwd] : undefined;
   return isRecord(own) ? own : {};
-}
-
-/** Lists are joined, in an object too. Objects of objects, such as each model's settings, are merged down to the inner keys. */
-function addUp(earlier: unknown, later: unknown): unknown {
-  if (!isRecord(later)) return [earlier, later].flat();
-  if (!isRecord(earlier)) return later;
-  const merged = Object.entries(later).map(([name, inner]) => [
-    name,
-    Array.isArray(inner) ? addUp(earlier[name] ?? [], inner) : { ...(earlier[name] as Values), ...(inner as Values) },
-  ]);
-  return { ...earlier, ...Object.fromEntries(merged) };
 }
 
 const inside = (value: unknown, key: string): unknown => (isRecord(value) ? value[key] : undefined);
@@ -77,8 +63,8 @@ function locate(values: Values, keys: string[]): { at: string[]; found: unknown 
   let found: unknown = values;
   const at = keys.map((key, depth) => {
     // In between stand names, such as a model's, in which only the letter case is free.
-    const fold = depth === 0 || depth === keys.length - 1 ? foldKey : (name: string): string => name.toLowerCase();
-    const written = Object.keys(isRecord(found) ? found : {}).find((other) => fold(other) === fold(key)) ?? key;
+    const plain = depth === 0 || depth === keys.length - 1 ? foldKey : (name: string): string => name.toLowerCase();
+    const written = Object.keys(isRecord(found) ? found : {}).find((other) => plain(other) === plain(key)) ?? key;
     found = inside(found, written);
     return written;
   });
@@ -90,32 +76,13 @@ export class SettingsSources extends OptionRules {
   readonly userFile: string;
 
   constructor(
-    table: Readonly<Record<string, Setting>>,
+    table: Table,
     private readonly paths: Paths,
     private readonly env: Env,
     private readonly extras: Extras = { projectFiles: [], layers: async () => [] },
   ) {
     super(table);
     this.userFile = join(paths.config, "settings.json");
-  }
-
-  describe(): SettingRow[] {
-    return Object.entries(this.table).map(
-      ([key, { summary, form, hint, expects, choices, addsUp, flag, flagOnly, sticky, firm, default: usual }]) => ({
-        default: usual,
-        sticky,
-        firm,
-        key,
-        summary,
-        form,
-        hint,
-        expects,
-        choices,
-        addsUp,
-        flag: flag || flagOnly ? flagOf(key) : undefined,
-        variable: flagOnly ? undefined : variableOf(key),
-      }),
-    );
   }
 
   isSecret(key: string): boolean {
@@ -126,31 +93,6 @@ export class SettingsSources extends OptionRules {
     return { user: this.userFile, project: projectFile(cwd) };
   }
 
-  private find(name: string, asFlag: boolean): [string, Setting] {
-    const rows = Object.entries(this.table);
-    const row = rows.find(([key]) => foldKey(key) === foldKey(name));
-    if (!row) {
-      const [likely] = nearest(name, Object.keys(this.table));
-      throw new HearthError("bad_settings", `"${name}" is not a setting. Did you mean "${likely}"?`);
-    }
-    if (row[1].flagOnly && !asFlag) {
-      throw new HearthError("bad_settings", `"${name}" cannot be saved. Pass --${flagOf(row[0])} to each run.`);
-    }
-    return row;
-  }
-
-  private check(setting: Setting, value: unknown, label: string): unknown {
-    const parsed = setting.parse(value);
-    if (parsed === undefined) {
-      // A rejected URL may hold a password.
-      const given = JSON.stringify(value).replace(/\/\/[^/@]*@/g, "//…@");
-      throw new HearthError("bad_settings", `${label} must be ${setting.expects}, not ${given}.`);
-    }
-    const problem = setting.problem?.(parsed);
-    if (problem) throw new HearthError("bad_settings", `${label}: ${problem}`);
-    return parsed;
-  }
-
   /** `at` is where the values stand in the file. */
   private fromFile(file: SettingsFile, values: Values, at: string[] = []): SettingValue[] {
     const origin = at.length > 0 ? { source: `${file.path}, for this folder`, forFolder: true } : { source: file.path };
@@ -158,8 +100,8 @@ export class SettingsSources extends OptionRules {
       if (value === null || name === "$schema") return [];
       if (this.extras.partial && !Object.keys(this.table).some((key) => foldKey(key) === foldKey(name))) return [];
       try {
-        const [key, setting] = this.find(name, false);
-        return { key, value: this.check(setting, value, name), ...origin };
+        const [key, setting] = find(this.table, name, false);
+        return { key, value: check(setting, value, name), ...origin };
       } catch (error) {
         throw settingsError(file, file.offsetOf([...at, name]), (error as Error).message);
       }
@@ -192,13 +134,13 @@ export class SettingsSources extends OptionRules {
     const variables = Object.entries(this.table).flatMap(([key, setting]) => {
       const source = variableOf(key);
       const text = this.env[source];
-      return text && !setting.flagOnly ? { key, value: this.check(setting, text, source), source } : [];
+      return text && !setting.flagOnly ? { key, value: check(setting, text, source), source } : [];
     });
     const flags = Object.entries(options).map(([name, value]) => {
-      const [key, setting] = this.find(name, true);
+      const [key, setting] = find(this.table, name, true);
       const source = `--${flagOf(key)}`;
       // Null sets it back to its default, whatever the other sources say.
-      return { key, value: value === null ? setting.default : this.check(setting, value, source), source };
+      return { key, value: value === null ? setting.default : check(setting, value, source), source };
     });
     return [...variables.filter(({ key, value }) => !bounded || this.givesNoRight(key, value)), ...flags];
   }
@@ -222,12 +164,12 @@ export class SettingsSources extends OptionRules {
     const [ofProject, given] = [this.fromFile(project, project.values), this.fromProcess(options, bounded)];
     const above = [...ofProject, ...given];
     const outranking = Object.fromEntries(above.map(({ key, value }) => [key, value]));
-    const layers = await this.extras.layers(cwd, this.fold([...values, ...above]), outranking);
+    const layers = await this.extras.layers(cwd, fold(this.table, [...values, ...above]), outranking);
     const found = layers.flatMap((layer) => this.fromLayer(layer));
     const isProjects = (source: string): boolean => trusted.has(relative(cwd, source));
     const kept = keptAtHome([...values, ...found, ...ofProject], given, isProjects);
     const all = limited(this.table, kept, [...found, ...ofProject]);
-    return { settings: this.fold(all), values: all, trusted, untrusted };
+    return { settings: fold(this.table, all), values: all, trusted, untrusted };
   }
 
   private projectFilesIn(cwd: string): ProjectFileRow[] {
@@ -238,25 +180,17 @@ export class SettingsSources extends OptionRules {
 
   private fromLayer({ source, values }: Layer): SettingValue[] {
     return Object.entries(values).map(([name, value]) => {
-      const [key, setting] = this.find(name, false);
+      const [key, setting] = find(this.table, name, false);
       return {
         key,
-        value: value === null ? setting.default : this.check(setting, value, `${source}: ${name}`),
+        value: value === null ? setting.default : check(setting, value, `${source}: ${name}`),
         source,
       };
     });
   }
 
   defaults(): Settings {
-    return this.fold([]);
-  }
-
-  private fold(values: readonly SettingValue[]): Settings {
-    const settings: Values = Object.fromEntries(Object.entries(this.table).map(([key, row]) => [key, row.default]));
-    for (const { key, value } of values) {
-      settings[key] = this.table[key]?.addsUp && value ? addUp(settings[key], value) : value;
-    }
-    return settings as unknown as Settings;
+    return fold(this.table, []);
   }
 
   /** Saves a key in the user's file or the project's. A list of names is the way to a key inside a setting. */
@@ -267,10 +201,10 @@ export class SettingsSources extends OptionRules {
     inProject = false,
   ): Promise<{ file: string; before?: unknown }> {
     const [name = "", ...inner] = [names].flat();
-    const [key, setting] = this.find(name, false);
+    const [key, setting] = find(this.table, name, false);
     if (inProject && setting.personal && given !== undefined) throw notPersonal(key, projectFile(cwd));
     const whole = inner.reduceRight((held, outer) => ({ [outer]: held }), given);
-    const value = given === undefined ? undefined : inner.reduce(inside, this.check(setting, whole, key));
+    const value = given === undefined ? undefined : inner.reduce(inside, check(setting, whole, key));
     const file = inProject ? projectFile(cwd) : this.userFile;
     // The user's own change keeps a project trusted, and never makes an untrusted one so.
     const wasTrusted = inProject && (await this.load(cwd)).untrusted.every((other) => other.file !== file);
