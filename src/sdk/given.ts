@@ -13,17 +13,15 @@ export function secondsOf({ flags }: Pick<SubcommandContext, "flags">, flag: str
   return Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1);
 }
 
-/** As variables they say where this machine's engine is, as saved settings do, which is nothing to a worker. */
-const OWN_ENGINE = ["baseUrl", "backend", "apiKeyEnv"];
-
 /** The caller's flags and variables. The server has neither, and another folder. */
 export async function optionsOf(host: Host, { cwd, options }: SubcommandContext): Promise<Record<string, unknown>> {
   const rows = await host.call("settings.describe", {});
+  const dropped = rows.flatMap(({ key, dropsVariables = [] }) => (options[key] ? dropsVariables : []));
   const found: Record<string, unknown> = {};
   for (const { key, value, source } of await host.call("settings.list", { cwd, options })) {
     const row = rows.find((each) => each.key === key);
     if (source !== row?.variable && !source.startsWith("--")) continue;
-    if (options.remote && source === row?.variable && OWN_ENGINE.includes(key)) continue;
+    if (source === row?.variable && dropped.includes(key)) continue;
     const whole = <Item>(item: Item): Item | string =>
       typeof item === "string" && /^(?:FILE|DIR)$/.test(row?.hint ?? "") && !/^[~{]/.test(item) ? resolve(item) : item;
     found[key] =

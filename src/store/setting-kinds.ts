@@ -21,6 +21,10 @@ export interface Setting<Value = unknown> {
   stickyIfGiven?: boolean;
   /** It is acted on as the thread is opened, and must not be again when another process takes the thread over. */
   once?: boolean;
+  /** In a face that goes on to other threads, the flag is for its `first` thread alone, or for `new` ones alone. */
+  onlyFor?: "first" | "new";
+  /** While its flag is given, the variables of these settings are not passed on to a thread that is spawned. */
+  dropsVariables?: readonly string[];
   /** The lists of all sources are joined, so that no source can drop another's rule. */
   addsUp?: boolean;
   /** Whether the value holds a thread back, and so goes with a turn to the process that takes it over. */

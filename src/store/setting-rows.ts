@@ -22,22 +22,15 @@ function addUp(earlier: unknown, later: unknown): unknown {
 }
 
 export function describe(table: Table): SettingRow[] {
-  return Object.entries(table).map(
-    ([key, { summary, form, hint, expects, choices, addsUp, flag, flagOnly, sticky, firm, default: usual }]) => ({
-      default: usual,
-      sticky,
-      firm,
-      key,
-      summary,
-      form,
-      hint,
-      expects,
-      choices,
-      addsUp,
-      flag: flag || flagOnly ? flagOf(key) : undefined,
-      variable: flagOnly ? undefined : variableOf(key),
-    }),
-  );
+  return Object.entries(table).map(([key, row]) => {
+    const { summary, form, hint, expects, choices, addsUp, sticky, firm, onlyFor, dropsVariables } = row;
+    return {
+      ...{ key, summary, form, hint, expects, choices, addsUp, sticky, firm, onlyFor, dropsVariables },
+      default: row.default,
+      flag: row.flag || row.flagOnly ? flagOf(key) : undefined,
+      variable: row.flagOnly ? undefined : variableOf(key),
+    };
+  });
 }
 
 /** The row of that name, however it is spelled, with its key. */

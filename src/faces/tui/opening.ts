@@ -30,12 +30,11 @@ export async function openNext(
   { open }: TuiStart,
   thread?: string,
 ): Promise<Opened> {
-  // The goal was meant for the first thread alone.
-  const { goal: _goal, verify: _verify, ...options } = open.options ?? {};
-  if (thread || view.options)
-    for (const { key, sticky, firm } of await host.call("settings.describe", {}))
-      if (sticky && !firm) delete options[key];
-  if (thread) delete options.remote;
+  const options = { ...open.options };
+  for (const { key, sticky, firm, onlyFor } of await host.call("settings.describe", {})) {
+    const isThreads = sticky && !firm && (thread || view.options);
+    if (isThreads || onlyFor === "first" || (onlyFor === "new" && thread)) delete options[key];
+  }
   const { localOnly, maxCost } = options;
   if (!thread) Object.assign(options, view.options, localOnly && { localOnly }, maxCost !== undefined && { maxCost });
   else if (await runsElsewhere(host, thread, options)) for (const key of MODEL_FLAGS) delete options[key];

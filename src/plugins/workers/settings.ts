@@ -26,7 +26,14 @@ export const workersSettings: SettingsTable = {
     summary: "the Temporal server that queues runs for workers",
   },
   temporalNamespace: { ...kinds.text("NAME"), default: "default", personal: true, summary: "the namespace there" },
-  remote: { ...kinds.switch(), flagOnly: true, summary: "run on a worker, and return the result as a branch" },
+  remote: {
+    ...kinds.switch(),
+    flagOnly: true,
+    onlyFor: "new",
+    // As variables they say where this machine's engine is, as saved settings do, which is nothing to a worker.
+    dropsVariables: ["baseUrl", "backend", "apiKeyEnv"],
+    summary: "run on a worker, and return the result as a branch",
+  },
   label: {
     ...kinds.list("NAME"),
     default: [],
