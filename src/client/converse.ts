@@ -1,9 +1,8 @@
 import type { Image, ThreadInfo, TurnSummary } from "../protocol/entries.ts";
-import { type Failure, interruption, toFailure } from "../protocol/errors.ts";
+import { type Failure, INTERRUPTED } from "../protocol/errors.ts";
 import type { CommandOutcome, Host } from "../protocol/methods.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
-
-export const INTERRUPTED = interruption();
+import { COMMAND_LINE } from "./typed.ts";
 
 export const NOTHING_DONE = { text: "", steps: 0, refused: 0, usage: NO_USAGE };
 
@@ -13,9 +12,9 @@ export function failedWith(error: Failure): TurnSummary {
 
 /** Runs the text if it is one of the host's slash commands. Any other text is to be sent as it is. */
 export async function interpret(host: Host, { id: thread, cwd }: ThreadInfo, typed: string): Promise<CommandOutcome> {
-  const [, name, text = ""] = /^\/([\w\u00c0-\uffff:-]+)(?:\s+(.*))?$/s.exec(typed) ?? [];
+  const [, name, text = ""] = COMMAND_LINE.exec(typed) ?? [];
   const known = name && (await host.call("command.list", { cwd })).some((command) => command.name === name);
-  return known ? host.call("command.run", { thread, name, text }) : { send: typed };
+  return known ? host.call("command.run", { thread, name, text: text.trimStart() }) : { send: typed };
 }
 
 /** Resolves once the message is stored. `ended` is the end of the turn that takes it; earlier messages go first. */
@@ -35,7 +34,7 @@ export async function queueMessage(
     if (event.type === "failure") resolve(failedWith(event.error));
     // Idle with the message still in the inbox: the run was interrupted before its turn began.
     if (stored && !taken && event.type === "activity" && event.activity.phase === "idle")
-      resolve(failedWith(toFailure(INTERRUPTED)));
+      resolve(failedWith(INTERRUPTED));
     // After a break in a connection, what was missed may come as the whole branch.
     const entries = event.type === "entry" ? [event.entry] : event.type === "branch" ? event.entries : [];
     const wasTaken = taken;
@@ -45,7 +44,7 @@ export async function queueMessage(
       if (kind === "end" && taken) resolve(data);
     }
     // Another client has rewound the thread to before the message.
-    if (wasTaken && !taken) resolve(failedWith(toFailure(INTERRUPTED)));
+    if (wasTaken && !taken) resolve(failedWith(INTERRUPTED));
   });
   try {
     const attached = images.length > 0 ? images : undefined;

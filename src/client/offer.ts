@@ -1,5 +1,6 @@
 import type { Decision, Entry, EntryKinds } from "../protocol/entries.ts";
 import { printable } from "../protocol/text.ts";
+import { otherArguments } from "./approval.ts";
 import { exposed } from "./exposed.ts";
 
 export interface Option {
@@ -25,21 +26,10 @@ export interface Offer {
 /** Text that is up for approval. */
 export const spelledOut = (text: string): string => exposed(printable(text));
 
-function approval({
-  call,
-  args,
-  reason,
-  preview,
-  grants,
-  offersAuto,
-  lasting,
-  threadOnly,
-}: EntryKinds["question"]): Offer {
+function approval(asked: EntryKinds["question"]): Offer {
+  const { call, reason, preview, grants, offersAuto, lasting, threadOnly } = asked;
   const rules = spelledOut(grants.join(", "));
   const { command, diff } = preview;
-  const others = Object.entries(diff && command === undefined ? {} : args)
-    .filter(([, value]) => value !== command)
-    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   const options: (Option | false)[] = [
     !lasting && { label: "Yes, once", decision: "once" },
     !!rules && { label: `Yes, and allow ${rules} in this thread`, decision: "thread" },
@@ -50,7 +40,7 @@ function approval({
   return {
     title: `Allow ${call.tool}?`,
     text: spelledOut(reason),
-    subject: spelledOut([command ?? [], others].flat().join("\n")),
+    subject: spelledOut([command ?? [], otherArguments(asked)].flat().join("\n")),
     diff: diff && spelledOut(diff),
     options: options.filter((option) => !!option),
   };

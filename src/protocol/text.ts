@@ -9,9 +9,12 @@ export function cleanText(text: string): string {
   return text.toWellFormed().replace(ESCAPE_SEQUENCE, "").replace(/\r\n?/g, "\n").replace(CONTROL, "\ufffd");
 }
 
+/** "<U+001B>". */
+export const spell = (char: string): string =>
+  `<U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`;
+
 /** Text for a terminal. Controls are spelled out, not dropped, so that nothing a person approves is hidden. */
 export function printable(text: string): string {
-  const spell = (char: string): string => `<U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
   return text.replaceAll("\r\n", "\n").replace(CONTROL, spell).replace(REORDERING, spell);
 }
 

@@ -1,7 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
-import { failedWith, INTERRUPTED, interpret, queueMessage } from "../../client/converse.ts";
+import { failedWith, interpret, queueMessage } from "../../client/converse.ts";
 import type { Image, Mode, TurnSummary } from "../../protocol/entries.ts";
-import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, HearthError, interruption, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { Host, Opened, ParamsOf, ProjectFile } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
@@ -189,7 +189,7 @@ export class Session {
     const { host, thread, opening } = this;
     for (const shown of [...this.untrusted]) {
       const trusted = await askTrust(this.desk, shown, signal);
-      if (trusted === undefined) throw INTERRUPTED;
+      if (trusted === undefined) throw interruption();
       this.untrusted.shift();
       if (!trusted) continue;
       const options = { ...opening.options, ...(this.chosenMode && { mode: this.chosenMode }) };

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { failedWith, INTERRUPTED, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
+import { failedWith, interpret, NOTHING_DONE, queueMessage } from "../../client/converse.ts";
 import type { Image, ThreadInfo, TurnSummary } from "../../protocol/entries.ts";
-import { badUsage, type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
+import { badUsage, type Failure, HearthError, interruption, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../protocol/images.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
@@ -92,7 +92,7 @@ export async function runHeadless(host: Host, cwd: string, line: CommandLine): P
   const beforeThread = Promise.withResolvers<never>();
   const interrupt = (): void => {
     if (thread) host.call("thread.interrupt", { thread }).catch(() => {});
-    else beforeThread.reject(INTERRUPTED);
+    else beforeThread.reject(interruption());
   };
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
   // Emptied first, so that a bad path is found before the work and an old receipt never passes for this run's.
