@@ -37,6 +37,10 @@ export function oneLine(text: string, length = 100): string {
   return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
 }
 
+/** The words of a typed line, of which a quoted one may hold spaces. */
+export const wordsOf = (typed: string): string[] =>
+  Array.from(typed.matchAll(/"([^"]*)"|\S+/g), ([whole, quoted]) => quoted ?? whole);
+
 /** Insertions, deletions and changes cost one; two letters swapped, the commonest slip, cost a little less. */
 function editDistance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, index) => index)];

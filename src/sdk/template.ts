@@ -1,5 +1,5 @@
 import { badUsage, toFailure } from "../protocol/errors.ts";
-import { oneLine } from "../protocol/text.ts";
+import { oneLine, wordsOf } from "../protocol/text.ts";
 import { type FrontMatter, frontMatter } from "../workspace/documents.ts";
 import type { Bundle } from "./bundle.ts";
 import type { Command } from "./plugin.ts";
@@ -22,7 +22,7 @@ export const commandName = (text: string): string =>
 
 /** With no place for them, the arguments are added at the end. */
 function withArguments(text: string, declared: unknown, typed: string): string {
-  const words = [...typed.matchAll(/"([^"]*)"|(\S+)/g)].map(([, quoted, bare]) => quoted ?? bare);
+  const words = wordsOf(typed);
   const names: string[] = String(declared ?? "").match(/\w+/g) ?? [];
   // Claude Code once counted from $1 and now counts from $0. Files of both kinds are about.
   const first = /\$0(?![.,]?\d)|\$ARGUMENTS\[0\]/.test(text) ? 0 : 1;

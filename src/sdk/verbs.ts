@@ -1,6 +1,7 @@
 import type { Dialog } from "../agent/dialog.ts";
 import { badUsage, type HearthError } from "../protocol/errors.ts";
 import type { CommandOutcome, Host, SubcommandOutcome, SubcommandRow } from "../protocol/methods.ts";
+import { wordsOf } from "../protocol/text.ts";
 import type { Command, Subcommand } from "./plugin.ts";
 
 export interface VerbContext {
@@ -42,9 +43,7 @@ export function asCommand(name: string, summary: string, verbs: readonly Verb[],
     hint: "[VERB]",
     exclusive: true,
     async run(thread, typed, { dialog }) {
-      const [verb = verbs[0]?.verb, ...words] = [...typed.matchAll(/"([^"]*)"|\S+/g)].map(
-        ([all, inner]) => inner ?? all,
-      );
+      const [verb = verbs[0]?.verb, ...words] = wordsOf(typed);
       const row = verbs.find((each) => each.verb === verb?.toLowerCase());
       if (!row) throw usage(verbs);
       const takes = row.takes?.split(" ") ?? [];

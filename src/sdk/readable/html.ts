@@ -1,4 +1,5 @@
 import Turndown from "turndown";
+import { fenced } from "../../protocol/export.ts";
 
 /** As much of the DOM as is used here. */
 interface Node {
@@ -48,13 +49,10 @@ function codeOf(node: Node): string {
   return node.matches("div, pre > code") && !code.endsWith("\n") ? `${code}\n` : code;
 }
 
-function fenced(pre: Node): string {
+function codeBlock(pre: Node): string {
   const classes = [pre.querySelector("code"), pre, pre.parentNode].map((node) => node?.getAttribute("class"));
   const language = /\b(?:language|lang|highlight-source)-([\w+#-]+)/.exec(classes.join(" "))?.[1] ?? "";
-  const code = codeOf(pre).trimEnd();
-  const longest = (code.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `\n\n${fence}${language}\n${code}\n${fence}\n\n`;
+  return `\n\n${fenced(codeOf(pre), language)}\n\n`;
 }
 
 function addTables(turndown: Turndown): void {
@@ -102,7 +100,7 @@ export function htmlToMarkdown(html: string, url?: string): string {
 
   // Of two rules that fit, the later one is used.
   addTables(turndown);
-  rule("pre", (_content, node) => fenced(node));
+  rule("pre", (_content, node) => codeBlock(node));
   rule("img", (_content, node) => inline(node.getAttribute("alt") ?? "").replace(/.+/, "[image: $&]"));
   rule("a", (content, node) => {
     const link = node.getAttribute("href")?.trim() ?? "";
