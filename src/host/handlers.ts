@@ -6,7 +6,7 @@ import { shortId } from "../store/ids.ts";
 import { newThread } from "../store/new-thread.ts";
 import { describe } from "../store/setting-rows.ts";
 import { realFolder } from "../workspace/real-folder.ts";
-import { findModel } from "./model-link.ts";
+import { choiceOf, findModel } from "./model-link.ts";
 import { forgetOpening } from "./openings.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
@@ -142,7 +142,10 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "permissions.list": async ({ thread }) => (await sessions.get(thread)).permissions.list(),
     "permissions.revoke": async ({ thread, rule }) => (await sessions.get(thread)).permissions.revoke(rule),
     "settings.describe": async () => describe(settings.table),
-    "model.find": ({ cwd, options }) => findModel(services, realFolder(cwd), options),
+    "model.find": async ({ cwd, options }) => {
+      const model = await findModel(services, realFolder(cwd), options);
+      return { ...choiceOf(model), agent: model.info.agent };
+    },
     "settings.list": async ({ cwd, options, bounded, reveal = true }) =>
       (await settings.load(realFolder(cwd), options, bounded)).values.map((each) =>
         settings.isSecret(each.key) && reveal !== true && reveal !== each.key

@@ -2,7 +2,6 @@ import type { Dialog } from "../agent/dialog.ts";
 import type { Model } from "../agent/model.ts";
 import { latest, type ModelChoice } from "../protocol/entries.ts";
 import { HearthError } from "../protocol/errors.ts";
-import type { ResultOf } from "../protocol/methods.ts";
 import type { Values } from "../store/settings-file.ts";
 import { namesOtherModel } from "../store/settings-table.ts";
 import type { Store } from "../store/store.ts";
@@ -37,16 +36,10 @@ export async function findModel(
   services: Services,
   cwd: string,
   options: Values = {},
-): Promise<ResultOf<"model.find">> {
+  dialog: Dialog = { signal: new AbortController().signal, progress() {}, warn() {} },
+): Promise<Model> {
   const { settings } = await services.settings.load(cwd, options);
-  const dialog: Dialog = { signal: new AbortController().signal, progress() {}, warn() {} };
-  const model = await services.registry.connect({
-    settings,
-    options,
-    known: { last: await lastModel(services.store) },
-    dialog,
-  });
-  return { ...choiceOf(model), away: model.info.away, agent: model.info.agent };
+  return services.registry.connect({ settings, options, known: { last: await lastModel(services.store) }, dialog });
 }
 
 /** A thread's way to its model: found once, and again after a failure, when the engine may have changed. */

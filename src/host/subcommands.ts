@@ -6,7 +6,7 @@ import type { CommandContext, Subcommand } from "../sdk/plugin.ts";
 import type { Settings } from "../store/settings-table.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { keyVariables, withoutKeys } from "./keys.ts";
-import { lastModel, rememberModel } from "./model-link.ts";
+import { findModel, rememberModel } from "./model-link.ts";
 import type { Services } from "./services.ts";
 import { MOST_WARNINGS, WatchedRuns } from "./watched-runs.ts";
 
@@ -75,13 +75,9 @@ export class Subcommands {
       choose: attended ? choose : undefined,
     };
     const useModel: CommandContext["useModel"] = async (more, prepare) => {
-      const { registry, store } = this.services;
-      const all = { ...options, ...more };
-      const known = { last: await lastModel(store) };
-      const { settings } = await this.services.settings.load(realFolder(cwd), all);
-      const model = await registry.connect({ settings, options: all, known, dialog });
+      const model = await findModel(this.services, realFolder(cwd), { ...options, ...more }, dialog);
       await prepare?.(model);
-      await rememberModel(store, model);
+      await rememberModel(this.services.store, model);
       return model;
     };
     const env = withoutKeys(this.services.env, keyVariables(settings));

@@ -1,15 +1,16 @@
 import type { Delta } from "../protocol/events.ts";
 import type { ResultOf, WatchedRun } from "../protocol/methods.ts";
+import { Changes } from "../sdk/changes.ts";
 import { shortId } from "../store/ids.ts";
 
 export const MOST_WARNINGS = 20;
 const MOST_ENDED = 20;
-const WAIT_MS = 50_000;
+const WAIT_SECONDS = 50;
 
 /** How subcommands stand, for a client that comes later or has lost its link. */
 export class WatchedRuns {
   private readonly runs = new Map<string, WatchedRun>();
-  private readonly waiting = new Set<() => void>();
+  private readonly changes = new Changes();
   /** Made when it is asked for, and not a count, which a restarted server would repeat. */
   private version?: string;
 
@@ -44,21 +45,11 @@ export class WatchedRuns {
 
   private changed(): void {
     this.version = undefined;
-    for (const wake of this.waiting) wake();
+    this.changes.tell();
   }
 
   async since(after?: string, gone?: AbortSignal): Promise<ResultOf<"subcommand.watch">> {
-    if (after !== undefined && after === this.version) {
-      const { promise, resolve } = Promise.withResolvers<void>();
-      const wake = (): void => resolve();
-      const timer = setTimeout(wake, WAIT_MS).unref();
-      gone?.addEventListener("abort", wake);
-      this.waiting.add(wake);
-      await promise;
-      this.waiting.delete(wake);
-      gone?.removeEventListener("abort", wake);
-      clearTimeout(timer);
-    }
+    if (after !== undefined) await this.changes.until(() => this.version !== after, gone, WAIT_SECONDS).catch(() => {});
     this.version ??= shortId(10);
     return { version: this.version, runs: [...this.runs.values()] };
   }

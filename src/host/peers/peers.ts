@@ -13,6 +13,13 @@ const LEASE_CHECK_MS = 2000;
 export const inTime = <Result>(answer: Promise<Result>): Promise<Result | undefined> =>
   Promise.race([answer, Bun.sleep(ANSWER_MS).then(() => undefined)]);
 
+/** Settles once the peer has answered the cheapest of calls, or has gone. */
+export const answers = (peer: Peer): Promise<boolean> =>
+  peer.call("inspector.tabs", {}).then(
+    () => true,
+    () => false,
+  );
+
 /** This host's way to the others that share its store, and theirs to it. */
 export class Peers {
   private readonly folder: string;
@@ -73,19 +80,10 @@ export class Peers {
     }
   }
 
-  /** The same, if it also answers. */
-  async reach(id: string): Promise<Peer | undefined> {
-    const peer = await this.connect(id);
-    const answers = peer?.call("inspector.tabs", {}).then(
-      () => peer,
-      () => undefined,
-    );
-    return answers && inTime(answers);
-  }
-
   /** A holder at work is waited for as long as its lease lasts. One at rest has to answer now. */
-  holder({ id, state }: Holder): Promise<Peer | undefined> {
-    return state === "working" ? this.connect(id) : this.reach(id);
+  async holder({ id, state }: Holder): Promise<Peer | undefined> {
+    const peer = await this.connect(id);
+    return peer && (state === "working" || (await inTime(answers(peer)))) ? peer : undefined;
   }
 
   /** Hangs up on the peer once the thread's lease has lapsed, so that nothing waits for it any longer. */

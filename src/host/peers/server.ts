@@ -5,7 +5,7 @@ import { oneLine } from "../../protocol/text.ts";
 import { awaitLock } from "../../store/lock.ts";
 import { within } from "../../workspace/processes.ts";
 import type { Services } from "../services.ts";
-import type { Peers } from "./peers.ts";
+import { answers, type Peers } from "./peers.ts";
 import type { Peer } from "./socket.ts";
 
 const START_MS = 15_000;
@@ -20,13 +20,10 @@ export async function runningServer(peers: Peers): Promise<Server | undefined> {
   for (const { id, pid, url } of peers.list()) {
     const server = url && (await peers.connect(id));
     if (!server) continue;
-    const answers = server.call("inspector.tabs", {}).then(
-      () => true,
-      () => false,
-    );
-    if (!(await within(answers, START_MS)))
+    const answered = answers(server);
+    if (!(await within(answered, START_MS)))
       throw new HearthError("no_server", `The server (process ${pid}) does not answer. If it is suspended, resume it.`);
-    if (await answers) return { server, url };
+    if (await answered) return { server, url };
   }
   return undefined;
 }
