@@ -1,9 +1,9 @@
 import { badUsage } from "../protocol/errors.ts";
 import { isMessage } from "../protocol/events.ts";
 import type { coreMethods, ParamsOf, ResultOf } from "../protocol/methods.ts";
-import { cleanText, nearest, oneLine } from "../protocol/text.ts";
+import { cleanText, nearest } from "../protocol/text.ts";
 import { shortId } from "../store/ids.ts";
-import { newThread } from "../store/new-thread.ts";
+import { asTitle, newThread } from "../store/new-thread.ts";
 import { describe } from "../store/setting-rows.ts";
 import { realFolder } from "../workspace/real-folder.ts";
 import { choiceOf, findModel } from "./model-link.ts";
@@ -76,7 +76,9 @@ export function coreHandlers(services: Services, sessions: Sessions): Omit<Handl
     "thread.call": async ({ thread, tool, args }) => (await behindCommands(thread)).call(tool, args),
     "thread.configure": async ({ thread, options }) => (await sessions.get(thread)).configure(options),
     "thread.rename": async (params) => {
-      const [{ id: thread }, title] = [await store.findThread(params.thread), oneLine(cleanText(params.title), 200)];
+      const [{ id: thread }, title] = [await store.findThread(params.thread), asTitle(params.title)];
+      // A thread with no title counts as unused, and is removed as it is closed.
+      if (!title) throw badUsage("The title is empty.");
       await store.changeThread(thread, { title });
       services.feed.publish({ type: "title", thread, title });
     },

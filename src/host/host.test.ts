@@ -37,6 +37,17 @@ test("a message steers at the next step or waits for the end, and a key is deliv
   expectLegal(server.requests[2]);
 });
 
+test("a title or a message that is empty once it is cleaned is refused, and the thread stays", async () => {
+  using server = modelServer(["ok"]);
+  await using user = await attend([], server.url);
+  const { host, thread } = user;
+  await user.exchange("keep this");
+  await expect(host.call("thread.rename", { thread, title: "\x1b[0m" })).rejects.toThrow("The title is empty");
+  await expect(user.send("\x1b[0m")).rejects.toThrow("The message is empty");
+  await host.call("thread.close", { thread });
+  expect(await host.call("thread.list", {})).toMatchObject([{ title: "keep this" }]);
+});
+
 test("a message that a slow plugin is delivering cannot be withdrawn as well", async () => {
   const [entered, gate] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
   using server = modelServer(["ok"]);

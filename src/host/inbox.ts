@@ -11,10 +11,11 @@ const MOST_MESSAGE_BYTES = 16 * 1024 * 1024;
 
 /** The message as it is to be stored. It throws for one that cannot be. */
 export function checked(input: Input): Input {
-  if (!input.text.trim() && !input.images?.length) throw badUsage("The message is empty.");
   if (Buffer.byteLength(input.text) > MOST_MESSAGE_BYTES)
     throw badUsage("The message is over 16 MiB. Put it in a file and name the file instead.");
-  return { ...input, text: cleanText(input.text) };
+  const text = cleanText(input.text);
+  if (!text.trim() && !input.images?.length) throw badUsage("The message is empty.");
+  return { ...input, text };
 }
 
 /** What has been sent to a thread and not yet put into its conversation. */
