@@ -7,7 +7,7 @@ const CELL = { width: 9, height: 20 };
 const MARGIN = 20;
 const FONT = 'font-family="JetBrains Mono, DejaVu Sans Mono, Noto Sans Mono CJK JP, monospace" font-size="15"';
 const BASIC = ["#000", "#cd3131", "#0a9b5c", "#b5a000", "#2472c8", "#bc3fbc", "#1191ad", "#ccc"];
-const DARK = { paper: "#17181c", ink: "#dcdde1" };
+const [PAPER, INK] = ["#17181c", "#dcdde1"];
 
 /** One of xterm's first 232 colours. */
 function colourOf(index: number): string {
@@ -16,11 +16,11 @@ function colourOf(index: number): string {
   return `rgb(${level(36)},${level(6)},${level(1)})`;
 }
 
-function drawCell(cell: IBufferCell, x: number, y: number, { paper, ink }: typeof DARK): string {
-  const colour = cell.isFgPalette() ? colourOf(cell.getFgColor()) : ink;
+function drawCell(cell: IBufferCell, x: number, y: number): string {
+  const colour = cell.isFgPalette() ? colourOf(cell.getFgColor()) : INK;
   const box = `<rect x="${x}" y="${y}" width="${CELL.width * cell.getWidth()}" height="${CELL.height}" fill="${colour}"/>`;
   const look = [
-    `fill="${cell.isInverse() ? paper : colour}"`,
+    `fill="${cell.isInverse() ? PAPER : colour}"`,
     cell.isBold() && 'font-weight="bold"',
     cell.isItalic() && 'font-style="italic"',
     cell.isDim() && 'fill-opacity="0.55"',
@@ -32,16 +32,16 @@ function drawCell(cell: IBufferCell, x: number, y: number, { paper, ink }: typeo
 }
 
 /** Saves the terminal's screen as a PNG. */
-export async function photograph({ buffer, cols, rows }: Terminal, file: string, colours = DARK): Promise<void> {
+async function photograph({ buffer, cols, rows }: Terminal, file: string): Promise<void> {
   let cells = "";
   for (let row = 0; row < rows; row++) {
     for (let column = 0; column < cols; column++) {
       const cell = buffer.active.getLine(buffer.active.baseY + row)?.getCell(column);
-      if (cell) cells += drawCell(cell, MARGIN + column * CELL.width, MARGIN + row * CELL.height, colours);
+      if (cell) cells += drawCell(cell, MARGIN + column * CELL.width, MARGIN + row * CELL.height);
     }
   }
   const size = `width="${cols * CELL.width + 2 * MARGIN}" height="${rows * CELL.height + 2 * MARGIN}"`;
-  const svg = `<svg xmlns="http://www.w3.org/2000/svg" ${size} ${FONT}><rect ${size} rx="10" fill="${colours.paper}"/>${cells}</svg>`;
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" ${size} ${FONT}><rect ${size} rx="10" fill="${PAPER}"/>${cells}</svg>`;
   await Bun.$`rsvg-convert --zoom 2 --output ${file} < ${new Blob([svg])}`;
 }
 

@@ -52,7 +52,7 @@ export function infoOf(choice: Choice, settings: Settings, known: Known = {}): M
   };
 }
 
-export async function offersNow({ engine }: Pick<Choice, "engine">, signal: AbortSignal): Promise<Offer[]> {
+async function offersNow({ engine }: Pick<Choice, "engine">, signal: AbortSignal): Promise<Offer[]> {
   const listing = await engine.row.list(asker(engine.site, PATIENT_MS, signal)).catch(() => undefined);
   return listing?.selfHosted ? listing.offers : [];
 }

@@ -116,7 +116,7 @@ export function scanValue(text: string, from: number, dialect: Dialect = "json")
   return { value: undefined, end: text.length, unterminated: true };
 }
 
-export function parseStrict(text: string): unknown {
+function parseStrict(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
