@@ -35,6 +35,10 @@ export interface SettingRow {
     sticky?: boolean;
     /** It holds once any source sets it. */
     firm?: boolean;
+    /** In a face that goes on to other threads, the flag is for its `first` thread alone, or for `new` ones alone. */
+    onlyFor?: "first" | "new";
+    /** While its flag is given, the variables of these settings are not passed on to a thread that is spawned. */
+    dropsVariables?: readonly string[];
 }
 export interface SettingValue {
     key: string;
