@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
 import { attend, sit } from "../../../test/support/host.ts";
 import { modelServer } from "../../../test/support/model-server.ts";
+import { settings as goalSettings } from "../../plugins/goal/settings.ts";
+import { workersSettings } from "../../plugins/workers/settings.ts";
+import { describe } from "../../store/setting-rows.ts";
 import { openNext } from "./opening.ts";
 
 test("the flags of the start take no older thread to their model, but hold for an unused one and a new one", async () => {
@@ -22,4 +25,12 @@ test("the flags of the start take no older thread to their model, but hold for a
   }
   expect(answers).toEqual(["Two. 1", "Three. 1", "Four. 1"]);
   expect(JSON.stringify(flagged.requests)).not.toContain("private");
+});
+
+test("a goal is for the first thread alone, and --remote for new ones alone", async () => {
+  const rows = describe({ ...goalSettings, ...workersSettings });
+  const host = { call: async (name, params) => (name === "settings.describe" ? rows : { ...params, entries: [] }) };
+  const start = { open: { options: { goal: "g", verify: "v", remote: true, goalTurns: 3 } } };
+  const optionsFor = async (thread?: string) => (await openNext({ host, info: {}, view: {} }, start, thread)).options;
+  expect([await optionsFor(), await optionsFor("old")]).toEqual([{ remote: true, goalTurns: 3 }, { goalTurns: 3 }]);
 });
