@@ -11,6 +11,7 @@ import { HearthError } from "../protocol/errors.ts";
 import { isLike, nearest } from "../protocol/text.ts";
 import { disk } from "../workspace/disk.ts";
 import { absolutePath, closestExisting, shortPath } from "../workspace/files.ts";
+import { statsOf } from "../workspace/look.ts";
 import { listUnordered } from "../workspace/ripgrep.ts";
 import { isWithin } from "../workspace/within.ts";
 
@@ -23,6 +24,7 @@ const LOOKING_MS = 1000;
 
 /** A path of which nothing exists below one of these is made up. */
 const BARE_ROOTS = ["/", "/home", "/Users"];
+const PLACEHOLDER = /^\/path\/to\/(?:(?:your|the)\/)?(?:project(?:\/|$))?/;
 
 /** Models make up where the project is, as in `/path/to/app.js`. Such a path means the project's file that it ends in. */
 export function anchorPath<Input extends { path?: string }>(input: Input, { cwd }: Thread): Input {
@@ -31,7 +33,8 @@ export function anchorPath<Input extends { path?: string }>(input: Input, { cwd 
     return input;
   const parts = normalize(path).split("/").filter(Boolean);
   const meant = parts.map((_, at) => parts.slice(at).join("/")).find((ending) => disk.kind(join(cwd, ending)));
-  return meant ? { ...input, path: meant } : input;
+  // As a missing file of the project, it gets real names in answer, and nobody is asked about a place that is none.
+  return { ...input, path: meant ?? (path.replace(PLACEHOLDER, "") || ".") };
 }
 
 /** What a path argument of `read` or `search` names. The thread's own artifacts need nobody's leave. */
@@ -90,17 +93,16 @@ function neighbours(file: string): string[] {
     .filter((path) => existsSync(path));
 }
 
-/** What the folder that should hold the file has instead. A small model that guessed a name gives up without this. */
-function listing(file: string, thread: Thread): string {
-  const folder = closestExisting(file);
+/** What a folder holds, or nothing where that is much. Without it a small model guesses names, and gives up. */
+export function listing(folder: string, thread: Thread): string {
   const readable = readableIn(thread);
-  if (!statSync(folder).isDirectory() || !readable(disk.realPath(folder))) return "";
+  if (!statsOf(folder)?.isDirectory() || !readable(disk.realPath(folder))) return "";
   const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
   const names = (entries.length > MOST_LISTED ? [] : entries)
     .filter(({ name }) => readable(disk.realPath(join(folder, name))))
     .map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
   if (names.length === 0) return "";
-  return ` ${folder === thread.cwd ? "The project" : shortPath(thread.cwd, folder)} has: ${names.sort().join(", ")}`;
+  return `${folder === thread.cwd ? "The project" : shortPath(thread.cwd, folder)} has: ${names.sort().join(", ")}`;
 }
 
 /** Names are offered only from the workspace: leave to read one outside file is no leave to list its folder. */
@@ -109,6 +111,7 @@ export async function notFound(file: string, context: ToolContext): Promise<Hear
   const inside = isWithin(disk.realPath(file), cwd);
   const paths = [...(await namesakes(basename(file), context)), ...(inside ? neighbours(file) : [])];
   const near = [...new Set(paths)].slice(0, SUGGESTIONS).map((path) => shortPath(cwd, path));
-  const hint = near.length > 0 ? ` Nearest: ${near.join(", ")}` : inside ? listing(file, context.thread) : "";
-  return new HearthError("not_found", `${shortPath(cwd, file)} does not exist.${hint}`);
+  const beside = (): string => (inside ? listing(closestExisting(file), context.thread) : "");
+  const hint = near.length > 0 ? `Nearest: ${near.join(", ")}` : beside();
+  return new HearthError("not_found", `${shortPath(cwd, file)} does not exist. ${hint}`.trimEnd());
 }

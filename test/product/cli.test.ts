@@ -256,3 +256,22 @@ test("a made-up absolute path means the project's file, except to write, and a r
   const told = server.requests[1].messages.slice(-3).map(({ content }: { content: string }) => content.slice(0, 7));
   expect(told).toEqual(["two\n", "Refused", "Refused"]);
 });
+
+test("a small model's guesses get what it needs: the project's names, and all of a short file", async () => {
+  const calls: [string, unknown][] = [
+    ["read", { path: "/path/to/your/project/main.py" }],
+    ["read", { path: "a.js", offset: 0, limit: 1 }],
+    ["read", { path: "a.js", offset: 1, limit: 1 }],
+  ];
+  using server = modelServer([{ calls }, "ok", "ok"]);
+  const { run } = project({ "src/b.js": "", "a.js": "one\ntwo\n", "key.pem": "", ".hidden": "" }, [server.url]);
+  await run(["-p", "go"]);
+  await run(["-c", "-p", "again"]);
+  expect(lastText(server.requests[0])).toContain("(The project has: a.js, src/)");
+  expect(server.requests[1].messages.slice(-3).map(({ content }) => content)).toEqual([
+    "main.py does not exist. The project has: a.js, src/",
+    "one\ntwo\n",
+    "one\n[Lines 1-1 of 2. Go on with offset=2.]",
+  ]);
+  expect(lastText(server.requests[2])).toBe("again");
+});

@@ -143,12 +143,12 @@ test("reads that were held back when a write failed leave no gap in the thread",
   expect(rows.map(({ parent, seq }) => [parent, seq])).toEqual(rows.map((_, at) => [rows[at - 1]?.id ?? null, at + 1]));
 });
 
-test("a file's name in place of a program gets a program that reads it", async () => {
-  const advised = (body) => code(/send this source: (.*)/.exec(body.messages.at(-1).content)[1]);
-  const steps = [() => code("src/b.txt"), advised, () => code("a.txt"), advised, () => code("missing"), () => "Done."];
-  using server = modelServer((body, index) => steps[index](body));
+test("a file's name in place of a program reads the file, and a command gets the program that runs it", async () => {
+  using server = modelServer([...["src/b.txt", "/path/to/a.txt", "missing", "cat a.txt"].map(code), "Done."]);
   await using user = await open(server, { codeMode: true });
   await user.exchange("go");
-  const advice = expect.stringContaining("not the name of a file");
-  expect(told(server)).toEqual([advice, "alpha beta", advice, "alpha", expect.stringContaining("is not defined")]);
+  const [unknown, advice] = [/is not defined/, /tools.bash\(\{command: "cat a.txt"/].map((text) =>
+    expect.stringMatching(text),
+  );
+  expect(told(server)).toEqual(["alpha beta", "alpha", unknown, advice]);
 });

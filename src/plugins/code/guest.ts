@@ -72,7 +72,7 @@ export function guest(call: Outside["call"], print: Outside["print"], toolNames:
       waiting.set(id, (json) => {
         const { status, ...result } = JSON.parse(json);
         if (status === "ok") return resolve(Object.defineProperty(result, "toString", { value: () => result.text }));
-        const message = `tools.${name} ${status === "error" ? "failed" : `was ${status}`}: ${result.text}`;
+        const message = `tools.${name} ${status === "error" ? "failed" : `was ${status}`}: ${result.text.replace(/^Refused: /, "")}`;
         const hint = status === "error" ? "Use try/catch to go on after a call that fails." : undefined;
         reject(Object.assign(error, result, { message, status, hint }));
       });

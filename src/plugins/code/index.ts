@@ -5,6 +5,7 @@ import { specOf } from "../../agent/tool-spec.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/setting-kinds.ts";
 import { isAlone, unlisted, withCodeAlone } from "./alone.ts";
+import { meantBy } from "./meant.ts";
 import type { Runner } from "./runner.ts";
 
 declare module "../../store/settings-table.ts" {
@@ -39,6 +40,7 @@ export const codePlugin: Plugin = {
         tool: ["run_code", "execute_code", "code_mode", "javascript", "typescript", "js", "js_repl"],
         args: { source: ["code", "script", "program", "input", "js", "javascript"] },
       },
+      anchor: ({ source }, thread) => ({ source: meantBy(source, thread) }),
       title: ({ source }) => source,
       effects: () => [{ kind: "delegate" }],
       async run({ source }, context) {

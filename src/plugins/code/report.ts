@@ -19,14 +19,6 @@ const PHASES: Record<Fault["phase"], string> = {
   limit: "Limit reached",
 };
 
-/** Small models take `source` for the name of a source file, which never runs. */
-function adviceOnPath(source: string, alone?: boolean): string | undefined {
-  const path = source.trim();
-  if (!/^(?=.*(?:\/|\.[a-z]{1,4}$))[\w./-]{1,200}$/.test(path) || path.startsWith("tools.")) return undefined;
-  const how = alone ? `send this source: return (await tools.read({ path: "${path}" })).text` : "call read.";
-  return `\`source\` is a program, not the name of a file. To see ${path}, ${how}`;
-}
-
 function listCalls(made: readonly Made[]): string {
   if (!made.length) return "No calls were made.";
   const last = made
@@ -51,8 +43,6 @@ export function report(
     return { data, failed: true, text: `${DID_NOTHING} ${alone ? "tools.edit" : "edit"}.` };
   if (!fault) return { data, text: output || `Finished after ${data.summary}; nothing was returned or logged.` };
   const { phase, line, message, hint } = fault;
-  const advice = made.length === 0 && adviceOnPath(source, alone);
-  if (advice) return { failed: true, data: { ...data, phase, line }, text: advice };
   const quoted = line && oneLine(source.split("\n")[line - 1] ?? "", 120);
   const lines = [
     output,

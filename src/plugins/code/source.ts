@@ -38,11 +38,18 @@ function isJavaScript(code: string, stripped: string): boolean {
   }
 }
 
+/** Small models send a shell command as it stands. It is never run on that guess. */
+function otherLanguage(source: string): string {
+  const [, program] = /^([\w./-]+) [^=\n][^\n]{0,200}$/.exec(source) ?? [];
+  if (!program || !(program.startsWith("./") || Bun.which(program))) return "Write JavaScript or TypeScript.";
+  return `To run a command, send this source: return (await tools.bash({command: ${JSON.stringify(source)}})).text`;
+}
+
 function syntaxFault(error: unknown, source: string): Fault {
   const { message, position } = (error instanceof AggregateError ? error.errors[0] : error) as BuildMessage;
   const lines = source.split("\n");
   const line = Math.min(position?.line ?? 1, lines.length);
-  const hint = /^\s*(import|export)\b/.test(lines[line - 1] ?? "") ? NO_MODULES : "Write JavaScript or TypeScript.";
+  const hint = /^\s*(import|export)\b/.test(lines[line - 1] ?? "") ? NO_MODULES : otherLanguage(source.trim());
   return { phase: "syntax", message, line, hint };
 }
 

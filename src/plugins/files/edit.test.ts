@@ -47,6 +47,13 @@ test.each([
   ["deleting numbered lines", "a\nb\nc\n", "2→b", "", "a\nc\n"],
   ["double escapes", 'f("a")\n\tg()\n', 'f(\\"a\\")\\n\\tg()', 'f(\\"b\\")\\n\\tg()', 'f("b")\n\tg()\n'],
   ["a real backslash", 'p("a\\n")\n', '"a\\n"', '"b\\n"', 'p("b\\n")\n'],
+  [
+    "lines sent as one",
+    "f() {\r\n  a - b;\r\n}",
+    "f() { a - b; }",
+    "f() { a +  c * b; }",
+    "f() {\r\n  a +  c * b;\r\n}",
+  ],
   ["an exact match outranks loose ones", "a  b\na b\n", "a b", "c", "a  b\nc\n"],
 ])("%s", (_, file, old, fresh, expected) => {
   expect(edited(file, old, fresh)).toBe(expected);
@@ -57,6 +64,10 @@ test.each([
   ["a whole line is not the start of one", "x = 10\n", "x  = 1\n", "x = 2\n", "not in f"],
   ["a numbered key is no line number", '2: "a",\n', '1: "a"', '1: "b"', "not in f"],
   ["words are never joined", "ab\n", "a b", "c", "not in f"],
+  ["joined lines that change across a break", "if a:\n  b\n", "if a: b", "if c: d", "not in f"],
+  ["joined lines that only gain words", "if a:\n  b\n", "if a: b", "if a: c b", "not in f"],
+  ["joined lines that only lose words", "if a:\n  c b\n", "if a: c b", "if a: b", "not in f"],
+  ["joined lines in two places", "{\na\n}\n{\na\n}", "{ a }", "{ b }", "lines 2, 5"],
   ["lines that are not level", "if a:\n\tb\nc\n", "  b\n  c", "  b\n  d", "not in f"],
   ["overlapping places", "a\na\na\n", "a\na", "b", "lines 1, 2"],
   ["indenting twice", "a\n    b\n", "a\n  b", "a\n    b", "already applied"],

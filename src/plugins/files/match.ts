@@ -160,7 +160,43 @@ function matchEscaped(text: string, edit: Edit): Match | undefined {
   return match && { ...match, ignoring: "escapes" };
 }
 
+const wordsIn = (text: string): RegExpExecArray[] => [...text.matchAll(/\S+/g)];
+
+/** From the start of the first of the words to the end of the last. */
+function spanOf(words: RegExpExecArray[]): Span | undefined {
+  const [first, last] = [words[0], words.at(-1)];
+  return first && last && { start: first.index, end: last.index + last[0].length };
+}
+
+/** Lines sent as one. Nothing says where `new` should break, so only words within one real line may be replaced. */
+function matchJoined(text: string, edit: Edit): Match | undefined {
+  if (`${edit.old}${edit.new}`.includes("\n")) return undefined;
+  const [old, fresh] = [wordsIn(edit.old), wordsIn(edit.new)];
+  const head = old.findIndex(([word], at) => word !== fresh[at]?.[0]);
+  const tail = old.toReversed().findIndex(([word], at) => word !== fresh.at(-1 - at)?.[0]);
+  const changed = (words: RegExpExecArray[]): Span | undefined => spanOf(words.slice(head, words.length - tail));
+  const replacement = head >= 0 && tail >= 0 && changed(fresh);
+  if (!replacement) return undefined;
+  const places = findSkipping(text, edit.old, " \t\r\n").filter(({ start, end }) => {
+    const real = text.slice(start, end);
+    return real.includes("\n") && loosest(real) === loosest(edit.old);
+  });
+  const splices = places.flatMap(({ start, end }) => {
+    const real = text.slice(start, end);
+    const span = changed(wordsIn(real));
+    if (!span || real.slice(span.start, span.end).includes("\n")) return [];
+    return {
+      start: start + span.start,
+      end: start + span.end,
+      text: edit.new.slice(replacement.start, replacement.end),
+    };
+  });
+  return splices.length > 0 && splices.length === places.length ? { splices, ignoring: "line breaks" } : undefined;
+}
+
+const READINGS = [matchExactly, matchLoosely, matchNumbered, matchEscaped, matchJoined];
+
 /** Where an edit applies: exactly if it can, else by the narrowest reading that finds it. */
 export function matchEdit(text: string, edit: Edit): Match | undefined {
-  return matchExactly(text, edit) ?? matchLoosely(text, edit) ?? matchNumbered(text, edit) ?? matchEscaped(text, edit);
+  return READINGS.reduce<Match | undefined>((found, reading) => found ?? reading(text, edit), undefined);
 }

@@ -11,7 +11,11 @@ import { disk } from "../../workspace/disk.ts";
 import { isBinary } from "../../workspace/encoding.ts";
 import { absolutePath, fileOrFolder, WHOLE_FILE_BYTES } from "../../workspace/files.ts";
 import { type Bytes, bytesInMemory, bytesOnDisk } from "../../workspace/files-lines.ts";
+import { statsOf } from "../../workspace/look.ts";
 import { page, type Range } from "./page.ts";
+
+/** Reading this much costs less than a second call. */
+const SHORT_FILE_BYTES = 2000;
 
 /** `file:LINE` and `file:LINE:COLUMN`, as compilers print them, unless a file really has such a name. */
 function splitPosition(path: string, thread: Thread): { name: string; line?: number; column?: number } {
@@ -69,7 +73,12 @@ export const readTool = defineTool({
       return namesNothing && /^(?:ls|list)|dir|folder/i.test(called) ? { ...args, path: "." } : args;
     },
   },
-  anchor: anchorPath,
+  anchor(given, thread) {
+    const input = anchorPath(given, thread);
+    // Lines start at 1. A range from 0 was filled in blindly, and a small model answers from the one line that it gets.
+    const size = input.offset === 0 && statsOf(absolutePath(thread.cwd, input.path))?.size;
+    return size && size <= SHORT_FILE_BYTES ? { path: input.path } : input;
+  },
   title: ({ path, offset }) => (offset ? `${path}:${offset}` : path),
   effects: ({ path }, thread) => source(splitPosition(path, thread).name, thread).effects,
   async run({ path, offset, limit = 0 }, context) {

@@ -5,9 +5,12 @@ const ANNOUNCEMENT =
 const OFFER =
   /\b(?:if|once|when|after) you\b|\b(?:from now on|going forward|in (?:the )?future|next time|make sure)\b|\?$/i;
 const CODE = /[)\]}]:$|^\s{2,}|^\w+:$|[=;{}]/;
+/** After prose, a call with no marker may be an example, so it is not run. */
+const UNMARKED_CALL = /\n\{\s*"name":\s*"\w+",\s*"(?:arguments|parameters)":[^\n]*\}$/;
 
 /** Whether a reply that made no call ends by announcing one. */
 export function isDangling(text: string): boolean {
+  if (UNMARKED_CALL.test(text.trimEnd())) return true;
   const end = text.trimEnd().slice(-400);
   if (/[:：]$/.test(end)) return !CODE.test(end.slice(end.lastIndexOf("\n") + 1).replace(/`[^`]*`/g, "x"));
   const sentence = end.split(/\n|(?<=[.!?]) +/).at(-1) ?? "";

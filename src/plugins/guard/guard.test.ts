@@ -46,6 +46,7 @@ test.each([
   "Here is the fix:",
   "Found it. Now I'll update the test.",
   "Let me check the config",
+  'Here is the right command.\n{"name": "write", "arguments": {"path": "a", "content": ""}}',
   "OK, next, I will run the tests...",
 ])("%j dangles", (text) => {
   expect(isDangling(text)).toBe(true);

@@ -1,0 +1,14 @@
+import type { Thread } from "../../agent/thread.ts";
+import { anchorPath } from "../../sdk/paths.ts";
+
+const FILE_NAME = /^(?!tools\.|\/\/)(?=.*(?:\w\/\w|\w\.[a-z]{1,4}$))(?=.*[a-z])[\w./-]{1,200}$/;
+
+/**
+ * Small models take `source` for the name of a source file. That becomes the program that reads it,
+ * which stands in the history as their own, and so shows them how the next one is written.
+ */
+export function meantBy(source: string, thread: Thread): string {
+  if (!FILE_NAME.test(source.trim())) return source;
+  const { path } = anchorPath({ path: source.trim() }, thread);
+  return `return (await tools.read({path: ${JSON.stringify(path)}})).text`;
+}
