@@ -65,12 +65,10 @@ function partsOf(entries: readonly Draft[]): Map<string, number> {
   return totals;
 }
 
+const totalOf = (parts: Map<string, number>): number => parts.values().reduce((sum, tokens) => sum + tokens, 0);
+
 /** The uncalibrated size of the request that the entries make. */
-export function estimateRequest(entries: readonly Draft[]): number {
-  return partsOf(entries)
-    .values()
-    .reduce((sum, tokens) => sum + tokens, 0);
-}
+export const estimateRequest = (entries: readonly Draft[]): number => totalOf(partsOf(entries));
 
 /** The newest request whose size the engine reported. Some servers count only part of the prompt, or all prompts so far. */
 function lastReport(entries: readonly Draft[]): { input: number; estimate: number; current: boolean } | undefined {
@@ -95,13 +93,14 @@ export function calibration(entries: readonly Draft[]): number {
 
 /** What the next request would hold: the engine's own count of the last one, plus an estimate of what is new. */
 export function windowUse(entries: readonly Draft[], window: number): WindowUse {
-  const estimate = estimateRequest(entries);
+  const estimated = partsOf(entries);
+  const estimate = totalOf(estimated);
   const report = lastReport(entries);
   const scale = calibration(entries);
   const used = Math.round(
     report?.current ? report.input + (estimate - report.estimate) * Math.max(1, scale) : estimate * scale,
   );
-  const parts = [...partsOf(entries)].map(([name, tokens]) => ({
+  const parts = [...estimated].map(([name, tokens]) => ({
     name,
     tokens: Math.round((tokens * used) / estimate),
   }));

@@ -1,4 +1,5 @@
 import type { Chunk, Model } from "../agent/model.ts";
+import { grown } from "../protocol/text.ts";
 import { controlTokens, type Marker, markRequest, unmarkCall, unmarkStream } from "./control-tokens.ts";
 import { AnswerReader, callsEnding } from "./text-calls/answer.ts";
 import { inTextForm } from "./text-protocol.ts";
@@ -72,7 +73,7 @@ class Reply {
     for (const chunk of chunks) {
       if (chunk.type === "reasoning") {
         this.answer.afterReasoning();
-        this.reasoning += chunk.text;
+        this.reasoning = grown(this.reasoning, chunk.text);
       } else if (chunk.type === "draft") {
         this.reasoning = chunk.reasoning;
         this.spoken = false;

@@ -1,4 +1,5 @@
 import type { Chunk, RawCall } from "../../agent/model.ts";
+import { grown } from "../../protocol/text.ts";
 import { matchAt } from "../repair-json.ts";
 import { BLANK_LIMIT, THINK_TAGS } from "../think-tags.ts";
 import type { Read, Source } from "./bodies.ts";
@@ -53,7 +54,7 @@ export class AnswerReader {
   async push(text: string): Promise<Chunk[]> {
     const wasHolding = this.holding;
     this.unread += text;
-    if (this.written !== undefined) this.written += text;
+    if (this.written !== undefined) this.written = grown(this.written, text);
     if (this.holding !== "call") await this.read();
     if (this.holding) this.output.push({ type: "calling", text: wasHolding ? text : this.unread });
     return this.output.splice(0);

@@ -28,9 +28,10 @@ interface Measures {
 const MOST_SUMMARY_TOKENS = 1200;
 const LEAST_ROOM = 150;
 
+/** Short, since it is read behind a full window, where each token is at its slowest. */
 const summaryQuestion = (words: number, hint?: string): string =>
-  `Pause the work. Write notes for carrying on, in under ${words} words, without calling tools: ` +
-  `the goal, what is done, what you learned (exact paths, names, errors), and the next step.${hint ? ` Above all keep: ${hint}` : ""}`;
+  `Pause the work and call no tools. Write notes in under ${words} words: ` +
+  `goal, what is done, findings with exact paths and errors, next step.${hint ? ` Above all keep: ${hint}` : ""}`;
 
 function compose(notes: Note[], sections: Record<string, string>, keepFrom?: string): Draft<"compaction"> {
   const filled = Object.entries(sections).filter(([, text]) => text);
