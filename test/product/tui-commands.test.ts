@@ -55,9 +55,12 @@ test("the popup, the palette and help list the same commands, and the palette sp
   await ui.sees(IDLE);
   ui.press("my draft");
   await ui.sees("› my draft");
-  ui.press(KEY.ctrl("p"));
-  await ui.sees("Commands and actions");
-  ui.press("side question\r");
+  // In one write, so that the keys are there before the panels' code has loaded.
+  ui.press(`${KEY.ctrl("p")}find in this\rreviewed`);
+  await ui.sees(/─ Find.*1 of 1.*› reviewed/s);
+  ui.press(KEY.escape);
+  await ui.sees("─\n› my draft\n─");
+  ui.press(`${KEY.ctrl("p")}side question\r`);
   await ui.sees("─\n› /ask\n─");
   ui.press("why?\r");
   await ui.sees("An aside.");

@@ -159,6 +159,7 @@ export class App implements Ui, Stage, Scene {
 
   show(panel: Panel): void {
     this.restack([...this.panels, panel]);
+    this.display.typeAhead.release();
   }
 
   close(panel?: Panel): void {
@@ -171,7 +172,7 @@ export class App implements Ui, Stage, Scene {
   }
 
   run(line: string): Promise<void> {
-    return runCommand(this, line);
+    return this.display.typeAhead.during(runCommand(this, line));
   }
 
   runOffered(line: string): Promise<void> {

@@ -8,10 +8,16 @@ async function writeInEditor({ composer, display }: Ui): Promise<void> {
   if (text.trim()) composer.text = text;
 }
 
+/** For an action that leads to a panel. */
+const opening =
+  (open: (ui: Ui) => Promise<void>) =>
+  (ui: Ui): Promise<void> =>
+    ui.display.typeAhead.during(open(ui));
+
 /** What keys do beyond editing and scrolling. The palette lists these. */
 const ACTIONS = {
-  find: async (ui) => ui.show(new (await import("../panels/find.ts")).Find(ui)),
-  output: async (ui) => (await import("../panels/outputs.ts")).showOutputs(ui),
+  find: opening(async (ui) => ui.show(new (await import("../panels/find.ts")).Find(ui))),
+  output: opening(async (ui) => (await import("../panels/outputs.ts")).showOutputs(ui)),
   inspector: (ui) => ui.run("/inspect"),
   thinking: async (ui) => {
     ui.showThinking = !ui.showThinking;
@@ -24,7 +30,7 @@ const ACTIONS = {
 } satisfies Partial<Record<Action, (ui: Ui) => Promise<unknown>>>;
 
 export function actionKeys(ui: Ui): Record<keyof typeof ACTIONS | "palette", () => void> & Handlers {
-  const palette = async (): Promise<void> => (await import("./help.ts")).palette(ui, ACTIONS);
+  const palette = opening(async () => (await import("./help.ts")).palette(ui, ACTIONS));
   const all = Object.entries({ ...ACTIONS, palette }).map(([action, run]) => [action, () => ui.attempt(run(ui))]);
   return Object.fromEntries(all);
 }

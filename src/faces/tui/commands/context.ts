@@ -1,5 +1,6 @@
 import { percent, tokens } from "../../../protocol/amounts.ts";
 import type { WindowUse } from "../../../protocol/events.ts";
+import type { ResultOf } from "../../../protocol/methods.ts";
 import { pick } from "../panels/picker.ts";
 import { bar } from "../text/format.ts";
 import { pad, part, safeLine } from "../text/rows.ts";
@@ -23,8 +24,9 @@ function drawWindow({ window, used, parts }: WindowUse, width: number): string[]
 export async function context(ui: Ui): Promise<void> {
   const { session } = ui;
   const { host, thread } = session;
-  for (;;) {
-    const use = await session.track("/context", host.call("thread.window", { thread }));
+  const read = (): Promise<ResultOf<"thread.window">> => host.call("thread.window", { thread });
+  for (let next = read(); ; ) {
+    const use = await ui.display.typeAhead.during(session.track("/context", next));
     const items = use.items.map(({ entry, label, tokens: amount }) => ({
       label: `Drop ${safeLine(label)}`,
       detail: tokens(amount),
@@ -36,6 +38,6 @@ export async function context(ui: Ui): Promise<void> {
       choices: [{ label: "Keep everything", value: "" }, ...items],
     });
     if (!entry) return;
-    await session.track("/context", host.call("thread.drop", { thread, entry }));
+    next = host.call("thread.drop", { thread, entry }).then(read);
   }
 }

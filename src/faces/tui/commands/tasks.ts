@@ -70,5 +70,5 @@ export async function tasks(ui: Ui): Promise<void> {
     value: row,
   }));
   const chosen = await pick(ui, { title: "Subagents", choices, verb: "opens" });
-  if (chosen) await watch(ui, chosen);
+  if (chosen) await ui.display.typeAhead.during(watch(ui, chosen));
 }

@@ -146,5 +146,5 @@ export const ACTIONS: Action[] = [
     on: ({ member }, board) => board.members.some(({ restorable }) => restorable) && (() => restore(board, member)),
   },
   { key: "n", hint: "new", on: (_, board) => () => spawn(board) },
-  { key: "w", hint: "digest", on: (_, board) => () => recap(board) },
+  { key: "w", hint: "digest", on: (_, board) => () => board.display.typeAhead.during(recap(board)) },
 ];

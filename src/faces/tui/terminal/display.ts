@@ -4,6 +4,7 @@ import { type Input, inputReader, type Mouse, mouseOf } from "./input.ts";
 import { Pictures } from "./pictures.ts";
 import { type Frame, fullScreen, inlineScreen, type Screen } from "./screen.ts";
 import { Selection } from "./selection.ts";
+import { TypeAhead } from "./type-ahead.ts";
 
 /** What a display shows and hands its input to. */
 export interface Scene {
@@ -28,6 +29,10 @@ const XTERM_JS = "\x1b[>0;276;0c";
 /** Owns the terminal: its modes, its input, and when a frame is painted. Nothing runs while nothing changes. */
 export class Display {
   readonly pictures = new Pictures(() => this.refresh());
+  readonly typeAhead = new TypeAhead((input) => {
+    this.scene?.input(input);
+    this.refresh();
+  });
   /** True until the terminal reports otherwise; many never do. */
   focused = true;
   private readonly terminal = new ProcessTerminal();
@@ -159,7 +164,7 @@ export class Display {
     if (this.takeReport(sequence) || this.sequences.push(sequence) > 1) return;
     queueMicrotask(() => {
       for (const input of this.read(this.sequences.splice(0))) {
-        if (!this.select(mouseOf(input))) this.scene?.input(input);
+        if (!this.select(mouseOf(input))) this.typeAhead.input(input);
       }
       this.paint();
     });
