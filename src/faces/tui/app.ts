@@ -6,16 +6,17 @@ import type { Event } from "../../protocol/events.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
 import { Attention } from "./attention.ts";
-import { actionKeys } from "./commands/actions.ts";
 import { allCommands, COMMANDS, runCommand, runOffered } from "./commands/commands.ts";
 import { Composer, type Delivery } from "./composer/composer.ts";
+import { Keyboard } from "./keyboard.ts";
 import { drawFrame, headerParts, type Stage } from "./layout.ts";
 import { openNext, prepare } from "./opening.ts";
 import { Outbox } from "./outbox.ts";
-import { type Panel, scrollBy } from "./panels/panel.ts";
+import type { Panel } from "./panels/panel.ts";
+import { PanelStack } from "./panels/stack.ts";
 import type { Display, Scene } from "./terminal/display.ts";
 import type { Input } from "./terminal/input.ts";
-import { keyLabel, onKey, pressed, rebind } from "./terminal/keys.ts";
+import { rebind } from "./terminal/keys.ts";
 import type { Frame } from "./terminal/screen.ts";
 import { GAP, type Part } from "./text/rows.ts";
 import { Session } from "./thread/session.ts";
@@ -26,12 +27,8 @@ import type { Command, Ui } from "./ui.ts";
 /** Long enough to take the keys that were typed during the start, before reading a long thread holds them up. */
 const GLIMPSE_MS = 30;
 const MOST_TOASTS = 3;
-/** How long a key that asks to be pressed again waits for that. */
-const AGAIN_MS = 1500;
-/** An Enter this soon after a question went was meant for the question, not for the draft. */
-const LATE_ENTER_MS = 500;
 
-/** Routes keys and events, and holds what is on the screen. */
+/** Holds what is on the screen, and brings the thread's events to it. */
 export class App implements Ui, Stage, Scene {
   session: Session;
   transcript: Transcript;
@@ -42,15 +39,9 @@ export class App implements Ui, Stage, Scene {
   flash: string | undefined;
   footer: Stage["footer"];
   showThinking = false;
-  /** The last has the keyboard. */
-  panels: Panel[] = [];
-  private question: { id: string; panel?: Panel } | undefined;
+  readonly panels: PanelStack = new PanelStack(this);
+  private readonly keyboard: Keyboard = new Keyboard(this, this.panels);
   private readonly attention: Attention;
-  private readonly keys = actionKeys(this);
-  /** What the latest run of Ctrl+C took out of the composer. */
-  private cleared = "";
-  private questionWent = -Infinity;
-  private expiry: Timer | undefined;
   private spinner: Timer | undefined;
 
   constructor(
@@ -76,13 +67,13 @@ export class App implements Ui, Stage, Scene {
     this.apply(start.opened.settings);
     if (start.attachment)
       start.attachment.onChange = () => {
-        this.syncQuestion();
+        this.panels.syncQuestion();
         display.refresh();
       };
   }
 
   get panel(): Panel | undefined {
-    return this.panels.at(-1);
+    return this.panels.top;
   }
 
   /** All that can wait until the first frame is on the screen. */
@@ -107,40 +98,7 @@ export class App implements Ui, Stage, Scene {
   }
 
   input(input: Input): void {
-    const { panel, composer, keys, flash } = this;
-    const { scroller } = this.transcript;
-    const late = !panel && performance.now() - this.questionWent < LATE_ENTER_MS;
-    this.questionWent = -Infinity;
-    if (late && pressed(input, "confirm")) return;
-    this.flash = undefined;
-    clearTimeout(this.expiry);
-    const twice = (warning: string): boolean => {
-      if (flash !== warning) this.warn(warning);
-      return flash === warning;
-    };
-    const cancel = (): unknown => (panel ? panel.cancel() : composer.dismiss() || this.attempt(this.backOut()));
-    if (!pressed(input, "clear")) this.cleared = "";
-    if (pressed(input, "clear")) {
-      // A running turn is interrupted before any press counts towards quitting. A server's goes on.
-      const spares = !!this.start.attachment && panel === this.question?.panel;
-      const early = this.session.busy && !spares && (panel || composer.text);
-      if (!early && twice(`${keyLabel("clear")} again to quit`)) {
-        // The earlier presses were part of quitting, so what they cleared is still the draft.
-        composer.restore(this.cleared);
-        this.quit(130);
-      } else if (panel || !composer.text) spares || cancel();
-      else {
-        this.cleared = composer.text;
-        composer.clear();
-      }
-    } else if (onKey(input, { cancel, suspend: keys.suspend })) return;
-    else if (panel) {
-      const looks = panel.place === "bottom" && onKey(input, { inspector: keys.inspector, output: keys.output });
-      if (!looks) panel.input(input);
-    } else if (pressed(input, "quit") && !composer.text) {
-      if (!this.session.busy || this.session.elsewhere || twice(`${keyLabel("quit")} again to interrupt and quit`))
-        this.quit(0);
-    } else if (!(scroller && scrollBy(scroller, input)) && !onKey(input, keys)) composer.input(input);
+    this.keyboard.input(input);
   }
 
   toast(level: Level, text: string): void {
@@ -158,12 +116,11 @@ export class App implements Ui, Stage, Scene {
   }
 
   show(panel: Panel): void {
-    this.restack([...this.panels, panel]);
-    this.display.typeAhead.release();
+    this.panels.show(panel);
   }
 
-  close(panel?: Panel): void {
-    this.restack(this.panels.filter((other) => other !== panel));
+  close(panel: Panel): void {
+    this.panels.close(panel);
   }
 
   copy(text: string): void {
@@ -220,23 +177,6 @@ export class App implements Ui, Stage, Scene {
     if (problems.length) this.toast("warning", problems.join("\n"));
   }
 
-  private warn(warning: string): void {
-    this.flash = warning;
-    this.expiry = setTimeout(() => {
-      this.flash = undefined;
-      this.display.refresh();
-    }, AGAIN_MS).unref();
-  }
-
-  /** Gives up what a command began, else interrupts. */
-  private async backOut(): Promise<void> {
-    const { offer, busy } = this.session;
-    if (!offer?.cancel || busy) return this.interrupt();
-    this.toasts = [];
-    if (this.composer.text) this.composer.clear();
-    await this.runOffered(offer.cancel.command);
-  }
-
   private mount(opened: Opened, above: Part[]): [Session, Transcript] {
     const { display } = this;
     const { attachment, banner } = this.start;
@@ -253,7 +193,7 @@ export class App implements Ui, Stage, Scene {
       await Bun.sleep(GLIMPSE_MS);
     }
     await session.follow((event) => this.receive(event));
-    this.syncQuestion();
+    this.panels.syncQuestion();
     this.display.paint();
     await prepare(this, opened, this.start);
   }
@@ -274,7 +214,7 @@ export class App implements Ui, Stage, Scene {
       if (event.type === "branch" && this.composer.text === this.session.offer?.draft) this.composer.clear();
       this.session.offer = undefined;
     }
-    this.syncQuestion();
+    this.panels.syncQuestion();
     this.display.refresh(event.type === "text" || event.type === "reasoning");
   }
 
@@ -282,27 +222,5 @@ export class App implements Ui, Stage, Scene {
     this.toasts = [];
     this.transcript.scroller?.jump("end");
     this.attempt(this.outbox.submit(text, delivery));
-  }
-
-  private restack(panels: Panel[]): void {
-    const before = this.panel;
-    this.panels = panels;
-    if (this.panel !== before) this.panel?.raised?.();
-    this.display.refresh();
-  }
-
-  private syncQuestion(): void {
-    const entry = this.session.question;
-    if (entry?.id === this.question?.id) return;
-    if (this.question) this.questionWent = performance.now();
-    this.close(this.question?.panel);
-    const question: App["question"] = entry && { id: entry.id };
-    this.question = question;
-    if (!entry || !question) return;
-    const shown = import("./panels/approval.ts").then(({ questionPanel }) => {
-      question.panel = questionPanel(this, entry);
-      if (this.question === question) this.show(question.panel);
-    });
-    this.attempt(shown);
   }
 }

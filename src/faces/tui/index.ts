@@ -60,7 +60,7 @@ export async function runTui(host: Host, start: TuiStart): Promise<number> {
       saved = await Promise.race([leave(app).catch(() => false), Bun.sleep(LEAVING_MS).then(() => false)]);
     });
     // Inline, what finished since the last frame still belongs in the scrollback.
-    app.panels = [];
+    app.panels.closeAll();
     display.paint();
     return code;
   } finally {

@@ -91,7 +91,7 @@ export async function runCommand(ui: Ui, line: string): Promise<void> {
 }
 
 /** Runs what the outcome of a host's command offers. Under a server's label, none of the UI's own commands may hide. */
-export function runOffered(ui: Ui, line: string): Promise<void> {
+export async function runOffered(ui: Ui, line: string): Promise<void> {
   const wanted = COMMAND_LINE.exec(line)?.[1]?.toLowerCase();
   if (ui.start.attachment && (!wanted || COMMANDS.some(({ name, alias }) => name === wanted || alias === wanted)))
     throw new HearthError("refused", `The server offered "${line}", which only you can run.`);
