@@ -16,7 +16,6 @@ import type { Panel } from "./panels/panel.ts";
 import { PanelStack } from "./panels/stack.ts";
 import type { Display, Scene } from "./terminal/display.ts";
 import type { Input } from "./terminal/input.ts";
-import { rebind } from "./terminal/keys.ts";
 import type { Frame } from "./terminal/screen.ts";
 import { GAP, type Part } from "./text/rows.ts";
 import { Session } from "./thread/session.ts";
@@ -167,13 +166,8 @@ export class App implements Ui, Stage, Scene {
     await switching;
   }
 
-  apply({ theme = "auto", mouse = true, notify = true, keys }: Partial<TerminalSettings>): void {
-    this.display.configure({ theme, mouse });
-    this.attention.notifies = notify;
-    // Loaded by `require`, to be in time for the first key.
-    const checker: typeof import("./terminal/bindings.ts") | undefined = keys && require("./terminal/bindings.ts");
-    const { bindings = {}, problems = [] } = checker?.readBindings(keys) ?? {};
-    rebind(bindings);
+  apply(settings: Partial<TerminalSettings>): void {
+    const problems = this.display.apply(settings);
     if (problems.length) this.toast("warning", problems.join("\n"));
   }
 

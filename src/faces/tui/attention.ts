@@ -8,7 +8,6 @@ const TITLES: Record<State, string> = { idle: "", working: "Working · ", waitin
 
 /** Tells a user who looks elsewhere how the thread stands: always in the window's title, and by a notification. */
 export class Attention {
-  notifies = true;
   private state: State = "idle";
 
   constructor(private readonly display: Display) {}
@@ -17,7 +16,7 @@ export class Attention {
     const state = question || view.questions.length ? "waiting" : busy || view.inbox.length ? "working" : "idle";
     const name = fit(safeLine(info.title || info.cwd.slice(info.cwd.lastIndexOf("/") + 1)), 60);
     this.display.setTitle(`${TITLES[state]}${name} · Hearth`);
-    if (state !== this.state && state !== "working" && this.notifies && !this.display.focused) {
+    if (state !== this.state && state !== "working") {
       const last = view.items.at(-1);
       const outcome = last?.kind === "end" && last.data.status !== "done" ? "has stopped" : "is done";
       this.display.notify(`Hearth ${state === "waiting" ? "needs you" : outcome}: ${name}`);

@@ -40,23 +40,14 @@ async function leave(app: App): Promise<boolean> {
 
 /** Runs the terminal UI until the user leaves, and gives the exit code. A crash is thrown once the terminal is restored. */
 export async function runTui(host: Host, start: TuiStart): Promise<number> {
-  const { promise: ended, resolve: quit, reject: crash } = Promise.withResolvers<number>();
   const display = new Display(start.inline);
-  const app = new App(host, start, display, quit);
+  const app = new App(host, start, display, (code) => endings.quit(code));
   let saved = false;
-  const restore = (): void => {
-    try {
-      display.stop();
-      process.stdout.write(farewell(app, start.resumable, saved));
-    } catch {
-      // After a hang-up there is no terminal to restore.
-    }
-  };
-  using _ = watchEndings(display, { quit, crash, restore });
+  using endings = watchEndings(display, () => farewell(app, start.resumable, saved));
   try {
     display.start(app);
     setImmediate(() => app.load());
-    const code = await ended.finally(async () => {
+    const code = await endings.ended.finally(async () => {
       saved = await Promise.race([leave(app).catch(() => false), Bun.sleep(LEAVING_MS).then(() => false)]);
     });
     // Inline, what finished since the last frame still belongs in the scrollback.
@@ -65,6 +56,5 @@ export async function runTui(host: Host, start: TuiStart): Promise<number> {
     return code;
   } finally {
     app.session.leave();
-    restore();
   }
 }

@@ -51,7 +51,6 @@ export class Dashboard implements Board, Scene {
     readonly start: FleetStart,
     readonly display: Display,
     private readonly quit: (code: number) => void,
-    private readonly notifies: boolean,
   ) {
     this.feed = new Feed(host, () => this.update());
     this.preview = new Preview(host, () => display.refresh());
@@ -240,7 +239,7 @@ export class Dashboard implements Board, Scene {
       this.say("That is no longer asked.");
     }
     const asker = members.find(({ id }) => feed.asks.some((ask) => ask.member === id && !this.known.has(ask.id)));
-    if (asker && this.notifies && !display.focused) display.notify(`Hearth needs you: ${safeLine(asker.name)}`);
+    if (asker) display.notify(`Hearth needs you: ${safeLine(asker.name)}`);
     this.known = asks;
     display.refresh();
   }

@@ -1,6 +1,8 @@
 import { ProcessTerminal } from "@earendil-works/pi-tui/dist/terminal.js";
+import type { TerminalSettings } from "../../../plugins/composer/contract.ts";
 import { setTheme, THEMES, type ThemeName } from "../text/style.ts";
 import { type Input, inputReader, type Mouse, mouseOf } from "./input.ts";
+import { rebind } from "./keys.ts";
 import { Pictures } from "./pictures.ts";
 import { type Frame, fullScreen, inlineScreen, type Screen } from "./screen.ts";
 import { Selection } from "./selection.ts";
@@ -34,7 +36,8 @@ export class Display {
     this.refresh();
   });
   /** True until the terminal reports otherwise; many never do. */
-  focused = true;
+  private focused = true;
+  private notifies = true;
   private readonly terminal = new ProcessTerminal();
   private readonly screen: Screen;
   private readonly read = inputReader();
@@ -62,6 +65,17 @@ export class Display {
 
   get theme(): string {
     return this.look.theme;
+  }
+
+  /** Takes on the user's settings. Returns what is wrong with their keys. */
+  apply({ theme = "auto", mouse = true, notify = true, keys }: Partial<TerminalSettings>): string[] {
+    this.configure({ theme, mouse });
+    this.notifies = notify;
+    // Loaded by `require`, to be in time for the first key.
+    const checker: typeof import("./bindings.ts") | undefined = keys && require("./bindings.ts");
+    const { bindings = {}, problems = [] } = checker?.readBindings(keys) ?? {};
+    rebind(bindings);
+    return problems;
   }
 
   /** A theme that is not known is `auto`, which follows the terminal's background. */
@@ -111,9 +125,9 @@ export class Display {
     this.title = title;
   }
 
-  /** On the desktop where the terminal can do that, and by its bell. */
+  /** For a user who looks elsewhere: on the desktop where the terminal can do that, and by its bell. */
   notify(text: string): void {
-    this.write(`\x1b]9;${text}\x07\x07`);
+    if (this.notifies && !this.focused) this.write(`\x1b]9;${text}\x07\x07`);
   }
 
   /** Through the terminal, so that it works over ssh too. */
