@@ -1,6 +1,7 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readArtifact } from "../../client/artifact.ts";
+import { namesJsonl, writeExport } from "../../client/export-file.ts";
 import type { ThreadInfo } from "../../protocol/entries.ts";
-import { badUsage, toFailure } from "../../protocol/errors.ts";
+import { badUsage } from "../../protocol/errors.ts";
 import { toJsonl, toMarkdown } from "../../protocol/export.ts";
 import { cleanText, localTime } from "../../protocol/text.ts";
 import { columns, outcomeText, write } from "./print.ts";
@@ -9,18 +10,6 @@ import type { Subcommand } from "./subcommand.ts";
 const FORMATS = { md: toMarkdown, markdown: toMarkdown, jsonl: toJsonl };
 
 const rowOf = ({ id, updated, cwd }: ThreadInfo): string[] => [id, localTime(updated), cwd];
-
-function writeNewFile(path: string, text: string): void {
-  try {
-    writeFileSync(path, text, { flag: "wx", mode: 0o600 });
-  } catch (error) {
-    const { code, message } = toFailure(error);
-    if (code === "eexist") throw badUsage(`${path} exists already, and an export never replaces a file.`);
-    if (code !== "disk_full") throw badUsage(`Cannot write ${path}: ${message}`);
-    rmSync(path, { force: true });
-    throw error;
-  }
-}
 
 const commands: Omit<Subcommand, "group">[] = [
   {
@@ -70,11 +59,11 @@ const commands: Omit<Subcommand, "group">[] = [
     summary: "as Markdown or JSONL, to standard output or a new file",
     async run([thread = "", named], { host, flags }) {
       const file = named ?? flags.output;
-      const format = flags.format?.toLowerCase() ?? ((file ? /\.jsonl?$/i.test(file) : flags.json) ? "jsonl" : "md");
+      const format = flags.format?.toLowerCase() ?? ((file ? namesJsonl(file) : flags.json) ? "jsonl" : "md");
       if (!Object.hasOwn(FORMATS, format)) throw badUsage(`--format must be md or jsonl, not "${format}".`);
       const text = FORMATS[format as keyof typeof FORMATS](await host.call("thread.read", { thread }));
       if (!file) return void write(text);
-      writeNewFile(file, text);
+      writeExport(file, text);
       return { data: { file }, text: `Wrote ${file}` };
     },
   },
@@ -84,12 +73,7 @@ const commands: Omit<Subcommand, "group">[] = [
     summary: "print the whole output of a call that was cut",
     async run([thread = "", given = ""], { host, flags }) {
       const name = given.includes(":") ? given : `artifact:${given}`;
-      let text = "";
-      for (let offset: number | undefined = 0; offset !== undefined; ) {
-        const page: { text: string; next?: number } = await host.call("artifact.read", { thread, name, offset });
-        text += page.text;
-        offset = page.next;
-      }
+      const text = await readArtifact(host, thread, name);
       return flags.json ? { data: { name, text }, text } : void write(cleanText(text));
     },
   },

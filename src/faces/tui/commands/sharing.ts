@@ -1,19 +1,12 @@
-import { writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
-import { badUsage } from "../../../protocol/errors.ts";
+import { namesJsonl, writeExport } from "../../../client/export-file.ts";
 import { toJsonl, toMarkdown } from "../../../protocol/export.ts";
 import { count } from "../../../protocol/text.ts";
 import { pick } from "../panels/picker.ts";
+import { typedPath } from "../text/format.ts";
 import { safeLine } from "../text/rows.ts";
 import type { Ui } from "../ui.ts";
 
 const FENCED = /^( *)(`{3,}|~{3,})[^`\n]*\n(.*?)(?:\n *\2[`~]* *$|(?!.))/gms;
-const OBSTACLES: Record<string, string> = {
-  EEXIST: "it exists already. Give another name",
-  ENOENT: "its folder does not exist",
-  EACCES: "you may not write there",
-};
 
 /** As they were written: a Markdown parser would turn a Makefile's tabs into spaces. */
 function codeBlocks(markdown: string): string[] {
@@ -39,12 +32,6 @@ export async function exportThread(ui: Ui, name: string): Promise<void> {
   const { host, thread, folder } = ui.session;
   const given = name.replace(/^(["'])(.*)\1$/, "$2") || `hearth-${thread}.md`;
   const whole = await host.call("thread.read", { thread });
-  const text = /\.jsonl$/i.test(given) ? toJsonl(whole) : toMarkdown(whole);
-  try {
-    writeFileSync(resolve(folder, given.replace(/^~(?=\/)/, homedir)), text, { flag: "wx", mode: 0o600 });
-  } catch (error) {
-    const obstacle = OBSTACLES[(error as { code?: string }).code ?? ""];
-    throw obstacle ? badUsage(`${given} was not written: ${obstacle}.`) : error;
-  }
+  writeExport(typedPath(folder, given), namesJsonl(given) ? toJsonl(whole) : toMarkdown(whole), given);
   ui.toast("info", `Saved as ${given}.`);
 }

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import type { Image } from "../../../protocol/entries.ts";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { imageMime, MOST_IMAGE_BYTES } from "../../../protocol/images.ts";
 import { privateFolder } from "../terminal/programs.ts";
+import { typedPath } from "../text/format.ts";
 
 const IMAGE_NAME = /\.(?:png|jpe?g|gif|webp)\b(?![./]\w)/gi;
 /** A pasted log may name any number of files. */
@@ -25,7 +25,7 @@ function fileOf(words: string, cwd: string): string | undefined {
   try {
     const names = words.startsWith("file://") ? [Bun.fileURLToPath(words)] : [words, words.replace(/\\(.)/g, "$1")];
     return names
-      .map((name) => resolve(cwd, name.replace(/^~(?=\/)/, homedir)))
+      .map((name) => typedPath(cwd, name))
       .find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
   } catch {
     return undefined;

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { stopMeans } from "../../../client/members.ts";
 import type { FleetStart } from "../../../client/start.ts";
 import { outcomeOf } from "../../../client/subcommand.ts";
@@ -9,7 +8,7 @@ import type { Panel } from "../panels/panel.ts";
 import type { Option } from "../panels/question.ts";
 import { textPage, Viewer } from "../panels/viewer.ts";
 import type { Display } from "../terminal/display.ts";
-import { folder } from "../text/format.ts";
+import { folder, typedPath } from "../text/format.ts";
 import { safeLine, wrapLines } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import { SendPanel, type Spawning, SpawnPanel } from "./panels.ts";
@@ -82,10 +81,7 @@ function restore(board: Board, selected?: Member): void {
 async function spawn(board: Board): Promise<void> {
   const { host, start } = board;
   const run = async ({ flags, folder: typed, prompt }: Spawning): Promise<void> => {
-    const cwd = resolve(
-      start.cwd,
-      typed.replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~"),
-    );
+    const cwd = typedPath(start.cwd, typed);
     const words = prompt ? [prompt] : [];
     const { data } = await outcomeOf(host, {
       group: "fleet",

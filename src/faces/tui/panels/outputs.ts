@@ -1,10 +1,10 @@
+import { readArtifact } from "../../../client/artifact.ts";
 import { isShown } from "../../../client/items.ts";
 import type { Item } from "../../../protocol/view.ts";
 import { diffParts } from "../text/diff.ts";
 import { MarkdownStream } from "../text/markdown.ts";
 import { style } from "../text/style.ts";
 import { callTitle } from "../thread/cards.ts";
-import type { Session } from "../thread/session.ts";
 import type { Ui } from "../ui.ts";
 import { type Page, partsPage, textPage, Viewer } from "./viewer.ts";
 
@@ -21,18 +21,9 @@ async function pageOf(item: Item, ui: Ui): Promise<Page> {
   }
   const { call, result, output } = item;
   if (result?.data?.diff) return partsPage(callTitle(call), diffParts(result.data.diff, true), result.data.diff);
-  const whole = result?.artifact && (await readArtifact(ui.session, result.artifact).catch(ui.report));
+  const { host, thread } = ui.session;
+  const whole = result?.artifact && (await readArtifact(host, thread, result.artifact).catch(ui.report));
   return textPage(callTitle(call), whole || (result?.text ?? output));
-}
-
-async function readArtifact({ host, thread }: Session, name: string): Promise<string> {
-  let text = "";
-  for (let offset: number | undefined = 0; offset !== undefined; ) {
-    const page: { text: string; next?: number } = await host.call("artifact.read", { thread, name, offset });
-    text += page.text;
-    offset = page.next;
-  }
-  return text;
 }
 
 /** Opens the viewer on what the transcript shows only in part, starting with the latest call. */
