@@ -4,7 +4,7 @@ import type { Panel, Sheet } from "./panels/panel.ts";
 import { keyLabel } from "./terminal/keys.ts";
 import type { Frame } from "./terminal/screen.ts";
 import { folder } from "./text/format.ts";
-import { facts, GAP, hang, head, type Part, pad, part, rule, safe, wrap } from "./text/rows.ts";
+import { facts, filled, GAP, hang, head, type Part, pad, part, rule, safe, wrap } from "./text/rows.ts";
 import { style } from "./text/style.ts";
 import { drawNotice } from "./thread/items.ts";
 import type { Session } from "./thread/session.ts";
@@ -40,11 +40,6 @@ export function headerParts(cwd: string, banner?: string): Part[] {
     `  ${style.faint(facts(["/ commands", "@ files", "! shell", `${keyLabel("palette")} palette`], width - 2))}`,
   ]);
   return banner ? [title, GAP, part((width) => hang("  ", wrap(safe(banner), width - 2)))] : [title];
-}
-
-function filled(rows: string[], height: number): string[] {
-  while (rows.length < height) rows.push("");
-  return rows;
 }
 
 const hintRow = ({ hints }: Sheet, width: number): string => `  ${style.faint(facts(hints, width - 2))}`;

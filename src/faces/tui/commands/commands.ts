@@ -67,8 +67,7 @@ export async function allCommands({ host, info }: Ui["session"]): Promise<Comman
   const run =
     (name: string): Run =>
     async (ui, text) => {
-      const { session } = ui;
-      const outcome = await session.track(`/${name}`, host.call("command.run", { thread: session.thread, name, text }));
+      const outcome = await ui.session.command(name, text);
       // It may have installed a plugin or approved a skill.
       ui.attempt(ui.loadCommands());
       await (await import("./outcome.ts")).present(ui, name, outcome);

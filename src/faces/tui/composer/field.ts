@@ -1,7 +1,7 @@
 import type { Input } from "../terminal/input.ts";
 import { type Handlers, onKey } from "../terminal/keys.ts";
 import { CURSOR } from "../terminal/screen.ts";
-import { fit, hang, safe } from "../text/rows.ts";
+import { firstAround, fit, hang, safe } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import { Editor, graphemes } from "./editor.ts";
 
@@ -63,7 +63,7 @@ export class Field extends Editor {
     }
     const rows = this.layout(Math.max(2, width - 3));
     const current = this.rowOfCursor(rows);
-    const first = Math.max(0, Math.min(current - (height >> 1), rows.length - height));
+    const first = firstAround(current, rows.length, height);
     const under = rows[current]?.findLast(({ at }) => at <= this.cursor);
     const draw = (cell: Cell): string => (cell === under ? CURSOR + style.inverse(cell.text || " ") : cell.text);
     const shown = rows.slice(first, first + height).map((cells) => fit(cells.map(draw).join(""), width - 2));

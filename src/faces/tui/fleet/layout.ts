@@ -5,7 +5,7 @@ import { localTime } from "../../../protocol/text.ts";
 import type { Panel } from "../panels/panel.ts";
 import { keyLabel } from "../terminal/keys.ts";
 import { folder } from "../text/format.ts";
-import { facts, fit, hang, rule, safeLine, wrap } from "../text/rows.ts";
+import { facts, filled, firstAround, fit, hang, rule, safeLine, wrap } from "../text/rows.ts";
 import type { Scroller } from "../text/scroller.ts";
 import { style } from "../text/style.ts";
 import { drawNotice } from "../thread/items.ts";
@@ -69,7 +69,7 @@ function list({ members, member, lost, now }: View, width: number, height: numbe
   const [titles = "", ...rows] = drawTable(members, member?.id, width, now);
   const room = Math.max(1, rows.length < height ? rows.length : height - 2);
   const at = members.findIndex(({ id }) => id === member?.id);
-  const first = Math.max(0, Math.min(at - (room >> 1), rows.length - room));
+  const first = firstAround(at, rows.length, room);
   const below = rows.length - room - first;
   const hidden = facts([first > 0 && `↑ ${first} more`, below > 0 && `↓ ${below} more`], width - 4);
   const shown = [titles, ...rows.slice(first, first + room), ...(hidden ? [style.faint(`    ${hidden}`)] : [])];
@@ -139,6 +139,5 @@ export function drawBoard(view: View, width: number, height: number): string[] {
   const room = Math.max(0, height - bottom.length);
   const upper = [...top, ...list(view, width, Math.max(4, (height - top.length - 2) >> 1)), ""];
   const rows = [...upper, ...preview(view, width, room - upper.length)].slice(0, room);
-  while (rows.length < room) rows.push("");
-  return [...rows, ...bottom].slice(-height);
+  return [...filled(rows, room), ...bottom].slice(-height);
 }

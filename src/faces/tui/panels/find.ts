@@ -2,7 +2,7 @@ import type { Item } from "../../../protocol/view.ts";
 import { Field } from "../composer/field.ts";
 import { type Input, inOneLine } from "../terminal/input.ts";
 import { keyLabel, onKey } from "../terminal/keys.ts";
-import { restyle, rule } from "../text/rows.ts";
+import { filled, restyle, rule } from "../text/rows.ts";
 import type { Place } from "../text/scroller.ts";
 import { style } from "../text/style.ts";
 import { type Window, windowedTranscript } from "../thread/transcript.ts";
@@ -83,12 +83,11 @@ export class Find implements Panel {
       const paint = (text: string): string => style.inverse(chosen ? style.accent(style.strong(text)) : text);
       for (const { row, from, to } of spans) rows[row] = restyle(rows[row] ?? "", from, to, paint);
     }
-    while (rows.length < room) rows.push("");
     const total = `${found.length}${found.length >= this.index + AHEAD ? "+" : ""}`;
     const tally = !pattern ? "" : current ? `${this.index + 1} of ${total}` : style.warning("No match");
     return {
       title: style.strong("Find"),
-      rows: [...rows, rule(width, tally), ...this.field.draw(width, 1, "Text in this thread")],
+      rows: [...filled(rows, room), rule(width, tally), ...this.field.draw(width, 1, "Text in this thread")],
       hints: [`${keyLabel("cancel")} closes`, `${keyLabel("confirm")} or ↑ earlier`, "↓ later"],
     };
   }

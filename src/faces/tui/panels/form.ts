@@ -1,11 +1,12 @@
 import type { Level } from "../../../client/items.ts";
+import { COMMAND_LINE } from "../../../client/typed.ts";
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Form, FormRow } from "../../../protocol/form.ts";
 import type { CommandOutcome } from "../../../protocol/methods.ts";
 import { Field } from "../composer/field.ts";
 import { type Input, inOneLine } from "../terminal/input.ts";
 import { keyLabel, onKey, pressed } from "../terminal/keys.ts";
-import { fit, hang, pad, safeLine, wrap } from "../text/rows.ts";
+import { filled, firstAround, fit, hang, pad, safeLine, wrap } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import { drawNotice } from "../thread/items.ts";
 import type { Ui } from "../ui.ts";
@@ -83,17 +84,16 @@ export class FormPanel implements Panel {
     const total = Math.min(height, longest + 3 + usualNote);
     const note = this.note(width, width - left).slice(0, Math.max(1, total - 3 - FEWEST_ROWS));
     const room = Math.max(1, total - 3 - Math.max(usualNote, note.length));
-    const first = Math.max(0, Math.min(menu.index - (room >> 1), rows.length - room));
+    const first = firstAround(menu.index, rows.length, room);
     const list = rows.slice(first, first + room).map((row, offset) => {
       const selected = first + offset === menu.index;
       if (!selected || !field) return drawRow(row, selected, left, width);
       const label = drawRow({ label: row.label }, true, left, width);
       return label + (field.draw(width - left + 1, 1, "", "")[0] ?? "").replace(style.accent(" "), "");
     });
-    const filled = (lines: string[], length: number): string[] => Array.from({ length }, (_, at) => lines[at] ?? "");
     return {
       title: style.strong(safeLine(form.title)),
-      rows: filled([fit(`  ${this.strip()}`, width), "", ...filled(list, room), "", ...note], total),
+      rows: filled([fit(`  ${this.strip()}`, width), "", ...filled(list, room), "", ...note].slice(0, total), total),
       hints: this.hints(rows.length > room),
     };
   }
@@ -167,10 +167,8 @@ export class FormPanel implements Panel {
   }
 
   private call(line: string): Promise<CommandOutcome> {
-    const { session } = this.ui;
-    const [name = "", ...words] = line.slice(1).split(" ");
-    const text = words.join(" ");
-    return session.track(`/${name}`, session.host.call("command.run", { thread: session.thread, name, text }));
+    const [, name = "", text = ""] = COMMAND_LINE.exec(line) ?? [];
+    return this.ui.session.command(name, text);
   }
 
   /** A value that is refused comes back to be corrected, unless the user has gone on. */

@@ -1,6 +1,6 @@
 import { type Input, mouseOf } from "../terminal/input.ts";
 import { onKey } from "../terminal/keys.ts";
-import { fit, pad } from "../text/rows.ts";
+import { firstAround, fit, pad } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 
 export interface Choice<Value> {
@@ -43,7 +43,7 @@ export class Menu<Value> {
 
   /** Labels and details share the width, and whichever needs less than half gets all that it needs. */
   draw(width: number, height: number): string[] {
-    const first = Math.max(0, Math.min(this.index - (height >> 1), this.choices.length - height));
+    const first = firstAround(this.index, this.choices.length, height);
     const widest = (of: "label" | "detail"): number =>
       this.choices.reduce((most, choice) => Math.max(most, Bun.stringWidth(choice[of] ?? "")), 0);
     const details = widest("detail");

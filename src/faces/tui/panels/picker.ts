@@ -1,7 +1,7 @@
 import { Field } from "../composer/field.ts";
 import { type Input, inOneLine } from "../terminal/input.ts";
 import { keyLabel, pressed } from "../terminal/keys.ts";
-import { hang, type Part } from "../text/rows.ts";
+import { filled, hang, type Part } from "../text/rows.ts";
 import { style } from "../text/style.ts";
 import type { Ui } from "../ui.ts";
 import { type Choice, Menu } from "./menu.ts";
@@ -44,12 +44,11 @@ class Picker<Value> implements Panel {
     const room = Math.max(1, Math.min(MOST_ROWS, choices.length, height - 2 - above.length));
     const rows = this.menu.draw(width, room);
     if (!rows.length) rows.push(style.faint("  Nothing matches"));
-    // The height stays as the list narrows.
-    while (rows.length < room) rows.push("");
     const { index, choices: left } = this.menu;
     return {
       title: style.strong(title),
-      rows: [...above, ...this.filter.draw(width, 1, "Type to filter", " "), "", ...rows],
+      // The height stays as the list narrows.
+      rows: [...above, ...this.filter.draw(width, 1, "Type to filter", " "), "", ...filled(rows, room)],
       hints: [
         `${keyLabel("confirm")} ${verb}`,
         `${keyLabel("cancel")} closes`,

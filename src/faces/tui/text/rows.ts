@@ -92,6 +92,17 @@ export function hang(marker: string, rows: string[], rest = " ".repeat(Bun.strin
   return rows.map((row, index) => (index === 0 ? marker : rest) + row);
 }
 
+/** With empty rows added, up to the height. */
+export function filled(rows: string[], height: number): string[] {
+  while (rows.length < height) rows.push("");
+  return rows;
+}
+
+/** Where a window on `length` rows starts, so that it has the one at `index` near its middle. */
+export function firstAround(index: number, length: number, height: number): number {
+  return Math.max(0, Math.min(index - (height >> 1), length - height));
+}
+
 export function pad(text: string, width: number, align = "left"): string {
   const room = Math.max(0, width - Bun.stringWidth(text));
   const before = align === "right" ? room : align === "center" ? room >> 1 : 0;

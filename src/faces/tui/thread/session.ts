@@ -142,6 +142,11 @@ export class Session {
     }
   }
 
+  /** Runs one of the host's slash commands. */
+  command(name: string, text: string): Promise<CommandOutcome> {
+    return this.track(`/${name}`, this.host.call("command.run", { thread: this.thread, name, text }));
+  }
+
   /** Whether the item's look can no longer change. */
   settled(item: Item): boolean {
     if (item.kind === "card" && !item.result) return !this.busy;
