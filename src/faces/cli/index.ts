@@ -29,8 +29,7 @@ export interface Wiring {
 
 const OWN_GROUPS = ["threads", "config", "doctor", "web"];
 /** Nobody who types one of these means it for the model. */
-const COMMAND_LIKE =
-  /^(?:thread|configs|settings|model|agents|skills|plugins|mcp|memory|corpus|schedule|worker|version)$/;
+const COMMAND_LIKE = ["thread", "configs", "settings", "model", "version"];
 const DEMO_BANNER = "Demo: the model is scripted. The loop, the tools and the scratch project are real.";
 
 const isPrintFlag = (word: string): boolean => /^(?:-c?pc?|--print)$/.test(word);
@@ -168,7 +167,7 @@ async function dispatch(argv: readonly string[], started: Started): Promise<numb
   const groups = [...new Set([...OWN_GROUPS, ...fromPlugins.map(({ group }) => group)])];
   if (groups.includes(first)) return (await import("./subcommands.ts")).runSubcommand(host, cwd, line);
   if (Object.hasOwn(FACES, first)) throw badUsage(`hearth ${first} takes only flags.`);
-  if (COMMAND_LIKE.test(first)) {
+  if (COMMAND_LIKE.includes(first)) {
     const advice = `The commands are ${groups.join(", ")}. To send it as a prompt, quote the whole sentence.`;
     throw badUsage(`There is no command "${first}". ${advice}`);
   }

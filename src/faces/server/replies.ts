@@ -1,4 +1,4 @@
-import { type Failure, HearthError, toFailure } from "../../protocol/errors.ts";
+import { HearthError, toFailure } from "../../protocol/errors.ts";
 
 /** Any other failure that Hearth expects is 422, and one that it does not is 500. */
 export const STATUSES: Record<number, string[]> = {
@@ -19,8 +19,6 @@ const EXTRA_HEADERS: Record<string, Record<string, string>> = {
   too_many: { "retry-after": "1" },
   too_many_attempts: { "retry-after": "60" },
 };
-
-export type Outcome = { result: unknown } | { error: Failure };
 
 /** A proxy is to keep nothing and hold nothing back. */
 export const headersFor = (type: string): Record<string, string> => ({
