@@ -1,10 +1,10 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { failedWith, interpret, queueMessage } from "../../client/converse.ts";
+import { changedText, unresolvedText } from "../../client/opened.ts";
 import type { Image, Mode, TurnSummary } from "../../protocol/entries.ts";
 import { badUsage, HearthError, interruption, toFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { Host, Opened, ParamsOf, ProjectFile } from "../../protocol/methods.ts";
-import { oneLine } from "../../protocol/text.ts";
 import { Calls, type Send } from "./calls.ts";
 import { messageOf, outcomeMarkdown } from "./content.ts";
 import { type Desk, Questions } from "./questions.ts";
@@ -79,8 +79,8 @@ export class Session {
   }
 
   greet(): void {
-    for (const { call } of this.opened.unresolved)
-      this.warn(`Hearth ended during ${call.tool} ${oneLine(call.title)}. Check what it did, then use /resolve.`);
+    const inDoubt = unresolvedText(this.opened);
+    if (inDoubt) this.warn(inDoubt);
     this.questions.goLive();
     void this.refresh();
   }
@@ -194,8 +194,7 @@ export class Session {
       if (!trusted) continue;
       const options = { ...opening.options, ...(this.chosenMode && { mode: this.chosenMode }) };
       const { untrusted } = await host.call("thread.open", { ...opening, thread, options });
-      if (untrusted.some(({ file }) => file === shown.file))
-        this.warn(`${shown.file} changed while you read it, so it is not used.`);
+      if (untrusted.some(({ file }) => file === shown.file)) this.warn(changedText(shown.file));
     }
   }
 

@@ -1,8 +1,8 @@
+import { changedText, unresolvedText } from "../../client/opened.ts";
 import type { TuiStart } from "../../client/start.ts";
 import { latest } from "../../protocol/entries.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import type { Host, Opened } from "../../protocol/methods.ts";
-import { oneLine } from "../../protocol/text.ts";
 import { THEMES } from "./text/style.ts";
 import type { Ui } from "./ui.ts";
 
@@ -49,7 +49,7 @@ export async function prepare(ui: Ui, opened: Opened, { open: how, prompt, attac
     ui.toast("info", "This thread's files are a client's. Its tools need: hearth attach --client-tools");
   if (opened.settings.check && attachment?.lends)
     ui.toast("warning", "With --client-tools, the check is not run after edits.");
-  const { untrusted, unresolved } = opened;
+  const { untrusted } = opened;
   let { settings } = opened;
   const accepted = new Set<string>();
   for (const shown of untrusted.filter(({ file }) => !declined.has(file))) {
@@ -59,17 +59,14 @@ export async function prepare(ui: Ui, opened: Opened, { open: how, prompt, attac
   if (accepted.size > 0) {
     // Settings that do not parse are reported, and the thread goes on with those that it had.
     const again = await host.call("thread.open", { ...how, thread, latest: false, move: false }).catch(ui.report);
-    for (const { file } of again?.untrusted ?? [])
-      if (accepted.has(file)) ui.toast("warning", `${file} changed while you read it, so it is not used.`);
+    for (const { file } of again?.untrusted ?? []) if (accepted.has(file)) ui.toast("warning", changedText(file));
     settings = again?.settings ?? settings;
     ui.apply(settings);
   }
   if (settings.theme && settings.theme !== "auto" && !Object.hasOwn(THEMES, String(settings.theme)))
     ui.toast("warning", `There is no theme "${settings.theme}". /theme lists them.`);
-  if (unresolved.length) {
-    const calls = unresolved.map(({ call }) => oneLine(`${call.tool} ${call.title}`, 60)).join(", ");
-    ui.toast("warning", `Hearth ended during ${calls}. Check what happened, then record it with /resolve.`);
-  }
+  const inDoubt = unresolvedText(opened);
+  if (inDoubt) ui.toast("warning", inDoubt);
   const connected = host.call("thread.connect", { thread }).then((model) => {
     view.model = model.id;
   });
