@@ -107,7 +107,7 @@ describe.concurrent("a program with hooks", () => {
     const cli = await t.spawn("agent");
     const sent = cli.send("say hello");
     const [ask] = (await cli.becomes("blocked")).asks;
-    expect(ask).toMatchObject({ options: [], text: expect.stringContaining("hearth fleet attach") });
+    expect(ask).toMatchObject({ options: [], text: expect.stringContaining("hearth fleet attach member") });
     await expect(cli.link.answer({ ask: ask.id, option: "2" })).rejects.toThrow("Only a person");
     await expect(cli.link.interrupt()).rejects.toThrow("Only a person");
     await cli.type("2");

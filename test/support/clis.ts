@@ -69,7 +69,7 @@ export async function driven({ clis = {}, times = TIMES, cwd = scratch(), ...mor
   async function member(id: string, cli: string, handle: Handle) {
     const reports: Report[] = [];
     const connect = async () => {
-      const link = await it.driver.link({ id, cli, ...handle }, (report) => reports.push(report));
+      const link = await it.driver.link({ id, name: "member", cli, ...handle }, (report) => reports.push(report));
       links.push(link);
       return link;
     };

@@ -58,5 +58,5 @@ export interface Driver {
   /** Ends whatever a `start` for this member left, if anything, when the server was killed during it. */
   abandon?(id: string): Promise<void>;
   /** Has reported once by the time it resolves. */
-  link(member: Pick<Member, "id" | "cli" | "guest"> & Handle, report: (report: Report) => void): Promise<Link>;
+  link(member: Pick<Member, "id" | "name" | "cli" | "guest"> & Handle, report: (report: Report) => void): Promise<Link>;
 }

@@ -9,7 +9,8 @@ export interface Pending extends Dialog {
   since: number;
 }
 
-export const ATTACH = "Only a person at its terminal can answer this. Run: hearth fleet attach NAME";
+export const onlyInPerson = (name: string): string =>
+  `Only a person at its terminal can answer this. Run: hearth fleet attach ${name}`;
 
 export const isGone = (terminal?: Terminal): boolean => terminal?.life !== "alive" && terminal?.life !== "unreachable";
 
@@ -20,14 +21,14 @@ function endOf(terminal: Terminal | undefined): Pick<Report, "detail" | "restora
   return { detail: terminal?.exitCode === undefined ? "its terminal is gone" : `exit code ${terminal.exitCode}` };
 }
 
-export function reportOf(track: Track, terminal?: Terminal, sight?: Sight, pending?: Pending): Report {
+export function reportOf(name: string, track: Track, terminal?: Terminal, sight?: Sight, pending?: Pending): Report {
   const { model, used, window, limited, last, turn, up } = track;
   const known = { model, used, window, limited, last, asks: [] };
   if (isGone(terminal)) return { ...known, state: "exited", ...endOf(terminal) };
   if (pending) {
     const { id, since, title } = pending;
     const options = Object.keys(pending.options);
-    const text = options.length > 0 || !pending.text ? pending.text : `${pending.text}\n\n${ATTACH}`;
+    const text = options.length > 0 || !pending.text ? pending.text : `${pending.text}\n\n${onlyInPerson(name)}`;
     return { ...known, state: "blocked", detail: title, asks: [{ id, since, title, text, options }] };
   }
   if (terminal?.life === "unreachable") return { ...known, state: "working", detail: terminal.problem };

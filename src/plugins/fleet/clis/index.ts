@@ -105,7 +105,7 @@ class TerminalDriver implements Driver {
   }
 
   async link(
-    { id, cli, terminal = id }: Pick<Member, "id" | "cli"> & Handle,
+    { id, name, cli, terminal = id }: Pick<Member, "id" | "name" | "cli"> & Handle,
     tell: (report: Report) => void,
   ): Promise<Link> {
     const folder = this.folderOf(id);
@@ -114,7 +114,7 @@ class TerminalDriver implements Driver {
     const row = rowOf(cli, started?.amendments ?? (await this.amendments()).get(cli));
     const report = (latest: Report): void => tell({ ...latest, away: started?.away });
     const observer = new Observer(
-      { id, terminal, row, folder, report, here: !!started && !started.launch.place },
+      { id, name, terminal, row, folder, report, here: !!started && !started.launch.place },
       { ...this.shared, env: { ...this.shared.env, ...started?.lasting } },
     );
     const relaunch = async (): Promise<void> => {

@@ -1,7 +1,7 @@
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { lane } from "../../../protocol/lane.ts";
 import type { Link } from "../driver.ts";
-import { ATTACH, isGone, isRestorable } from "./condition.ts";
+import { isGone, isRestorable, onlyInPerson } from "./condition.ts";
 import type { Observer } from "./observer.ts";
 import { sinceCommand, sinceEcho, squash } from "./sight.ts";
 import { answerOf, turnTo } from "./track.ts";
@@ -129,7 +129,7 @@ export class TerminalLink implements Link {
       const { track, sight, pending } = observer;
       if (isGone(observer.terminal) || !sight || (!track.turn.open && !pending)) return;
       if (pending && (!track.turn.open || sight.dialog) && Object.keys(pending.options).length === 0)
-        throw badUsage(ATTACH);
+        throw badUsage(onlyInPerson(observer.member.name));
       if (!row.interrupt) throw badUsage("Its row names no keys with which to interrupt it.");
       track.turn.stopping = !!track.turn.open;
       // A second Escape would go to whatever follows a dialog.

@@ -17,6 +17,7 @@ import { begin, end, newTrack, pin, type Track } from "./track.ts";
 
 export interface Watched {
   id: string;
+  name: string;
   terminal: string;
   row: Row;
   folder: Folder;
@@ -242,7 +243,8 @@ export class Observer {
       text: "",
       options: {},
     };
-    if (!this.holding || isGone(terminal)) member.report(reportOf(track, terminal, sight, alert || this.pending));
+    if (!this.holding || isGone(terminal))
+      member.report(reportOf(member.name, track, terminal, sight, alert || this.pending));
     this.reports++;
     this.changes.tell();
   }

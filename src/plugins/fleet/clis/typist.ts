@@ -1,6 +1,6 @@
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { cleanText } from "../../../protocol/text.ts";
-import { ATTACH, isGone } from "./condition.ts";
+import { isGone, onlyInPerson } from "./condition.ts";
 import type { Observer } from "./observer.ts";
 import { squash, subjectOf } from "./sight.ts";
 import { delivered, type Sending } from "./track.ts";
@@ -175,7 +175,7 @@ export class Typist {
     const { pending, sight } = observer;
     if (pending?.id !== ask || (sight?.dialog && sight.dialog.text !== pending.text) || isGone(observer.terminal))
       throw new HearthError("not_found", "That dialog is no longer on the screen, so nothing was typed.");
-    if (Object.keys(pending.options).length === 0) throw badUsage(ATTACH);
+    if (Object.keys(pending.options).length === 0) throw badUsage(onlyInPerson(observer.member.name));
     const keys = pending.options[pick(Object.keys(pending.options))] ?? [];
     observer.holding = true;
     try {
