@@ -161,9 +161,10 @@ export class Custody {
   }
 
   private async lost(thread: string): Promise<void> {
+    // First, since a dying process may take one more connection. If that passes for life below, the relay on it ends here again.
+    await this.relays.update(thread);
     const holder = await this.services.store.holderOf(thread);
     const alive = holder && (await this.peers.holder(holder));
-    await this.relays.update(thread);
     if (alive || this.closed || (await this.services.registry.place(thread))) return;
     await this.reporting(thread, async () => {
       if (await this.hasWork(thread)) await this.takeUp(thread);
