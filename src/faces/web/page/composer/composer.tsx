@@ -31,6 +31,8 @@ const LATE_ENTER_MS = 500;
 /** What the composer needs of a view, as values, so that a streamed word does not draw it again. */
 interface State {
   running?: boolean;
+  /** A message is about to begin a turn, which takes long where it has to wait for a worker. */
+  starting?: boolean;
   inbox?: Input[];
   mode?: Mode;
   model?: string;
@@ -54,7 +56,7 @@ function Field({ thread, member, compact, ...state }: Recipient & State & Looks)
   const { text, images, offer } = draft.content.value;
   const peer = fleet.value?.members.find((each) => (thread ? each.thread === thread : each.id === member));
   const { inbox = NO_INPUTS, mode, model, running = peer?.state === "working" || peer?.state === "blocked" } = state;
-  const busy = running || draft.errands.value.length > 0;
+  const busy = running || state.starting || draft.errands.value.length > 0;
   const field = useRef<HTMLTextAreaElement>(null);
   const questionLeft = useRef(-Infinity);
   const [cursor, setCursor] = useState<number>();
@@ -235,6 +237,7 @@ export function Composer({ view, ...props }: Recipient & Looks & { view?: View }
   const state: State = view
     ? {
         running: view.running && view.activity.phase !== "idle",
+        starting: view.inbox.length > 0 && view.activity.phase !== "idle",
         inbox: view.inbox,
         mode: view.mode,
         model: view.model,
