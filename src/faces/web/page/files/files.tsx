@@ -11,7 +11,7 @@ import { connection, host, session } from "../shell/link.ts";
 import { linkTo, type Route } from "../shell/route.ts";
 import { stored } from "../shell/stored.ts";
 import { restored } from "./edits.ts";
-import { refresh, useChange, useFresh } from "./fresh.ts";
+import { refresh, useFresh } from "./fresh.ts";
 import { ChangeList, Results, SEARCHES, type SearchKind, UnsavedList } from "./lists.tsx";
 import { type At, show, spelled } from "./names.tsx";
 import { Tree } from "./tree.tsx";
@@ -32,7 +32,12 @@ function labelOf(workspace: Workspace, all: Workspace[]): string {
 /** The disk is not watched. It is read again when the user or the link comes back, and when an agent here starts or stops. */
 function useRefreshing(cwd: string): void {
   const states = fleet.value?.members.filter((member) => member.cwd === cwd).map(({ state }) => state);
-  useChange(`${states ?? ""} ${connection.value === "unreachable"}`, refresh);
+  const now = `${states ?? ""} ${connection.value === "unreachable"}`;
+  const last = useRef(now);
+  useEffect(() => {
+    if (last.current !== now) refresh();
+    last.current = now;
+  }, [now]);
   useEffect(() => {
     addEventListener("focus", refresh);
     return () => removeEventListener("focus", refresh);

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { type Fetched, useFetched } from "../parts/states.tsx";
 import { host, persist } from "../shell/link.ts";
 
@@ -43,11 +43,5 @@ export function useNews(): void {
 
 /** As `useFetched`, and read again when something has happened in the fleet. */
 export function useCurrent<Value>(read: () => Promise<Value>): Fetched<Value> {
-  const fetched = useFetched(read, []);
-  const known = useRef(newest.value);
-  useEffect(() => {
-    if (known.current !== newest.value) fetched.reload();
-    known.current = newest.value;
-  }, [newest.value]);
-  return fetched;
+  return useFetched(read, [], newest.value);
 }

@@ -1,5 +1,4 @@
 import { signal } from "@preact/signals";
-import { useEffect, useRef } from "preact/hooks";
 import { newKey } from "../../../../client/http.ts";
 import { PASSING } from "../../../../client/http-wire.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
@@ -23,13 +22,7 @@ export function changed(): void {
 
 /** As `useFetched`, and again after each change. */
 export function useCurrent<Value>(read: () => Promise<Value>, inputs: readonly unknown[] = []): Fetched<Value> {
-  const fetched = useFetched(read, inputs);
-  const now = changes.value;
-  const first = useRef(now);
-  useEffect(() => {
-    if (now !== first.current) fetched.reload();
-  }, [now]);
-  return fetched;
+  return useFetched(read, inputs, changes.value);
 }
 
 function paramsOf(command: string, words: string[], given: Given): Omit<ParamsOf<"subcommand.run">, "id" | "attended"> {

@@ -45,8 +45,15 @@ export interface Fetched<Value> {
   reload(): void;
 }
 
-/** Runs a call that only reads, and again when `inputs` change. While the server is away, it waits. */
-export function useFetched<Value>(read: () => Promise<Value>, inputs: readonly unknown[]): Fetched<Value> {
+/**
+ * Runs a call that only reads, and again when `inputs` change. While the server is away, it waits.
+ * A new `version` says that the same thing may have changed, and acts as `reload`.
+ */
+export function useFetched<Value>(
+  read: () => Promise<Value>,
+  inputs: readonly unknown[],
+  version?: unknown,
+): Fetched<Value> {
   const key = JSON.stringify(inputs);
   const [outcome, setOutcome] = useState<{ key: string; value?: Value; failure?: Failure }>();
   const [round, setRound] = useState(0);
@@ -57,7 +64,7 @@ export function useFetched<Value>(read: () => Promise<Value>, inputs: readonly u
       (error) => stop.signal.aborted || setOutcome({ key, failure: toFailure(error) }),
     );
     return () => stop.abort();
-  }, [key, round]);
+  }, [key, round, version]);
   return { ...(outcome?.key === key && outcome), reload: () => setRound((before) => before + 1) };
 }
 

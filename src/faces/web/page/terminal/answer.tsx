@@ -1,5 +1,4 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
 import { CopyButton, copyText } from "../content/copy.tsx";
 import { Markdown } from "../content/markdown.tsx";
@@ -9,8 +8,7 @@ import { host } from "../shell/link.ts";
 
 /** What the member said last; or its screen as text, for a program whose words are not known. */
 export function Answer({ member: { id, since } }: { member: Member }): JSX.Element {
-  const read = useFetched(() => host.call("fleet.read", { member: id }), [id]);
-  useEffect(() => void (read.value && read.reload()), [since]);
+  const read = useFetched(() => host.call("fleet.read", { member: id }), [id], since);
   const said = read.value?.text;
   useActions(() => (said ? [{ title: "Copy the last answer", run: () => copyText(said) }] : []));
   return (
