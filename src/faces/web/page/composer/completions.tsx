@@ -9,6 +9,7 @@ import {
   pathCompletion,
 } from "../../../../client/typed.ts";
 import { printable } from "../../../../protocol/text.ts";
+import { useTask } from "../parts/effects.ts";
 import { isSendKey } from "../parts/growing-field.tsx";
 import { host } from "../shell/link.ts";
 
@@ -39,16 +40,16 @@ export function useCompletions({ text, cursor, cwd, commands, replace, dismiss }
   const mention = cursor === undefined ? null : MENTION.exec(text.slice(0, cursor));
   const typed = mention?.[1]?.replace('"', "");
   const from = mention?.index ?? 0;
-  useEffect(() => {
-    if (typed === undefined || !cwd) return setFound(undefined);
-    let overtaken = false;
-    const offer = (paths: string[]): unknown =>
-      overtaken || setFound({ from, rows: paths.map((path) => pathCompletion(path, typed)) });
-    host.call("files.find", { cwd, text: typed }).then(offer, () => offer([]));
-    return () => {
-      overtaken = true;
-    };
-  }, [typed, from, cwd]);
+  useTask(
+    (overtaken) => {
+      if (typed === undefined || !cwd) return setFound(undefined);
+
+      const offer = (paths: string[]): unknown =>
+        overtaken.aborted || setFound({ from, rows: paths.map((path) => pathCompletion(path, typed)) });
+      host.call("files.find", { cwd, text: typed }).then(offer, () => offer([]));
+    },
+    [typed, from, cwd],
+  );
   // The rows of the last search stay until this one is answered.
   const paths = mention && found?.from === from ? found.rows : [];
   const rows = command === undefined ? paths : commandCompletions(commands, command);

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import { count } from "../../../../protocol/text.ts";
+import { useTask } from "../parts/effects.ts";
 import { attempt } from "../parts/toasts.tsx";
 import { linkTo } from "../shell/route.ts";
 import { nameOf, type Outgoing, outbox, runOutbox, takeOut } from "./outbox.ts";
@@ -36,11 +36,7 @@ function Undelivered({ message }: { message: Outgoing }): JSX.Element {
 
 /** Keeps the outbox going in every view, and shows what was refused and has no composer to go back to. */
 export function Outbox(): JSX.Element | null {
-  useEffect(() => {
-    const stop = new AbortController();
-    attempt(runOutbox(stop.signal));
-    return () => stop.abort();
-  }, []);
+  useTask((stop) => attempt(runOutbox(stop)));
   const stranded = outbox.value.find(
     (message) => message.refused && !(canReturn(message) && onScreen.value.includes(nameOf(message.to))),
   );

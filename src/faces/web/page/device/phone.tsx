@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { encode } from "uqr";
 import { HOW_TO_PUBLISH, signInLink } from "../../../../client/sign-in-link.ts";
 import type { SignedIn } from "../../../../plugins/access/contract.ts";
 import { age } from "../../../../protocol/amounts.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
+import { useInterval } from "../parts/effects.ts";
 import { Show, useFetched } from "../parts/states.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
@@ -93,10 +94,7 @@ function Browsers({ all, reload }: { all: SignedIn[]; reload(): void }): JSX.Ele
 function Phone({ close }: { close(): void }): JSX.Element {
   const [round, setRound] = useState(0);
   const known = useFetched(() => Promise.all([host.call("access.address", {}), host.call("access.sessions", {})]), []);
-  useEffect(() => {
-    const timer = setInterval(known.reload, LOOK_MS);
-    return () => clearInterval(timer);
-  }, []);
+  useInterval(LOOK_MS, known.reload);
   // A page that came from another machine knows one way there.
   const here = /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(location.hostname) ? "" : new URL(".", location.href).href;
   return (

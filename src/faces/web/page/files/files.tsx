@@ -1,6 +1,7 @@
 import type { JSX, TargetedKeyboardEvent } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Workspace } from "../../../../plugins/explorer/contract.ts";
+import { useTask } from "../parts/effects.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { folderName } from "../parts/paths.ts";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
@@ -38,10 +39,7 @@ function useRefreshing(cwd: string): void {
     if (last.current !== now) refresh();
     last.current = now;
   }, [now]);
-  useEffect(() => {
-    addEventListener("focus", refresh);
-    return () => removeEventListener("focus", refresh);
-  }, []);
+  useTask((signal) => addEventListener("focus", refresh, { signal }));
 }
 
 function Explorer({ at, query, known }: { at: At; query: URLSearchParams; known: Workspace[] }): JSX.Element {

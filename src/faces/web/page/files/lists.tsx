@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { Changes, Found, Match } from "../../../../plugins/explorer/contract.ts";
 import { count, printable } from "../../../../protocol/text.ts";
+import { usePaused } from "../parts/effects.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Empty, Show } from "../parts/states.tsx";
 import { host } from "../shell/link.ts";
@@ -40,11 +40,7 @@ export function Results({
   typed: string;
   kind: SearchKind;
 }): JSX.Element {
-  const [text, setText] = useState(typed);
-  useEffect(() => {
-    const timer = setTimeout(setText, PAUSE_MS, typed);
-    return () => clearTimeout(timer);
-  }, [typed]);
+  const text = usePaused(typed, PAUSE_MS);
   const fetched = useFresh(() => host.call("explorer.search", { cwd, text, by: SEARCHES[kind], client }), [text, kind]);
   const draw = (found: Found): JSX.Element =>
     found.matches.length === 0 && !found.incomplete ? (

@@ -5,6 +5,7 @@ import { count, size } from "../../../../protocol/text.ts";
 import { CopyButton, copyText } from "../content/copy.tsx";
 import { Diff } from "../content/diff.tsx";
 import { confirmed } from "../parts/dialog.tsx";
+import { useTask } from "../parts/effects.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { Empty, Show, useFetched } from "../parts/states.tsx";
 import { Switch } from "../parts/switch.tsx";
@@ -56,15 +57,14 @@ function Editing({ at, edit }: { at: At; edit: Edit }): JSX.Element {
     { title: "Save the file", run: () => save(at) },
     { title: "Close the editor", run: close },
   ]);
-  useEffect(() => {
+  useTask((signal) => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey) || event.altKey) return;
       event.preventDefault();
       if (!document.querySelector("dialog[open]")) save(at);
     };
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
+    addEventListener("keydown", onKey, { signal });
+  });
   return (
     <>
       <Head at={at} facts={[]}>

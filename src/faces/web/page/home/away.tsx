@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
 import type { Digest, DigestItem } from "../../../../plugins/unattended/contract.ts";
 import { age } from "../../../../protocol/amounts.ts";
 import { count, printable } from "../../../../protocol/text.ts";
+import { useTask } from "../parts/effects.ts";
 import { Icon } from "../parts/icon.tsx";
 import { useFetched } from "../parts/states.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
@@ -75,11 +76,9 @@ export function Away(): JSX.Element | null {
   const digest = useFetched(() => host.call("unattended.digest", {}), []);
   const [all, setAll] = useState(false);
   const [read, setRead] = useState<Digest>();
-  useEffect(() => {
-    const look = (): unknown => document.hidden || digest.reload();
-    document.addEventListener("visibilitychange", look);
-    return () => document.removeEventListener("visibilitychange", look);
-  }, []);
+  useTask((signal) =>
+    document.addEventListener("visibilitychange", () => document.hidden || digest.reload(), { signal }),
+  );
   // Mail, and what only waits for an answer or a restore, stands above.
   const items = ((digest.value !== read && digest.value?.items) || []).filter(
     ({ finished, failed, notes, needs = "" }) => finished + failed + notes.length > 0 || TROUBLE[needs],

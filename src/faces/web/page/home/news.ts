@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useInterval, useTask } from "../parts/effects.ts";
 import { type Fetched, useFetched } from "../parts/states.tsx";
 import { host, persist } from "../shell/link.ts";
 
@@ -25,20 +25,15 @@ async function follow(stop: AbortSignal): Promise<void> {
 
 /** Keeps `now` and what `useCurrent` reads up to date, while the component is shown. */
 export function useNews(): void {
-  useEffect(() => {
-    const stop = new AbortController();
-    const tick = (): void => {
-      now.value = Date.now();
-    };
-    const timer = setInterval(tick, TICK_MS);
+  const tick = (): void => {
+    now.value = Date.now();
+  };
+  useInterval(TICK_MS, tick);
+  useTask((stop) => {
     tick();
     // The fleet's own failure is shown already.
-    follow(stop.signal).catch(() => {});
-    return () => {
-      stop.abort();
-      clearInterval(timer);
-    };
-  }, []);
+    follow(stop).catch(() => {});
+  });
 }
 
 /** As `useFetched`, and read again when something has happened in the fleet. */

@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId, useState } from "preact/hooks";
 import { count, printable } from "../../../../protocol/text.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
+import { usePaused } from "../parts/effects.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { Show, useFetched } from "../parts/states.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
@@ -154,10 +155,8 @@ export function Notes({ of = [] }: { of?: string[] }): ComponentChildren {
 /** Tells of the text once the typing has paused. */
 export function Search({ label, find }: { label: string; find(text: string): void }): JSX.Element {
   const [text, setText] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(find, TYPING_MS, text.trim());
-    return () => clearTimeout(timer);
-  }, [text]);
+  const paused = usePaused(text.trim(), TYPING_MS);
+  useEffect(() => find(paused), [paused]);
   return (
     <input
       type="search"

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import type { Run, Schedule } from "../../../../plugins/schedule/contract.ts";
 import { interval } from "../../../../protocol/amounts.ts";
 import { count, oneLine } from "../../../../protocol/text.ts";
 import { confirmed } from "../parts/dialog.tsx";
+import { useInterval } from "../parts/effects.ts";
 import { folderName } from "../parts/paths.ts";
 import { Empty, Show } from "../parts/states.tsx";
 import { fleet, memberLink } from "../shell/fleet.ts";
@@ -118,10 +118,7 @@ function Row({ schedule }: { schedule: Schedule }): JSX.Element {
 
 export default function Schedules(): JSX.Element {
   const schedules = useCurrent(() => host.call("schedule.list", {}));
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || schedules.reload(), REFRESH_MS);
-    return () => clearInterval(timer);
-  }, []);
+  useInterval(REFRESH_MS, () => document.hidden || schedules.reload());
   return (
     <>
       <Intro text="Each run starts a thread with the prompt. What needs approval waits in your inbox.">

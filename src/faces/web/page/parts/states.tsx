@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import { connection, persist } from "../shell/link.ts";
+import { useTask } from "./effects.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import "./parts.css";
 
@@ -57,14 +58,14 @@ export function useFetched<Value>(
   const key = JSON.stringify(inputs);
   const [outcome, setOutcome] = useState<{ key: string; value?: Value; failure?: Failure }>();
   const [round, setRound] = useState(0);
-  useEffect(() => {
-    const stop = new AbortController();
-    persist(read, stop.signal).then(
-      (value) => stop.signal.aborted || setOutcome({ key, value }),
-      (error) => stop.signal.aborted || setOutcome({ key, failure: toFailure(error) }),
-    );
-    return () => stop.abort();
-  }, [key, round, version]);
+  useTask(
+    (stop) =>
+      persist(read, stop).then(
+        (value) => stop.aborted || setOutcome({ key, value }),
+        (error) => stop.aborted || setOutcome({ key, failure: toFailure(error) }),
+      ),
+    [key, round, version],
+  );
   return { ...(outcome?.key === key && outcome), reload: () => setRound((before) => before + 1) };
 }
 

@@ -3,6 +3,7 @@ import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { Outbox } from "../composer/undelivered.tsx";
 import { Dialogs } from "../parts/dialog.tsx";
+import { useTask } from "../parts/effects.ts";
 import { OnUse } from "../parts/on-use.tsx";
 import { Empty, Failed } from "../parts/states.tsx";
 import { attempt, Toasts } from "../parts/toasts.tsx";
@@ -54,15 +55,13 @@ function Shell(): JSX.Element {
   const hasMoved = useRef(false);
   const at = route.value;
   const row = Object.hasOwn(VIEWS, at.view) ? VIEWS[at.view] : undefined;
-  useEffect(() => {
-    const stop = new AbortController();
-    watchFleet(stop.signal);
-    addEventListener("keydown", onKey, { signal: stop.signal });
+  useTask((signal) => {
+    watchFleet(signal);
+    addEventListener("keydown", onKey, { signal });
     // Fetching its code is half of opening a first thread, so that begins with the first sign of a user.
     const prepare = (): unknown => connection.peek() === "connected" && VIEWS.thread?.load().catch(() => {});
-    for (const sign of ["pointerover", "keydown"]) addEventListener(sign, prepare, { once: true, signal: stop.signal });
-    return () => stop.abort();
-  }, []);
+    for (const sign of ["pointerover", "keydown"]) addEventListener(sign, prepare, { once: true, signal });
+  });
   useEffect(watchUpgrades, []);
   useEffect(() => {
     // Only once the session is known to hold is a link's code not needed, and then only if it has all rights.

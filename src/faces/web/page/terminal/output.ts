@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { Terminal as Emulator } from "@xterm/xterm";
-import { useEffect } from "preact/hooks";
 import type { Terminal } from "../../../../plugins/terminals/contract.ts";
+import { useTask } from "../parts/effects.ts";
 import { host, persist } from "../shell/link.ts";
 
 /** A call cannot be taken back, so this is also how long one may outlast its view. */
@@ -9,21 +9,18 @@ const WAIT_SECONDS = 20;
 
 const terminals = signal<Terminal[] | undefined>(undefined);
 
+async function watch(stop: AbortSignal): Promise<void> {
+  for (let after: string | undefined; ; ) {
+    const now = await persist(() => host.call("terminal.watch", { after, seconds: WAIT_SECONDS }), stop);
+    if (now.version !== after && !stop.aborted) terminals.value = now.terminals;
+    after = now.version;
+  }
+}
+
 /** Keeps what `terminalOf` gives current, for as long as the component is shown. */
 export function useTerminals(): void {
-  useEffect(() => {
-    const stop = new AbortController();
-    const watch = async (): Promise<void> => {
-      for (let after: string | undefined; ; ) {
-        const now = await persist(() => host.call("terminal.watch", { after, seconds: WAIT_SECONDS }), stop.signal);
-        if (now.version !== after && !stop.signal.aborted) terminals.value = now.terminals;
-        after = now.version;
-      }
-    };
-    // What fails here fails for the output too, and is told there.
-    watch().catch(() => {});
-    return () => stop.abort();
-  }, []);
+  // What fails here fails for the output too, and is told there.
+  useTask((stop) => watch(stop).catch(() => {}));
 }
 
 export const terminalOf = (id: string | undefined): Terminal | undefined =>

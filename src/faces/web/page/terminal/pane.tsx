@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Terminal } from "../../../../plugins/terminals/contract.ts";
 import { type Failure, toFailure } from "../../../../protocol/errors.ts";
 import { count } from "../../../../protocol/text.ts";
+import { useTask } from "../parts/effects.ts";
 import { isTouched } from "../parts/growing-field.tsx";
 import { Failed } from "../parts/states.tsx";
 import { useActions } from "../shell/actions.ts";
@@ -65,12 +66,13 @@ export function Pane({ terminal: { id, life, adopted }, Kind, leave }: PaneProps
   useLayoutEffect(() => {
     if (typing && !document.activeElement?.matches("textarea, input, dialog *")) focus();
   }, [screen, typing]);
-  useEffect(() => {
-    if (failure || life === "unreachable") return undefined;
-    const stop = new AbortController();
-    screen?.follow(stop.signal).catch((error) => stop.signal.aborted || setFailure(toFailure(error)));
-    return () => stop.abort();
-  }, [screen, life, failure]);
+  useTask(
+    (stop) => {
+      if (failure || life === "unreachable") return;
+      screen?.follow(stop).catch((error) => stop.aborted || setFailure(toFailure(error)));
+    },
+    [screen, life, failure],
+  );
   useActions(() =>
     screen
       ? [

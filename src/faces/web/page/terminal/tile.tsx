@@ -3,6 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { oneLine, printable } from "../../../../protocol/text.ts";
+import { useTask } from "../parts/effects.ts";
 import { memberLink } from "../shell/fleet.ts";
 import { Glance } from "../thread/glance.tsx";
 import { State } from "./member.tsx";
@@ -12,17 +13,16 @@ function Miniature({ terminal }: { terminal: string }): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
   const [problem, setProblem] = useState("");
   const life = terminalOf(terminal)?.life;
-  useEffect(() => {
-    if (!life || life === "unreachable") return undefined;
-    const stop = new AbortController();
-    setProblem("");
-    import("./miniature.ts")
-      .then(({ miniature }) =>
-        stop.signal.aborted || !box.current ? undefined : miniature(terminal, box.current, stop.signal),
-      )
-      .catch((error: unknown) => stop.signal.aborted || setProblem(toFailure(error).message));
-    return () => stop.abort();
-  }, [terminal, life]);
+  useTask(
+    (stop) => {
+      if (!life || life === "unreachable") return;
+      setProblem("");
+      import("./miniature.ts")
+        .then(({ miniature }) => (stop.aborted || !box.current ? undefined : miniature(terminal, box.current, stop)))
+        .catch((error: unknown) => stop.aborted || setProblem(toFailure(error).message));
+    },
+    [terminal, life],
+  );
   return (
     <>
       {problem && <p class="tile-note problem small">{problem}</p>}

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { doingOf } from "../../../../client/standing.ts";
 import { percent, seconds } from "../../../../protocol/amounts.ts";
 import { printable } from "../../../../protocol/text.ts";
+import { useInterval } from "../parts/effects.ts";
 import type { Live } from "./live.ts";
 
 /** Unknown when the turn began before the items that have been read. */
@@ -13,10 +14,7 @@ function turnStart({ view, steering }: Live): number | undefined {
 
 function Elapsed({ since }: { since: number }): JSX.Element {
   const [, tick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => tick(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
+  useInterval(1000, () => tick(Date.now()));
   return <span>{seconds(Math.max(0, Date.now() - since))}</span>;
 }
 

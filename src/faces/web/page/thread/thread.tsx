@@ -4,6 +4,7 @@ import type { ThreadInfo } from "../../../../protocol/entries.ts";
 import { printable } from "../../../../protocol/text.ts";
 import { Questions } from "../asks/questions.tsx";
 import { Composer } from "../composer/composer.tsx";
+import { useTask } from "../parts/effects.ts";
 import { Empty, Failed, Loading } from "../parts/states.tsx";
 import { toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
@@ -66,7 +67,7 @@ function Conversation({ live, info, sought }: { live: Live; info: ThreadInfo; so
     document.querySelector<HTMLElement>(".talk")?.focus();
   };
   useEffect(() => attend(reading), [reading]);
-  useEffect(() => {
+  useTask((signal) => {
     const onKey = (event: KeyboardEvent): void => {
       const box = document.querySelector(".talk");
       const pages = { PageUp: -PAGE_SHARE, PageDown: PAGE_SHARE }[event.key];
@@ -78,11 +79,10 @@ function Conversation({ live, info, sought }: { live: Live; info: ThreadInfo; so
       else return;
       event.preventDefault();
     };
-    const stop = new AbortController();
-    addEventListener("keydown", onKey, { signal: stop.signal });
-    addEventListener("focus", () => live.lookAgain(), { signal: stop.signal });
-    return () => stop.abort();
-  }, []);
+
+    addEventListener("keydown", onKey, { signal });
+    addEventListener("focus", () => live.lookAgain(), { signal });
+  });
   return (
     <ReadingContext.Provider value={reading}>
       <Header info={info} find={find} />

@@ -3,6 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ThreadInfo } from "../../../../protocol/entries.ts";
 import { count, printable } from "../../../../protocol/text.ts";
 import { startSomething } from "../home/start.tsx";
+import { usePaused } from "../parts/effects.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Empty, Failed, Loading, useFetched } from "../parts/states.tsx";
 import { useActions } from "../shell/actions.ts";
@@ -44,17 +45,14 @@ function titled(threads: ThreadInfo[], text: string): Listed[] {
 
 export default function Threads({ query }: Route): JSX.Element {
   const [typed, setTyped] = useState(query.get("text") ?? "");
-  const [text, setText] = useState(typed);
+  const text = usePaused(typed.trim(), TYPING_MS);
   const [cwd, setCwd] = useState(query.get("cwd") ?? "");
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => {
     setTyped(query.get("text") ?? "");
     setCwd(query.get("cwd") ?? "");
   }, [query]);
-  useEffect(() => {
-    const timer = setTimeout(setText, TYPING_MS, typed.trim());
-    return () => clearTimeout(timer);
-  }, [typed]);
+
   // Back, and a reload, lead to the same list.
   useEffect(() => {
     if (location.hash.startsWith(linkTo("threads")))
