@@ -1,9 +1,7 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import type { PushState } from "../../../../plugins/push/contract.ts";
-import { toFailure } from "../../../../protocol/errors.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
-import { Problem } from "../parts/problem.tsx";
+import { Problem, useTrying } from "../parts/problem.tsx";
 import { Show, useFetched } from "../parts/states.tsx";
 import { toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
@@ -60,16 +58,8 @@ async function turnOff(): Promise<void> {
 
 function Notifications({ close }: { close(): void }): JSX.Element {
   const state = useFetched(standing, []);
-  const [busy, setBusy] = useState(false);
-  const [problem, setProblem] = useState("");
-  const doing = (work: () => Promise<unknown>) => async (): Promise<void> => {
-    if (busy) return;
-    setBusy(true);
-    setProblem("");
-    await work().catch((error: unknown) => setProblem(toFailure(error).message));
-    setBusy(false);
-    state.reload();
-  };
+  const { busy, problem, run } = useTrying();
+  const doing = (work: () => Promise<unknown>) => (): unknown => run(() => work().finally(state.reload));
   const controls = ({ key, subscription }: PushState): JSX.Element => (
     <>
       <p>

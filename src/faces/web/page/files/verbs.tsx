@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { toFailure } from "../../../../protocol/errors.ts";
 import { confirmed, Dialog, showDialog } from "../parts/dialog.tsx";
-import { Problem } from "../parts/problem.tsx";
+import { Problem, useTrying } from "../parts/problem.tsx";
 import { attempt, toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
 import { route } from "../shell/route.ts";
@@ -23,12 +22,12 @@ export function tidyPath(cwd: string, path: string): string {
 
 function NewFile({ cwd, folder, close }: { cwd: string; folder: string; close(): void }): JSX.Element {
   const [typed, setTyped] = useState(folder && `${folder}/`);
-  const [problem, setProblem] = useState("");
+  const { problem, run } = useTrying();
   const create = async (): Promise<void> => {
     const at = { cwd, path: tidyPath(cwd, typed.trim()) };
-    if (!at.path || typed.trim().endsWith("/")) return setProblem("Give the file a name.");
+    if (!at.path || typed.trim().endsWith("/")) throw new Error("Give the file a name.");
     const saved = await host.call("explorer.save", { ...at, text: "" });
-    if ("conflict" in saved) return setProblem(`${spelled(at.path)} exists already.`);
+    if ("conflict" in saved) throw new Error(`${spelled(at.path)} exists already.`);
     close();
     if (!edits.peek().has(keyOf(at))) beginEdit(at, "", saved.hash);
     show(at);
@@ -36,7 +35,7 @@ function NewFile({ cwd, folder, close }: { cwd: string; folder: string; close():
   };
   const onSubmit = (event: Event): void => {
     event.preventDefault();
-    create().catch((error) => setProblem(toFailure(error).message));
+    run(create);
   };
   return (
     <Dialog title="New file" onClose={close}>

@@ -1,15 +1,14 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { newKey } from "../../../../client/http.ts";
 import type { Member } from "../../../../plugins/fleet/contract.ts";
-import { toFailure } from "../../../../protocol/errors.ts";
 import { printable } from "../../../../protocol/text.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 import { knownFolders, pickFolder } from "../parts/folder-picker.tsx";
 import { GrowingField, isSendKey, isTouched } from "../parts/growing-field.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { folderName } from "../parts/paths.ts";
-import { Problem } from "../parts/problem.tsx";
+import { Problem, useTrying } from "../parts/problem.tsx";
 import { useFetched } from "../parts/states.tsx";
 import { memberLink } from "../shell/fleet.ts";
 import { connection, host, persist } from "../shell/link.ts";
@@ -88,30 +87,21 @@ function Start({ close }: { close(member?: Member): void }): JSX.Element {
   const { cli, cwd, prompt } = draft.value;
   const clis = useFetched(() => host.call("fleet.clis", {}), []).value ?? [{ name: cli, title: cli, path: cli }];
   const field = useRef<HTMLTextAreaElement>(null);
-  const trying = useRef<AbortController | undefined>(undefined);
-  const [busy, setBusy] = useState(false);
-  const [problem, setProblem] = useState("");
+  const closed = useMemo(() => new AbortController(), []);
+  const { busy, problem, run } = useTrying();
   useLayoutEffect(() => void (isTouched() || field.current?.focus()), []);
   useEffect(() => {
     const offer = ([first]: { path: string }[]): unknown => first && !draft.value.cwd && change({ cwd: first.path });
     if (!cwd) knownFolders().then(offer, () => {});
-    return () => trying.current?.abort();
+    return () => closed.abort();
   }, []);
   const choose = async (): Promise<void> => {
     const chosen = await pickFolder(cwd);
     if (chosen) change({ cwd: chosen });
   };
-  const submit = async (event: Event): Promise<void> => {
+  const submit = (event: Event): Promise<void> => {
     event.preventDefault();
-    if (!cwd) return choose();
-    if (trying.current) return;
-    const stop = new AbortController();
-    trying.current = stop;
-    setBusy(true);
-    setProblem("");
-    await spawn(stop.signal).then(close, (error: unknown) => setProblem(toFailure(error).message));
-    trying.current = undefined;
-    setBusy(false);
+    return cwd ? run(() => spawn(closed.signal).then(close)) : choose();
   };
   return (
     <Dialog title={cli === THREAD ? "New thread" : "New terminal"} onClose={() => close()}>

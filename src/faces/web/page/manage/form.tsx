@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
-import { toFailure } from "../../../../protocol/errors.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 import { pickFolder } from "../parts/folder-picker.tsx";
-import { Problem } from "../parts/problem.tsx";
+import { Problem, useTrying } from "../parts/problem.tsx";
 import { stored } from "../shell/stored.ts";
 import { FolderButton } from "./folder.tsx";
 
@@ -90,7 +89,7 @@ function FormDialog({ form, close }: { form: Form<string>; close(said?: string):
     fields.map(([name, { value, choices = {} }]) => [name, value ?? Object.keys(choices)[0] ?? ""]),
   );
   const [typed, setTyped] = useState(drafts.peek()[key]);
-  const [state, setState] = useState<{ sending?: boolean; problem?: string }>({});
+  const { busy, problem, run } = useTrying();
   const values = { ...usual, ...typed };
   const keep = (draft?: Record<string, string>): void => {
     drafts.value = { ...drafts.peek(), [key]: draft };
@@ -103,13 +102,9 @@ function FormDialog({ form, close }: { form: Form<string>; close(said?: string):
     keep();
     close(said);
   };
-  const send = async (event: Event): Promise<void> => {
+  const send = (event: Event): void => {
     event.preventDefault();
-    if (state.sending) return;
-    setState({ sending: true });
-    await Promise.resolve(values)
-      .then(submit)
-      .then(end, (error) => setState({ problem: toFailure(error).message }));
+    run(async () => end(await submit(values)));
   };
   return (
     <Dialog title={title} onClose={() => close()}>
@@ -119,12 +114,12 @@ function FormDialog({ form, close }: { form: Form<string>; close(said?: string):
           .map(([name, field]) => (
             <Control key={name} field={field} value={values[name] ?? ""} set={(value) => set(name, value)} />
           ))}
-        <Problem text={state.problem} />
+        <Problem text={problem} />
         <div class="dialog-actions">
           <button type="button" class="button" onClick={() => end()}>
             Cancel
           </button>
-          <button type="submit" class="button primary" aria-disabled={state.sending}>
+          <button type="submit" class="button primary" aria-disabled={busy}>
             {action}
           </button>
         </div>

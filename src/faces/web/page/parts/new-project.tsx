@@ -5,7 +5,7 @@ import type { Project } from "../../../../plugins/projects/contract.ts";
 import { toFailure } from "../../../../protocol/errors.ts";
 import { host } from "../shell/link.ts";
 import { folderName } from "./paths.ts";
-import { Problem } from "./problem.tsx";
+import { Problem, useTrying } from "./problem.tsx";
 
 const WAYS = {
   create: { title: "An empty folder", action: "Create", source: "" },
@@ -28,7 +28,7 @@ export function NewProject({ origin, setOrigin, done }: Props): JSX.Element {
   const { verb, source } = origin;
   const [name, setName] = useState("");
   const [progress, setProgress] = useState<string>();
-  const [problem, setProblem] = useState("");
+  const { problem, run } = useTrying();
   const running = useRef<string | undefined>(undefined);
   const interrupt = (): void => {
     if (running.current) host.call("subcommand.interrupt", { id: running.current }).catch(() => {});
@@ -36,10 +36,8 @@ export function NewProject({ origin, setOrigin, done }: Props): JSX.Element {
   useEffect(() => interrupt, []);
   const usual = verb === "create" || !source.trim() ? "" : folderName(source.trim()).replace(/^.*:|\.git$/g, "");
   const make = async (): Promise<void> => {
-    if (running.current) return;
     const id = newKey();
     running.current = id;
-    setProblem("");
     setProgress("Working…");
     const leave = host.subscribe((event) => {
       if (event.thread === id && event.type === "activity" && "label" in event.activity)
@@ -58,8 +56,8 @@ export function NewProject({ origin, setOrigin, done }: Props): JSX.Element {
       });
       done((data as Project).path);
     } catch (error) {
-      const { code, message } = toFailure(error);
-      setProblem(code === "unreachable" ? "The link was lost, and it may be done all the same. See Recent." : message);
+      if (toFailure(error).code !== "unreachable") throw error;
+      throw new Error("The link was lost, and it may be done all the same. See Recent.");
     } finally {
       leave();
       running.current = undefined;
@@ -71,7 +69,7 @@ export function NewProject({ origin, setOrigin, done }: Props): JSX.Element {
       class="stack"
       onSubmit={(event) => {
         event.preventDefault();
-        make();
+        run(make);
       }}
     >
       <label class="field">
