@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { autoMeans, grantsOffered, otherArguments, ruleInWords, yesLabel } from "../../../../client/approval.ts";
 import type { Args, Choice, Entry, EntryKinds, Form } from "../../../../protocol/entries.ts";
@@ -119,7 +119,13 @@ function Approval({ asked, ...answering }: Answering & { asked: EntryKinds["ques
   );
 }
 
-function Options({ options, choose }: { options: string[]; choose(note: string): void }): JSX.Element {
+interface OptionsProps {
+  options: string[];
+  choose(option: string): void;
+  children?: ComponentChildren;
+}
+
+export function Options({ options, choose, children }: OptionsProps): JSX.Element {
   return (
     <div class={options.join("").length > 40 ? "ask-answers long" : "ask-answers"}>
       {options.map((note) => (
@@ -127,6 +133,7 @@ function Options({ options, choose }: { options: string[]; choose(note: string):
           <bdi>{printable(note)}</bdi>
         </AnswerButton>
       ))}
+      {children}
     </div>
   );
 }

@@ -23,8 +23,6 @@ const LISTED_THREADS = 500;
 
 const MODE_MEANS = { build: "all tools", plan: "read-only tools", chat: "no tools" };
 
-const usage = (message: string): Error => badUsage(message);
-
 function offerThreads(title: string, threads: (ThreadInfo & { snippet?: string })[], none: string): void {
   const rows = threads.map(({ id, title: label, updated, snippet }) => ({
     label: label || id,
@@ -50,14 +48,14 @@ async function resume(thread: string, id: string): Promise<void> {
 }
 
 async function search(_thread: string, text: string): Promise<void> {
-  if (!text) throw usage("Give the words to look for, as in: /search flaky test");
+  if (!text) throw badUsage("Give the words to look for, as in: /search flaky test");
   const hits = await host.call("thread.search", { text, limit: LISTED_THREADS });
   const threads = hits.map(({ thread, snippet }) => ({ ...thread, snippet }));
   offerThreads(`Threads with “${text}”`, threads, "No thread holds all of those words.");
 }
 
 async function rename(thread: string, title: string): Promise<void> {
-  if (!title) throw usage("Give a title, as in: /rename Fix the cart");
+  if (!title) throw badUsage("Give a title, as in: /rename Fix the cart");
   await host.call("thread.rename", { thread, title });
   toast(`This thread is now “${title}”.`);
 }
@@ -70,7 +68,7 @@ async function fork(thread: string): Promise<void> {
 async function setMode(thread: string, name: string): Promise<void> {
   const mode = MODES.find((each) => each === name.toLowerCase());
   if (mode) return callOpen("thread.mode", { thread, mode });
-  if (name) throw usage(`There is no mode "${name}". The modes are ${MODES.join(", ")}.`);
+  if (name) throw badUsage(`There is no mode "${name}". The modes are ${MODES.join(", ")}.`);
   const rows = MODES.map((value) => ({ label: value, detail: MODE_MEANS[value], value }));
   attempt(pick("Mode", rows).then((chosen) => (chosen ? setMode(thread, chosen) : undefined)));
 }

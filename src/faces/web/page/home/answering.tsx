@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Ask } from "../../../../plugins/fleet/contract.ts";
-import { printable } from "../../../../protocol/text.ts";
-import { AnswerButton, Exposed, Frame } from "../asks/frame.tsx";
-import { Question } from "../asks/question.tsx";
+import { Exposed, Frame } from "../asks/frame.tsx";
+import { Options, Question } from "../asks/question.tsx";
 
 interface Props {
   ask: Ask;
@@ -25,18 +24,13 @@ export function Answering({ ask: { question, title, text, options }, link, answe
   return (
     <Frame title={title} subject={subject}>
       {({ send }) => (
-        <div class={options.join("").length > 40 ? "ask-answers long" : "ask-answers"}>
-          {options.map((option) => (
-            <AnswerButton key={option} onChoose={() => send(() => answer({ option }))}>
-              <bdi>{printable(option)}</bdi>
-            </AnswerButton>
-          ))}
+        <Options options={options} choose={(option) => send(() => answer({ option }))}>
           {link && (
             <a class={options.length > 0 ? "button quiet" : "button primary"} href={link}>
               Open the terminal
             </a>
           )}
-        </div>
+        </Options>
       )}
     </Frame>
   );

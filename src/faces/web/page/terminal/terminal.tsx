@@ -8,7 +8,8 @@ import { Composer } from "../composer/composer.tsx";
 import { Answering } from "../home/answering.tsx";
 import { confirmed } from "../parts/dialog.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
-import { Empty, Failed, Loading, useFetched } from "../parts/states.tsx";
+import { OnUse } from "../parts/on-use.tsx";
+import { Empty, Failed, Loading } from "../parts/states.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { useActions } from "../shell/actions.ts";
 import { fleet, fleetFailure, memberLink } from "../shell/fleet.ts";
@@ -57,7 +58,6 @@ function noteOn({ life, exitCode, problem }: Terminal): string | undefined {
 function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX.Element {
   const [reading, setReading] = useState(false);
   const switcher = useRef<HTMLButtonElement>(null);
-  const code = useFetched(() => import("./screen.ts"), []);
   const mayChange = !session.value?.readOnly;
   const ask = fleet.value?.asks.find((each) => each.member === member.id);
   const busy = member.state === "working" || member.state === "blocked";
@@ -113,12 +113,10 @@ function View({ member, terminal }: { member: Member; terminal: Terminal }): JSX
       )}
       {reading ? (
         <Answer member={member} />
-      ) : code.value ? (
-        <Pane terminal={terminal} Kind={code.value.Screen} leave={() => switcher.current?.focus()} />
-      ) : code.failure ? (
-        <Failed failure={code.failure} retry={() => location.reload()} />
       ) : (
-        <Loading />
+        <OnUse load={() => import("./screen.ts")}>
+          {({ Screen }) => <Pane terminal={terminal} Kind={Screen} leave={() => switcher.current?.focus()} />}
+        </OnUse>
       )}
       {ask && ask.options.length > 0 && (
         <div class="term-ask">

@@ -4,6 +4,7 @@ import { percent, tokens } from "../../../../protocol/amounts.ts";
 import type { Place, WindowUse } from "../../../../protocol/events.ts";
 import { printable } from "../../../../protocol/text.ts";
 import { Icon } from "../parts/icon.tsx";
+import { folderName } from "../parts/paths.ts";
 import { session } from "../shell/link.ts";
 import { linkTo } from "../shell/route.ts";
 import type { Live } from "./live.ts";
@@ -34,7 +35,7 @@ export function Facts({ live, cwd }: { live: Live; cwd: string }): JSX.Element {
   const folder = (
     <>
       <Icon name="folder" />
-      <bdi class="clip">{printable(cwd.split("/").at(-1) || cwd)}</bdi>
+      <bdi class="clip">{printable(folderName(cwd))}</bdi>
     </>
   );
   // On a phone, the composer's own show the model and the mode.

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { age } from "../../../../protocol/amounts.ts";
 import type { ThreadInfo } from "../../../../protocol/entries.ts";
 import { localTime, printable } from "../../../../protocol/text.ts";
+import { folderName } from "../parts/paths.ts";
 import { fleet } from "../shell/fleet.ts";
 import { linkTo } from "../shell/route.ts";
 
@@ -43,7 +44,7 @@ export function Rows({ threads, sought = "" }: { threads: Listed[]; sought?: str
                   </time>
                 </span>
                 <span class="clip faint small" title={cwd}>
-                  <bdi>{printable(cwd.split("/").at(-1) || cwd)}</bdi>
+                  <bdi>{printable(folderName(cwd))}</bdi>
                   {snippet && (
                     <>
                       {" "}

@@ -5,6 +5,7 @@ import { count, printable } from "../../../../protocol/text.ts";
 import { startSomething } from "../home/start.tsx";
 import { usePaused } from "../parts/effects.ts";
 import { Icon } from "../parts/icon.tsx";
+import { folderName } from "../parts/paths.ts";
 import { Empty, Failed, Loading, useFetched } from "../parts/states.tsx";
 import { useActions } from "../shell/actions.ts";
 import { fleet } from "../shell/fleet.ts";
@@ -106,7 +107,7 @@ export default function Threads({ query }: Route): JSX.Element {
           <option value="">All folders</option>
           {folders.map((folder) => (
             <option key={folder} value={folder}>
-              {printable(`${folder.split("/").at(-1)} (${folder})`)}
+              {printable(`${folderName(folder)} (${folder})`)}
             </option>
           ))}
         </select>
