@@ -1,9 +1,9 @@
 // A light drawing of a terminal for a tile: xterm.js only parses, and the rows that fit become plain spans. Loaded on use.
 import { Terminal as Emulator, type IBufferCell, type IBufferLine } from "@xterm/xterm";
+import { turn } from "../parts/turns.ts";
 import { dark } from "../shell/theme.ts";
 import { css, numbered, type Palette, paletteOf, readable } from "./colours.ts";
 import { follow } from "./output.ts";
-import { turn } from "./turns.ts";
 import { widenEmoji } from "./widths.ts";
 
 const [SMALLEST_FONT, LARGEST_FONT] = [10, 13];

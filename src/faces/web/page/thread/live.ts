@@ -6,6 +6,7 @@ import type { Event } from "../../../../protocol/events.ts";
 import { oneLine } from "../../../../protocol/text.ts";
 import { emptyView, reduce, type View } from "../../../../protocol/view.ts";
 import { infoOf } from "../composer/opening.ts";
+import { turn } from "../parts/turns.ts";
 import { host, persist } from "../shell/link.ts";
 
 const TAIL_ENTRIES = 120;
@@ -17,18 +18,6 @@ const LASTING = ["mode", "model", "options", "rewind"] as const;
 /** No card is older than its reply, so folding can begin at one. */
 const canBegin = ({ parent, kind, data }: Entry): boolean =>
   parent === null || (kind === "assistant" && !data.alongside);
-
-/** Many threads take turns, so that a frame costs the same however many stream. */
-const PAINTS_A_FRAME = 2;
-const due = new Set<Live>();
-
-function paint(): void {
-  for (const live of [...due].slice(0, PAINTS_A_FRAME)) {
-    due.delete(live);
-    live.frame.value++;
-  }
-  if (due.size > 0) requestAnimationFrame(paint);
-}
 
 /** Follows a thread from its end, and reads further back when asked to. It only reads, so it opens nothing. */
 export class Live {
@@ -59,7 +48,7 @@ export class Live {
   private unfolded: Entry[] = [];
   private resolutions: Entry[] = [];
   private reading: Promise<void> | undefined;
-  private pause: ReturnType<typeof setTimeout> | undefined;
+  private paintIsDue = false;
 
   constructor(
     readonly thread: string,
@@ -153,14 +142,14 @@ export class Live {
   }
 
   changed(): void {
-    if (this.pause) return;
-    const ask = (): void => {
-      this.pause = undefined;
-      if (due.size === 0) requestAnimationFrame(paint);
-      due.add(this);
+    if (this.paintIsDue) return;
+    this.paintIsDue = true;
+    const paint = (): void => {
+      this.paintIsDue = false;
+      this.frame.value++;
     };
-    if (this.paceMs) this.pause = setTimeout(ask, this.paceMs);
-    else ask();
+    if (this.paceMs) setTimeout(turn, this.paceMs, paint);
+    else turn(paint);
   }
 
   private read(last: number, before?: number): Promise<{ info: ThreadInfo; inbox: View["inbox"]; entries: Entry[] }> {
