@@ -41,6 +41,15 @@ export function oneLine(text: string, length = 100): string {
 export const wordsOf = (typed: string): string[] =>
   Array.from(typed.matchAll(/"([^"]*)"|\S+/g), ([whole, quoted]) => quoted ?? whole);
 
+/** Whether each word that was typed is somewhere in the text, in either letter case. */
+export function hasWords(text: string, typed: string): boolean {
+  const lower = text.toLowerCase();
+  return typed
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
+}
+
 /** Insertions, deletions and changes cost one; two letters swapped, the commonest slip, cost a little less. */
 function editDistance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, index) => index)];

@@ -14,12 +14,12 @@ import { choicesOf } from "../../engines/prefer.ts";
 import { allEngines } from "../../engines/search.ts";
 import { installedEngines } from "../../engines/start.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
-import { size } from "../../protocol/text.ts";
+import { hasWords, size } from "../../protocol/text.ts";
 import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { missingRoots } from "./checks.ts";
 import type { Fits, ListedModel } from "./contract.ts";
-import { abilitiesOf, hasWords, narrowed, noneWith, tokens } from "./lookup.ts";
+import { abilitiesOf, narrowed, noneWith, tokens } from "./lookup.ts";
 import type { Yard } from "./yard.ts";
 
 const SOURCES: Record<LocalModel["source"], string> = {
@@ -76,7 +76,7 @@ export async function list({ depot }: Yard, words: string[], context: Subcommand
         rowOf(offer, row.name, site.url, row.title, !!row.unload && !offer.remote),
       ),
     ...files.map((offer) => rowOf(offer, "llamacpp", MANAGED, SOURCES[offer.local?.source ?? "custom"], !!own)),
-  ].filter(({ data }) => hasWords(data.id, words));
+  ].filter(({ data }) => hasWords(data.id, words.join(" ")));
   for (const text of missingRoots(depot, settings)) dialog.warn(text);
   for (const { path, reason } of library.broken) dialog.warn(`Left out ${path}. ${reason}`);
   for (const { name, bytes } of partialDownloads(depot))

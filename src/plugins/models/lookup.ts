@@ -15,9 +15,6 @@ export function abilitiesOf({ tools, vision, thinks }: Pick<Offer, "tools" | "vi
 
 export const tokens = (amount?: number): string => (amount ? `${Math.round(amount / 1024)}k` : "");
 
-export const hasWords = (text: string, words: string[]): boolean =>
-  words.every((word) => text.toLowerCase().includes(word.toLowerCase()));
-
 export const noneWith = (words: string[]): string => `No model has "${oneLine(words.join(" "))}".`;
 
 export function priceText({ price }: Offer): string {

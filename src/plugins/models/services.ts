@@ -9,9 +9,10 @@ import { hostAway, keepLocal } from "../../engines/where.ts";
 import { latest } from "../../protocol/entries.ts";
 import { badUsage } from "../../protocol/errors.ts";
 import type { SubcommandOutcome } from "../../protocol/methods.ts";
+import { hasWords } from "../../protocol/text.ts";
 import { serviceAt } from "../../store/services.ts";
 import { coreSettings, type HostedBackend, MANAGED } from "../../store/settings-table.ts";
-import { abilitiesOf, hasWords, noneWith, priceText, tokens } from "./lookup.ts";
+import { abilitiesOf, noneWith, priceText, tokens } from "./lookup.ts";
 
 /** A key that was named for the thread goes along only while the address stays the same. */
 export function engineAt(
@@ -40,7 +41,10 @@ export async function listHosted(
   const { offers, site, row } = await listedNow(address, depot, signal);
   const shown = offers.filter((offer) => {
     const able = abilitiesOf({ ...offer, tools: offer.tools || undefined });
-    return hasWords([offer.id, ...able, priceText(offer) === "free" && "free"].filter(Boolean).join(" "), words);
+    return hasWords(
+      [offer.id, ...able, priceText(offer) === "free" && "free"].filter(Boolean).join(" "),
+      words.join(" "),
+    );
   });
   if (shown.length === 0)
     return { data: [], text: offers.length > 0 ? noneWith(words) : `${site.url} lists no models.` };

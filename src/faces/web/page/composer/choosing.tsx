@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { printable } from "../../../../protocol/text.ts";
+import { hasWords, printable } from "../../../../protocol/text.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 
 export interface Row {
@@ -22,10 +22,7 @@ interface Props {
 
 function Picker({ title, intro, rows, close }: Props): JSX.Element {
   const [typed, setTyped] = useState("");
-  const words = typed.toLowerCase().split(/\s+/);
-  const fitting = rows.filter(({ label, detail = "" }) =>
-    words.every((word) => `${label} ${detail}`.toLowerCase().includes(word)),
-  );
+  const fitting = rows.filter(({ label, detail = "" }) => hasWords(`${label} ${detail}`, typed));
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step) return;

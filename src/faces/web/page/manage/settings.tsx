@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SettingRow } from "../../../../protocol/methods.ts";
+import { hasWords } from "../../../../protocol/text.ts";
 import { Empty, Show } from "../parts/states.tsx";
 import { Switch } from "../parts/switch.tsx";
 import { host } from "../shell/link.ts";
@@ -22,11 +23,7 @@ export default function Settings({ cwd }: InFolder): JSX.Element {
     ]),
   );
   const matches = ({ key, summary, flag, variable }: SettingRow): boolean =>
-    text.split(/\s+/).every((word) =>
-      facts(key, summary, flag && `--${flag}`, variable)
-        .toLowerCase()
-        .includes(word.toLowerCase()),
-    );
+    hasWords(facts(key, summary, flag && `--${flag}`, variable), text);
   return (
     <>
       <div class="manage-intro">

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { hasWords } from "../../../../protocol/text.ts";
 import { Dialog, showDialog } from "../parts/dialog.tsx";
 import { attempt } from "../parts/toasts.tsx";
 import { type Action, offeredActions } from "./actions.ts";
@@ -9,8 +10,7 @@ const MOST_SHOWN = 100;
 function Palette({ actions, close }: { actions: Action[]; close(chosen?: Action): void }): JSX.Element {
   const [typed, setTyped] = useState("");
   const [at, setAt] = useState(0);
-  const words = typed.toLowerCase().split(/\s+/);
-  const fits = (text: string): number => Number(words.every((word) => text.toLowerCase().includes(word)));
+  const fits = (text: string): number => Number(hasWords(text, typed));
   const shown = actions
     .filter(({ title, detail = "" }) => fits(`${title} ${detail}`))
     .sort((a, b) => fits(b.title) - fits(a.title))

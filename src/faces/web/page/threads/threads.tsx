@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ThreadInfo } from "../../../../protocol/entries.ts";
-import { count, printable } from "../../../../protocol/text.ts";
+import { count, hasWords, printable } from "../../../../protocol/text.ts";
 import { startSomething } from "../home/start.tsx";
 import { usePaused } from "../parts/effects.ts";
 import { Icon } from "../parts/icon.tsx";
@@ -38,12 +38,6 @@ function useAll(): { threads?: ThreadInfo[]; whole: boolean } & Pick<
   return { threads, whole: !many || !!all.value, failure: newest.failure ?? all.failure, reload };
 }
 
-/** The index holds what was said, and so not a title that the user gave. */
-function titled(threads: ThreadInfo[], text: string): Listed[] {
-  const words = text.toLowerCase().split(/\s+/);
-  return threads.filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)));
-}
-
 export default function Threads({ query }: Route): JSX.Element {
   const [typed, setTyped] = useState(query.get("text") ?? "");
   const text = usePaused(typed.trim(), TYPING_MS);
@@ -71,7 +65,9 @@ export default function Threads({ query }: Route): JSX.Element {
   const rows = useMemo((): Listed[] | undefined => {
     if (!text) return threads?.filter((thread) => !cwd || thread.cwd === cwd);
     if (!threads || !hits.value) return undefined;
-    const found = [...titled(threads, text), ...hits.value.map(({ thread, snippet }) => ({ ...thread, snippet }))];
+    // The index holds what was said, and so not a title that the user gave.
+    const titled = threads.filter(({ title }) => hasWords(title, text));
+    const found = [...titled, ...hits.value.map(({ thread, snippet }) => ({ ...thread, snippet }))];
     const once = [...new Map(found.map((thread) => [thread.id, thread])).values()];
     return once.filter((thread) => !cwd || thread.cwd === cwd).sort((a, b) => b.updated - a.updated);
   }, [threads, hits.value, text, cwd]);
