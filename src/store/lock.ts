@@ -31,7 +31,8 @@ export function withLock<Result>(path: string, work: () => Result): Result {
 export function tryLock(path: string): Disposable | undefined {
   const lock = openPrivate(path);
   try {
-    lock.run("PRAGMA busy_timeout = 0; BEGIN IMMEDIATE");
+    // Without a journal, a lock needs no room on the disk.
+    lock.run("PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
     return lock;
   } catch (error) {
     lock.close();

@@ -1,7 +1,5 @@
-import type { Database } from "bun:sqlite";
-import { pause } from "../../agent/pause.ts";
 import type { Progress } from "../../protocol/events.ts";
-import { openPrivate } from "../../store/lock.ts";
+import { awaitLock, tryLock } from "../../store/lock.ts";
 
 /** How long work is cancelled and watched. A cancel throws the signal's reason. */
 export interface Job {
@@ -10,7 +8,6 @@ export interface Job {
 }
 
 const REPORT_MS = 100;
-const LOCK_POLL_MS = 100;
 
 /** The job with about ten reports a second at most. The one that completes the total always gets through. */
 export function paced({ signal, progress }: Job): Job {
@@ -29,25 +26,11 @@ export function paced({ signal, progress }: Job): Job {
   };
 }
 
-/** Takes a lock unless it is held. The system frees it if its holder is killed. */
-export function tryLock(path: string): Disposable | undefined {
-  const lock: Database = openPrivate(path);
-  try {
-    // Without a journal, a lock needs no room on the disk.
-    lock.run("PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
-    return { [Symbol.dispose]: () => lock.close() };
-  } catch (error) {
-    lock.close();
-    if ((error as { code?: string }).code === "SQLITE_BUSY") return undefined;
-    throw error;
-  }
-}
-
 /** `work` completes "Waiting for another Hearth that is …". */
 export async function waitForLock(path: string, work: string, job: Job): Promise<Disposable> {
   job.signal.throwIfAborted();
-  let lock = tryLock(path);
-  if (!lock) job.progress({ label: `Waiting for another Hearth that is ${work}` });
-  for (; !lock; lock = tryLock(path)) await pause(LOCK_POLL_MS, job.signal);
-  return lock;
+  const free = tryLock(path);
+  if (free) return free;
+  job.progress({ label: `Waiting for another Hearth that is ${work}` });
+  return awaitLock(path, job.signal);
 }

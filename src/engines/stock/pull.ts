@@ -12,11 +12,12 @@ import {
 import { basename, dirname, join } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { tryLock } from "../../store/lock.ts";
 import type { Depot } from "../depot.ts";
 import { bytesLeft, download, isRight, partialOf, requireSpace, type Source } from "./download.ts";
 import { type HubFile, type HubModel, hubRemote } from "./hub.ts";
 import { isPlainPath, isRepository } from "./hub-ref.ts";
-import { type Job, paced, tryLock, waitForLock } from "./job.ts";
+import { type Job, paced, waitForLock } from "./job.ts";
 import { bookkeeping, type Downloaded, downloadedFiles, record, stampOf } from "./record.ts";
 
 /** Ends the name of the folder in which a model's files wait until all are there. */
