@@ -3,8 +3,8 @@ import { availableParallelism, cpus, freemem, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { count, oneLine, size } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
+import { attempt } from "../../workspace/disk.ts";
 import type { Depot } from "../depot.ts";
-import { attempt } from "../library/places.ts";
 
 export interface Gpu {
   vendor: "nvidia" | "amd" | "apple";

@@ -2,10 +2,10 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { writeAtomic } from "../../store/atomic.ts";
+import { attempt } from "../../workspace/disk.ts";
 import { factsOf, positive } from "./facts.ts";
 import { readHeader, withFile } from "./gguf.ts";
 import type { ModelFacts } from "./model.ts";
-import { attempt } from "./places.ts";
 import type { ModelFile } from "./walk.ts";
 
 /** What the library keeps of a sound file. */

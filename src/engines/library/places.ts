@@ -1,21 +1,13 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { expandHome } from "../../store/paths.ts";
+import { attempt } from "../../workspace/disk.ts";
 import type { Depot } from "../depot.ts";
 import type { LocalModel } from "./model.ts";
 
 export interface Place {
   path: string;
   source: LocalModel["source"];
-}
-
-/** Undefined where a file is missing or unreadable, as other programs' files and unplugged disks often are. */
-export function attempt<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 export const expand = ({ home }: Depot, path: string): string => resolve(expandHome(path, home));

@@ -1,12 +1,13 @@
 import { realpathSync } from "node:fs";
 import { basename, join } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
+import { attempt } from "../../workspace/disk.ts";
 import type { Depot } from "../depot.ts";
 import { joinFacts, requireChat } from "./facts.ts";
 import { Headers, type Summary } from "./headers.ts";
 import { idGiver, plainId } from "./ids.ts";
 import type { Library, LocalModel } from "./model.ts";
-import { attempt, expand, type Place, placesOf } from "./places.ts";
+import { expand, type Place, placesOf } from "./places.ts";
 import { type Described, projectorFor } from "./projectors.ts";
 import { type FileSet, foldersOfProjectors, setsBeside, setsUnder, statOf } from "./walk.ts";
 

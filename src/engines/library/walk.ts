@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt } from "./places.ts";
+import { attempt } from "../../workspace/disk.ts";
 
 export interface ModelFile {
   path: string;

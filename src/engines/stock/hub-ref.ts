@@ -1,3 +1,5 @@
+import { attempt } from "../../workspace/disk.ts";
+
 /** What a user's words for a model on Hugging Face mean. */
 export interface HubRef {
   repository: string;
@@ -20,13 +22,7 @@ export function isPlainPath(path: string): boolean {
   return path.split("/").every((part) => !/^\.{0,2}$|[\\\p{Cc}]/u.test(part));
 }
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
+const decoded = (text: string): string => attempt(() => decodeURIComponent(text)) ?? text;
 
 function parseShort(text: string): HubRef | undefined {
   const [, repository, quantization, path] = SHORT.exec(text) ?? [];

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { hubServer, scratchDepot, sha256 } from "../../../test/support/hub-server.ts";
 import { scratch } from "../../../test/support/scratch.ts";
-import { findOnHub, isHubRef } from "./hub.ts";
+import { findOnHub } from "./hub.ts";
+import { isHubRef } from "./hub-ref.ts";
 
 const named = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, Buffer.from(`bytes of ${path}`)]));
 const find = (hub: { url: string }, ref: string, env = {}) =>

@@ -9,8 +9,6 @@ import { chooseFiles } from "./hub-choice.ts";
 import { type HubRef, isPlainPath, isRepository, parseHubRef } from "./hub-ref.ts";
 import { baseUrl, getBytes, getJson, hostOf, type Remote, SHA256 } from "./remote.ts";
 
-export { isHubRef } from "./hub-ref.ts";
-
 export interface HubFile {
   /** Inside the repository. */
   path: string;

@@ -5,7 +5,8 @@ import { remoteModel } from "../../engines/library/facts.ts";
 import type { Library, LocalModel, SizedModel } from "../../engines/library/model.ts";
 import { stemOf } from "../../engines/library/parts.ts";
 import { modelAt, refuseBroken } from "../../engines/library/scan.ts";
-import { findOnHub, isHubRef } from "../../engines/stock/hub.ts";
+import { findOnHub } from "../../engines/stock/hub.ts";
+import { isHubRef } from "../../engines/stock/hub-ref.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { isLike, nearest, oneLine } from "../../protocol/text.ts";
 
