@@ -37,10 +37,10 @@ export function machineOf(baseUrl: string): string {
   return baseUrl === MANAGED || isLoopback(baseUrl) ? "here" : (URL.parse(baseUrl)?.hostname ?? baseUrl);
 }
 
-export function sameEngine(one: string, other: string): boolean {
-  const port = (url: string): string => URL.parse(url)?.port ?? url;
-  return machineOf(one) === machineOf(other) && port(one) === port(other);
-}
+/** The same for every spelling of one engine's address. */
+export const engineKey = (baseUrl: string): string => `${machineOf(baseUrl)}:${URL.parse(baseUrl)?.port ?? baseUrl}`;
+
+export const sameEngine = (one: string, other: string): boolean => engineKey(one) === engineKey(other);
 
 export function checkedKey(key: string | undefined, holder: string, missing: string): string {
   if (key && /^[ -~]+$/.test(key)) return key;

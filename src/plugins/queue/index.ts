@@ -2,6 +2,7 @@ import type { Chunk } from "../../agent/model.ts";
 import { pause } from "../../agent/pause.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { RequestContext } from "../../agent/turn.ts";
+import { engineKey } from "../../engines/probe.ts";
 import { latest } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import type { Plugin, Storage } from "../../sdk/plugin.ts";
@@ -19,7 +20,7 @@ const POLL_MS = 25;
 const displaced = new WeakSet<Thread>();
 
 function queueOf(storage: Storage, baseUrl: string): Queue {
-  const engine = (URL.parse(baseUrl)?.host ?? baseUrl).replace(/^(?:localhost|\[::1\]|0\.0\.0\.0)(?=:|$)/, "127.0.0.1");
+  const engine = engineKey(baseUrl);
   return async (change) => {
     const tickets = await storage.update<Ticket[] | undefined>(engine, (stored = []) => {
       const now = Date.now();
