@@ -1,4 +1,4 @@
-import { ModelError, type ModelInfo } from "../agent/model.ts";
+import type { ModelInfo } from "../agent/model.ts";
 import { toFailure } from "../protocol/errors.ts";
 import type { Check } from "../protocol/methods.ts";
 import { count } from "../protocol/text.ts";
@@ -6,7 +6,7 @@ import { MANAGED, type Settings } from "../store/settings-table.ts";
 import { type Engine, placeOf } from "./backend.ts";
 import { chooseAmong } from "./choose.ts";
 import { infoOf } from "./connect.ts";
-import { describeAttempts, discover, identify, START_AN_ENGINE } from "./find.ts";
+import { describeAttempts, discover, enginesAmong, identify, START_AN_ENGINE } from "./find.ts";
 import { hostedAddress } from "./hosted/wanted.ts";
 import { serverProgram, whyUnfit } from "./managed/server.ts";
 import type { Known } from "./prefer.ts";
@@ -63,7 +63,7 @@ export async function checkEngines(settings: Settings, known: Known = {}): Promi
       : baseUrl && baseUrl !== MANAGED
         ? [await identify(siteAt(baseUrl, apiKeyEnv), { backend, named: true }, signal)]
         : [...(await Promise.all(attempts.map(({ outcome }) => outcome))), ...(await managed(settings, known, true))];
-    const engines = outcomes.flatMap((outcome) => (outcome instanceof ModelError ? [] : [outcome]));
+    const engines = enginesAmong(outcomes);
     if (engines.length === 0) {
       return [{ name: "engine", status: "problem", detail: await describeAttempts(attempts), fix: START_AN_ENGINE }];
     }

@@ -85,6 +85,9 @@ export function asOutcome(error: unknown): ModelError {
   throw error;
 }
 
+export const enginesAmong = (outcomes: (Engine | ModelError)[]): Engine[] =>
+  outcomes.flatMap((outcome) => (outcome instanceof ModelError ? [] : outcome));
+
 export const mayContact = ({ localOnly }: Settings, url: string): boolean => !localOnly || isLoopback(url);
 
 export function placesToLook(settings: Settings): string[] {

@@ -3,7 +3,7 @@ import { HearthError, toFailure } from "../protocol/errors.ts";
 import { isHosted } from "../store/services.ts";
 import { ENGINE_BACKENDS, MANAGED, type Settings } from "../store/settings-table.ts";
 import type { Engine } from "./backend.ts";
-import { asOutcome, discover, identify, mayContact, noEngine, whenReady } from "./find.ts";
+import { asOutcome, discover, enginesAmong, identify, mayContact, noEngine, whenReady } from "./find.ts";
 import { hostedAddress } from "./hosted/wanted.ts";
 import { choicesOf, hasMoved, isHttp, type Known, mayChooseUnasked, preferred, unavailable } from "./prefer.ts";
 import { rootUrl, siteAt } from "./probe.ts";
@@ -88,8 +88,7 @@ export async function enginesFor(settings: Settings, known: Known, signal: Abort
   const likely = await attempts.find(({ url }) => url === last?.baseUrl && !own)?.outcome;
   if (likely && !(likely instanceof ModelError) && preferred([likely], settings, known)) return [likely];
 
-  const outcomes = await Promise.all(attempts.map(({ outcome }) => outcome));
-  const found = outcomes.flatMap((outcome) => (outcome instanceof ModelError ? [] : [outcome]));
+  const found = enginesAmong(await Promise.all(attempts.map(({ outcome }) => outcome)));
   const running = withoutRepeats([...before.filter((engine) => !engine.managed), ...found]);
   if (preferred(running, settings, known)) return running;
   const ready = await Promise.all(running.map((engine) => whenReady(engine, signal)));
@@ -115,5 +114,5 @@ export async function allEngines(settings: Settings, known: Known, signal: Abort
     custom ? identify({ url: custom.url }, {}, signal).catch(asOutcome) : [],
     managed(any, { depot: known.depot }),
   ]);
-  return withoutRepeats(outcomes.flat().flatMap((outcome) => (outcome instanceof ModelError ? [] : outcome)));
+  return withoutRepeats(enginesAmong(outcomes.flat()));
 }
