@@ -5,9 +5,9 @@ import { depotOf } from "../../engines/depot.ts";
 import { letGo } from "../../engines/keeper.ts";
 import type { ModelSearch, Plugin } from "../../sdk/plugin.ts";
 import { kinds } from "../../store/setting-kinds.ts";
+import { Occupants } from "./occupants.ts";
 import { makeResident, settle } from "./residence.ts";
 import { slashCommands, subcommands } from "./table.ts";
-import { Workers } from "./workers.ts";
 import type { Yard } from "./yard.ts";
 
 declare module "../../store/settings-table.ts" {
@@ -36,8 +36,8 @@ export const modelsPlugin: Plugin = {
   },
   setup({ storage, paths, env }) {
     const depot = depotOf(paths, env);
-    const workers = new Workers(storage);
-    const yard = { depot, workers };
+    const occupants = new Occupants(storage);
+    const yard = { depot, occupants };
     const inTurn = new Set<string>();
     return {
       connect: (search, next) => find(yard, search, next),
@@ -48,7 +48,7 @@ export const modelsPlugin: Plugin = {
         inTurn.add(id);
         await next(turn).finally(() => {
           inTurn.delete(id);
-          return workers.leave(id);
+          return occupants.leave(id);
         });
       },
       async *request(context: RequestContext, next): AsyncIterable<Chunk> {
@@ -63,7 +63,7 @@ export const modelsPlugin: Plugin = {
           yield* next(context);
           if (connection?.loader) await settle(connection, dialog);
         } finally {
-          if (!inTurn.has(thread.id)) await workers.leave(thread.id);
+          if (!inTurn.has(thread.id)) await occupants.leave(thread.id);
         }
       },
       checks: async (settings) => (await import("./checks.ts")).checksOf(depot, settings),

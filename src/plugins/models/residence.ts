@@ -10,7 +10,7 @@ import { isLoopback } from "../../models/http.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { askToEnd, askToLoad } from "./consent.ts";
-import { onEngine, type Worker } from "./workers.ts";
+import { type Occupant, onEngine } from "./occupants.ts";
 import type { Yard } from "./yard.ts";
 
 /**
@@ -34,7 +34,7 @@ export async function settle(connection: Connection, dialog: Dialog): Promise<vo
 export async function idleHoldings(
   { depot }: Yard,
   baseUrl: string,
-  others: Worker[],
+  others: Occupant[],
   signal: AbortSignal,
 ): Promise<(() => Promise<void>)[]> {
   if (baseUrl !== MANAGED && !isLoopback(baseUrl)) return [];
@@ -61,17 +61,18 @@ export async function makeResident(
   occasion: Occasion,
   dialog: Dialog,
 ): Promise<void> {
-  const { workers } = yard;
+  const { occupants } = yard;
   const { info } = model;
   const connection = choiceBehind(model);
   if (!connection?.engine.selfHosted || connection.offer.remote) return;
   const { loader, engine } = connection;
-  if (!loader) return void (workers.has(thread) || (await workers.enter(thread, info)));
+  if (!loader) return void (occupants.has(thread) || (await occupants.enter(thread, info)));
 
   const work = { ...info, variant: await loader.variant?.() };
-  const shares = (other: Worker): boolean => other.id === info.id && onEngine(other, info.baseUrl);
-  const agree = (others: Worker[]): boolean => others.every((other) => shares(other) && other.variant === work.variant);
-  const others = await workers.enter(thread, work, (near) => occasion !== "warm" && agree(near));
+  const shares = (other: Occupant): boolean => other.id === info.id && onEngine(other, info.baseUrl);
+  const agree = (others: Occupant[]): boolean =>
+    others.every((other) => shares(other) && other.variant === work.variant);
+  const others = await occupants.enter(thread, work, (near) => occasion !== "warm" && agree(near));
   const idle = settled.has(connection) ? [] : await idleHoldings(yard, info.baseUrl, others, dialog.signal);
   if (agree(others) && idle.length === 0 && !loader.needed && occasion !== "load") return;
 
@@ -80,7 +81,7 @@ export async function makeResident(
   if (occasion === "warm" && (state === "different" || (state === "absent" && hurt.length + idle.length > 0)))
     throw new HearthError("busy", "The engine has real work.");
   const evicted = await askToLoad(info, hurt, dialog);
-  if (occasion !== "warm") await workers.enter(thread, work);
+  if (occasion !== "warm") await occupants.enter(thread, work);
   if (state === "ready") return;
 
   dialog.progress({ label: `Loading ${info.id}` });
@@ -93,18 +94,23 @@ export async function makeResident(
 }
 
 /** Lends a name under which to be listed as working, for a load that no turn follows. */
-export function briefly<Result>({ workers }: Yard, work: (name: string) => Promise<Result>): Promise<Result> {
+export function briefly<Result>({ occupants }: Yard, work: (name: string) => Promise<Result>): Promise<Result> {
   const name = crypto.randomUUID();
-  return work(name).finally(() => workers.leave(name));
+  return work(name).finally(() => occupants.leave(name));
 }
 
 export function loadNow(yard: Yard, model: Model, dialog: Dialog, occasion: Occasion): Promise<void> {
   return briefly(yard, (name) => makeResident(yard, name, model, occasion, dialog));
 }
 
-export async function unloadModel({ depot, workers }: Yard, engine: Engine, id: string, dialog: Dialog): Promise<void> {
+export async function unloadModel(
+  { depot, occupants }: Yard,
+  engine: Engine,
+  id: string,
+  dialog: Dialog,
+): Promise<void> {
   const { row, site } = engine;
-  const hurt = (await workers.all()).filter((worker) => worker.id === id && onEngine(worker, site.url));
+  const hurt = (await occupants.all()).filter((occupant) => occupant.id === id && onEngine(occupant, site.url));
   await askToEnd("Unload", id, hurt, dialog);
   const custom = runningCustom(depot);
   if (custom?.url === site.url) return stopKept(custom);

@@ -10,8 +10,8 @@ import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { MANAGED } from "../../store/settings-table.ts";
 import { askToEnd } from "./consent.ts";
 import { loadedAmong, narrowed } from "./lookup.ts";
+import { onEngine } from "./occupants.ts";
 import { loadNow, unloadModel } from "./residence.ts";
-import { onEngine } from "./workers.ts";
 import type { Yard } from "./yard.ts";
 
 export async function load(yard: Yard, [name]: string[], context: SubcommandContext): Promise<SubcommandOutcome> {
@@ -34,7 +34,7 @@ export async function unload(yard: Yard, [name]: string[], context: SubcommandCo
 }
 
 export async function start(
-  { depot, workers }: Yard,
+  { depot, occupants }: Yard,
   [name]: string[],
   context: SubcommandContext,
 ): Promise<SubcommandOutcome> {
@@ -49,20 +49,20 @@ export async function start(
   }
   if (backend !== MANAGED && backend !== "llamacpp")
     throw badUsage("Hearth can start llamacpp, ollama and lmstudio. For another, set serverCommand.");
-  const unused = !(await workers.all()).some((worker) => onEngine(worker, MANAGED));
+  const unused = !(await occupants.all()).some((occupant) => onEngine(occupant, MANAGED));
   const { url, folder } = await startServer(depot, settings, dialog.signal, unused);
   const log = logOf(folder);
   return { data: { backend: "llamacpp", url, log }, text: `llama.cpp is running at ${url}. Its log is ${log}` };
 }
 
 export async function stop(
-  { depot, workers }: Yard,
+  { depot, occupants }: Yard,
   _: string[],
   context: SubcommandContext,
 ): Promise<SubcommandOutcome> {
   const servers = startedServers(depot);
   const addresses = servers.map(({ folder, url }) => (folder === serverFolder(depot) ? MANAGED : url));
-  const hurt = (await workers.all()).filter((worker) => addresses.some((address) => onEngine(worker, address)));
+  const hurt = (await occupants.all()).filter((occupant) => addresses.some((address) => onEngine(occupant, address)));
   await askToEnd("Stop", "the engine", hurt, context.dialog);
   await Promise.all(servers.map(stopKept));
   const urls = servers.map(({ url }) => url);

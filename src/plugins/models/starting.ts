@@ -6,8 +6,8 @@ import { isLoopback } from "../../models/http.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import type { ModelSearch } from "../../sdk/plugin.ts";
 import { askToEnd, askToLoad } from "./consent.ts";
+import { onEngine } from "./occupants.ts";
 import { briefly, idleHoldings } from "./residence.ts";
-import { onEngine } from "./workers.ts";
 import type { Yard } from "./yard.ts";
 
 type Find = (search: ModelSearch) => Promise<Model>;
@@ -24,12 +24,12 @@ async function wantsCustom({ depot }: Yard, { settings, dialog }: ModelSearch): 
 
 /** Starting the user's own server loads its model, so it asks as any load does. */
 function customUrl(yard: Yard, { settings, dialog }: ModelSearch): Promise<string> {
-  const { depot, workers } = yard;
+  const { depot, occupants } = yard;
   const running = runningCustom(depot);
   if (running?.recipe === recipeOf(depot, settings)) return startCustom(depot, settings, dialog);
   const work = { baseUrl: running?.url ?? "http://127.0.0.1:0", id: settings.model ?? "the model of serverCommand" };
   return briefly(yard, async (name) => {
-    const others = await workers.enter(name, work, (near) => near.length === 0);
+    const others = await occupants.enter(name, work, (near) => near.length === 0);
     const onIt = others.filter((other) => onEngine(other, work.baseUrl));
     await (onIt.length > 0 ? askToEnd("Replace", "the server", onIt, dialog) : askToLoad(work, others, dialog));
     for (const free of await idleHoldings(yard, work.baseUrl, others, dialog.signal)) await free();

@@ -76,7 +76,7 @@ async function deletable(depot: Depot, settings: Settings, name: string): Promis
 }
 
 export async function remove(
-  { depot, workers }: Yard,
+  { depot, occupants }: Yard,
   [name = ""]: string[],
   { settings, dialog }: SubcommandContext,
 ): Promise<SubcommandOutcome> {
@@ -86,7 +86,7 @@ export async function remove(
   });
   if (partialDownloads(depot).some((partial) => partial.name === name)) return done(name, removePartial(depot, name));
   const { id, files } = await deletable(depot, settings, name);
-  if ((await workers.all()).some((worker) => worker.id === id))
+  if ((await occupants.all()).some((occupant) => occupant.id === id))
     throw new HearthError("in_use", `${id} is not deleted, since a Hearth is working with it.`);
   // Another server may have been given a relative path, so the file's name is all that can be compared.
   const holds = ({ offer }: Choice): boolean =>

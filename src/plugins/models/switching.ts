@@ -49,7 +49,7 @@ function where(model: Model): string {
 /** An Ollama keeps a model for long after its last request, and the next engine would find the memory taken. */
 async function release(yard: Yard, before: ModelChoice | undefined, next: Model, { signal }: Dialog): Promise<void> {
   if (before?.backend !== "ollama" || !isLoopback(before.baseUrl) || next.info.baseUrl !== MANAGED) return;
-  if ((await yard.workers.all()).length > 0) return;
+  if ((await yard.occupants.all()).length > 0) return;
   const engine = await identify({ url: before.baseUrl }, { backend: "ollama" }, signal).catch(asOutcome);
   if ("offers" in engine && engine.offers.some(({ id, loaded }) => loaded && id === before.id))
     await engine.row.unload?.(engine, before.id, signal);

@@ -1,8 +1,8 @@
 import type { Depot } from "../../engines/depot.ts";
-import type { Workers } from "./workers.ts";
+import type { Occupants } from "./occupants.ts";
 
 /** What every command of this plugin works with. */
 export interface Yard {
   depot: Depot;
-  workers: Workers;
+  occupants: Occupants;
 }
