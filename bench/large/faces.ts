@@ -1,4 +1,4 @@
-// The five interfaces, each driven as its users drive it. Every step waits for, or checks, what it should show.
+// The interfaces, each driven as its users drive it. Every step waits for, or checks, what it should show.
 import type { Page } from "playwright-core";
 import { interpret } from "../../src/client/converse.ts";
 import { connect } from "../../src/client/http.ts";
@@ -71,21 +71,26 @@ export class CommandLine implements Face {
 }
 
 export class TerminalUi implements Face {
-  private terminal!: Terminal;
+  protected terminal!: Terminal;
 
   constructor(
     private readonly place: Workplace,
-    private readonly watch: Stopwatch,
+    protected readonly watch: Stopwatch,
     private readonly opening?: Opening,
+    private readonly flags: string[] = [],
   ) {}
 
   async open(args = this.opening ? ["--resume", this.opening.thread] : [], shown = this.opening?.last): Promise<void> {
-    await this[Symbol.asyncDispose]();
+    await this.launch([...this.flags, ...args]);
+    await this.sees(shown ?? "build");
+  }
+
+  protected async launch(args: string[]): Promise<void> {
+    this.terminal?.[Symbol.dispose]();
     this.terminal = await openTerminal(this.place, ["--yes", ...args], (pid) => {
       this.watch.hearth = pid;
       this.watch.restart();
     });
-    await this.sees(shown ?? "build");
   }
 
   sees(text: string): Promise<unknown> {
@@ -177,6 +182,43 @@ export class Client implements Face {
   }
 }
 
+/** The terminal UI on a thread that a server holds. */
+export class Attached extends TerminalUi {
+  private readonly server: Client;
+
+  constructor(place: Workplace, watch: Stopwatch, opening?: Opening) {
+    super({ ...place, env: { ...place.env, HEARTH_TOKEN: TOKEN } }, watch, opening, ["attach"]);
+    this.server = new Client("http", place, watch, opening);
+  }
+
+  override async open(): Promise<void> {
+    await this.server.open();
+    this.watch.beside = this.watch.hearth;
+    await super.open();
+  }
+
+  /** Has the server begin a turn, and once its first words have come, starts another UI that must show them. */
+  async join(args: string[], words: string): Promise<void> {
+    const { host, thread } = this.server;
+    const shown = (): Promise<unknown> => this.terminal.waitFor(words, (screen) => screen.includes(words));
+    await host.call("thread.send", { thread, text: "Go on" });
+    await shown();
+    await this.launch([...args, "--resume", thread]);
+    await shown();
+  }
+
+  override async tidy(): Promise<void> {
+    const { host, thread } = this.server;
+    await host.call("thread.interrupt", { thread });
+    await host.call("thread.wait", { thread });
+  }
+
+  override async [Symbol.asyncDispose](): Promise<void> {
+    await super[Symbol.asyncDispose]();
+    await this.server[Symbol.asyncDispose]();
+  }
+}
+
 export class WebPage implements Face {
   page!: Page;
   readonly server: Client;
@@ -194,7 +236,7 @@ export class WebPage implements Face {
     await server.open();
     const chromium = await browser();
     const { processInfo } = await (await chromium.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
-    watch.browser = processInfo.find(({ type }) => type === "browser")?.id;
+    watch.beside = processInfo.find(({ type }) => type === "browser")?.id;
     this.page = await (await chromium.newContext({ serviceWorkers: "block" })).newPage();
     await this.page.goto(`${server.url}/#/?code=${await server.host.call("access.invite", {})}`);
     await this.sees("Home", "h1");

@@ -82,6 +82,7 @@ export const repository: Input = {
       "The next command": bash,
       "/diff of the command": saying("/diff", "changed README.md"),
       "/undo of the command": saying("/undo", "Restored: README.md"),
+      "/redo of the command": saying("/redo", "redone."),
       "The file tree": {
         http: async ({ host }) => holds(await host.call("explorer.list", { cwd, path: "" }), "zone"),
         page: (face) => face.go(filesRoute(cwd), "README.md"),
@@ -98,6 +99,31 @@ export const repository: Input = {
       },
       "Find a file by name": explore("name", "quotak"),
       "Find a file by text": explore("text", SOUGHT),
+      "collect, the first query": turn(["collect", { query: SOUGHT }], /QuotaKeeper.*export const/s),
+      "collect, the next": turn(["collect", { query: "overdraft ceiling" }], /QuotaKeeper.*export const/s),
+    };
+    return { operations };
+  },
+};
+
+export const patch: Input = {
+  name: "patch",
+  title: "1,000 changes",
+  sizes: { small: 10, large: 1000 },
+  async make(count, { place: { cwd }, turn }) {
+    const text = zipfText(16);
+    const part = (at: number): string => `${range(100).reduce((all) => `${all}${text(12)}\n`, "")}mark${at};\n`;
+    const parts = range(count).map(part);
+    for (const [at, content] of parts.entries()) writeFileSync(join(cwd, `part${at}.js`), content);
+    writeFileSync(join(cwd, "whole.js"), parts.join(""));
+    const change = (path: string, at: number): object => ({ path, old: `mark${at};`, new: `added;mark${at};` });
+    const inOne = range(count / 10).map((at) => change("whole.js", at * 10));
+    const inEach = range(count).map((at) => change(`part${at}.js`, at));
+    const operations = {
+      "patch a tenth of them into one file": turn(["patch", { changes: inOne }], /^Edited whole\.js/),
+      "patch a file with each": turn(["patch", { changes: inEach }], new RegExp(`Edited part${count - 1}\\.js`)),
+      "/undo of that": saying("/undo", "Restored: part"),
+      "/redo of that": saying("/redo", "redone."),
     };
     return { operations };
   },

@@ -9,7 +9,7 @@ import { called, ended, replied, type Stored, said, storeThreads } from "../../t
 import { randomSource, zipfText } from "../content.ts";
 import { range } from "../suite-server.ts";
 import { holds } from "./faces.ts";
-import { type Input, saying, type Ways } from "./trial.ts";
+import { everywhere, type Input, saying, type Ways } from "./trial.ts";
 
 const [FIRST, LAST] = ["Aardvark burrows", "Zebras graze"];
 const TURNS_A_WINDOW = 60;
@@ -42,9 +42,13 @@ export const thread: Input = {
   name: "thread",
   title: "10,000 messages",
   sizes: { small: 10, large: 10_000 },
-  async make(messages, { place: { cwd }, home, turn }) {
+  async make(messages, { place: { cwd }, home, turn, stall }) {
     const [id, title] = ["long", "The long one"];
     await storeThreads(home, [{ id, title, cwd, drafts: talker(21)(messages / 2, `${FIRST} deep`, LAST) }]);
+    const store = new SqliteStore(join(home, "threads.db"));
+    // `hearth mcp serve` sends only to threads that it has started.
+    await store.updateState(`mcp:tasks:${cwd}`, () => [id]);
+    await store.close();
     const opening = { thread: id, last: LAST };
     const step = turn();
     let copy = "";
@@ -67,13 +71,19 @@ export const thread: Input = {
           holds(first, FIRST);
         },
       },
-      "The next turn": {
+      "The next turn": everywhere({
         async any(face) {
           await step.any?.(face);
           opening.last = "is over.";
         },
-      },
-      "The turn after that": step,
+      }),
+      "The turn after that": everywhere(step),
+      "/undo": { ...everywhere(saying("/undo", "back to before")), mcp: undefined },
+      "/redo": { ...everywhere(saying("/redo", "redone.")), mcp: undefined },
+      "/compact": { acp: (face) => face.say("/compact", "Compacted") },
+      "Read its first page": { mcp: async (face) => holds(await face.call("read", { thread: id }), FIRST) },
+      "Join a turn under way with attach": { attached: (face) => face.join(["attach"], stall()) },
+      "Join a turn under way with --resume": { attached: (face) => face.join([], stall()) },
       "Find its first message": {
         cli: (face) => face.run(["threads", "search", FIRST], `${FIRST} deep`),
         terminal: (face) => face.press("C-f", "Text in this thread").then(() => face.type(FIRST, "1 of 1 ")),
@@ -113,7 +123,7 @@ export const thread: Input = {
         },
         async client({ host }) {
           copy = (await host.call("thread.fork", { thread: id })).id;
-          holds(await host.call("thread.read", { thread: copy, last: 3 }), "is over.");
+          holds(await host.call("thread.read", { thread: copy, last: 6 }), "is over.");
         },
       },
       Delete: {
@@ -129,6 +139,23 @@ export const thread: Input = {
       },
     };
     return { opening, operations };
+  },
+};
+
+export const uncompacted: Input = {
+  name: "uncompacted",
+  title: "10,000 messages, never compacted",
+  sizes: { small: 10, large: 10_000 },
+  async make(messages, { place: { cwd }, home, turn }) {
+    const drafts = talker(21)(messages / 2, FIRST, LAST).filter(({ kind }) => kind !== "compaction");
+    await storeThreads(home, [{ id: "long", title: "The long one", cwd, drafts }]);
+    const isOver = messages > 1000;
+    const operations: Record<string, Ways> = {
+      "The next turn, which compacts it when large": {
+        cli: turn(undefined, isOver ? /removed to save room.*Go on/s : /Go on/).any,
+      },
+    };
+    return { opening: { thread: "long", last: LAST }, operations };
   },
 };
 
@@ -169,6 +196,15 @@ export const threads: Input = {
         terminal: (face) => face.say("/resume", newest),
         client: async ({ host }) => holds((await host.call("thread.list", {})).at(-1), oldest),
         page: (face) => face.go("threads", newest),
+        acp: async (face) => holds(await face.list(), newest),
+        mcp: async (face) => holds(await face.call("list_tasks", {}), newest),
+      },
+      "List, page by page to the end": {
+        async acp(face) {
+          let page = await face.list();
+          while (page.nextCursor) page = await face.list(page.nextCursor);
+          holds(page, oldest);
+        },
       },
       "The resume picker": { page: (face) => face.say("/resume ", newest) },
       Home: { page: (face) => face.go("", "Recent") },
@@ -197,7 +233,7 @@ export const threads: Input = {
         cli: (face) => face.run(["threads", "delete", `t${++doomed}x`], "Deleted"),
         client: async ({ host }) => holds(await host.call("thread.delete", { thread: `t${++doomed}x` }), `t${doomed}x`),
       },
-      "First turn": step,
+      "First turn": everywhere(step),
       "A turn with -c": { cli: step.any },
       "Open with -c": { terminal: (face) => face.open(["-c"], "is over.") },
     };

@@ -15,7 +15,7 @@ const SAMPLE_MS = 10;
 /** An operation that takes longer has failed. */
 export const LIMIT_MS = 60_000;
 
-/** Measures Hearth's process tree. Of a `browser`, only the CPU counts. */
+/** Measures Hearth's process tree. Of what runs `beside` it, a browser or a server, only the CPU counts. */
 export class Stopwatch {
   private started = 0;
   private cpuBefore = 0;
@@ -23,7 +23,7 @@ export class Stopwatch {
   /** The CPU of processes that have ended, which /proc no longer has. */
   endedCpuMs = 0;
   hearth?: number;
-  browser?: number;
+  beside?: number;
 
   /** Leaves out all that came before, such as the typing of a message. */
   restart(): void {
@@ -57,7 +57,7 @@ export class Stopwatch {
   }
 
   private cpuMs(): number {
-    return this.endedCpuMs + sum([this.hearth, this.browser].map((pid) => (pid ? treeUse(pid).cpuMs : 0)));
+    return this.endedCpuMs + sum([this.hearth, this.beside].map((pid) => (pid ? treeUse(pid).cpuMs : 0)));
   }
 }
 
