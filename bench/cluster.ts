@@ -9,7 +9,7 @@ import { repository } from "./content.ts";
 import { type Endpoint, type Installed, workplace } from "./peers.ts";
 import { treeUse } from "./process-tree.ts";
 import { within } from "./scenario.ts";
-import { serve, TOKEN } from "./suite-server.ts";
+import { serve, TOKEN } from "./server.ts";
 
 export const FILES = 500;
 
@@ -42,8 +42,8 @@ export async function cluster(harness: Installed, model: Endpoint) {
   const temporal = started.use(await startTemporal());
   const own = await machine();
   writeFileSync(join(own.home, "settings.json"), JSON.stringify({ temporal: temporal.address }));
-  const { child } = started.use(serve(own, 0));
-  const url = new TextDecoder().decode((await child.stdout.getReader().read()).value).trim();
+  const { child, announced } = started.use(serve(own));
+  const url = await announced();
   const client = started.adopt(connect({ url, token: TOKEN }), (client) => client.close());
   const all = started.move();
 

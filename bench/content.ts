@@ -6,6 +6,8 @@ export const WORDS = `account basket branch buffer cache channel column cursor e
   invoice layout ledger limit marker member number offset order packet parser payment queue record region report request
   result router sample schema socket stream symbol ticket value window worker`.split(/\s+/);
 
+export const ANSWER = "All done.";
+
 /** Numbers between 0 and 1. */
 export function randomSource(seed: number): () => number {
   let state = seed;

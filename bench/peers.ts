@@ -141,7 +141,7 @@ export const HEARTH: Harness = {
   read: (path) => ["read", { path }],
 };
 
-export const HARNESSES: Record<string, Harness> = { hearth: HEARTH, ...PEERS };
+const HARNESSES: Record<string, Harness> = { hearth: HEARTH, ...PEERS };
 
 export function harnessNamed(name: string): Harness {
   const harness = HARNESSES[name];

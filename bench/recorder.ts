@@ -1,8 +1,10 @@
 // A proxy in front of a real llama-server. Each request goes to the engine with a grammar that allows only the tokens
 // of the scripted reply, so the template, the tokenizer and the cache are real, and no script stands in the prompt.
+
 import { basename } from "node:path";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { startLlama } from "../test/support/engines.ts";
+import { trainedModel } from "../test/support/trained-model.ts";
 import type { ChatRequest } from "./mock.ts";
 import { isWarmUp } from "./mock.ts";
 import type { Endpoint } from "./peers.ts";
@@ -66,6 +68,12 @@ async function follow(response: Response, exchange: Exchange): Promise<{ text: s
     text += last.choices?.[0]?.delta.content ?? "";
   }
   return { text, last };
+}
+
+export async function trainedPath(): Promise<string> {
+  const model = await trainedModel();
+  if ("unavailable" in model) throw new Error(model.unavailable);
+  return model.path;
 }
 
 export async function startRecorder(model: string): Promise<Recorder> {

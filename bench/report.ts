@@ -55,13 +55,14 @@ function cells({ metric, figures, failed }: Row, columns: Column[]): string[] {
   return [label, ...columns.map(show), ratio?.toFixed(2) ?? "", ...(target ? [describe(target), verdict] : ["", ""])];
 }
 
+export const markdownTable = (lines: string[][]): string => lines.map((line) => `| ${line.join(" | ")} |`).join("\n");
+
 /** A Markdown table of medians. The ratio is Hearth's figure over that of the peer the target names, or of the best. */
 export function table(rows: Row[], harnesses: Column[]): string {
   const columns = harnesses.filter(({ name }) => rows.some((row) => row.figures.has(name) || row.failed.has(name)));
-  const lines = [
+  return markdownTable([
     ["", ...columns.map(({ title }) => title), "Ratio", "Target", "Met"],
     ["---", ...columns.map(() => "--:"), "--:", "---", "---"],
     ...rows.map((row) => cells(row, columns)),
-  ];
-  return lines.map((line) => `| ${line.join(" | ")} |`).join("\n");
+  ]);
 }

@@ -41,6 +41,7 @@ export function quantile(values: number[], share: number): number {
   return below + (above - below) * (position % 1);
 }
 
+export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 export const median = (values: number[]): number => quantile(values, 0.5);
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 

@@ -9,7 +9,7 @@ import { zipfText } from "./content.ts";
 
 export const TOKENS_A_SECOND = 50;
 /** One step in so many changes a file. */
-export const STEPS_A_CHANGE = 3;
+const STEPS_A_CHANGE = 3;
 
 const DAY = new Date().toISOString().slice(0, 10);
 

@@ -1,4 +1,5 @@
 // What a program and `collect` cost, and what one program saves. The replies are scripted, so no model is judged.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
@@ -7,7 +8,7 @@ import { NEEDLE, repository, sourceFiles, sourcePath } from "./content.ts";
 import { type ChatRequest, mockServer } from "./mock.ts";
 import { type Installed, workplace } from "./peers.ts";
 import type { Metric, Suite } from "./scenario.ts";
-import { median, scenario, sum } from "./scenario.ts";
+import { median, range, scenario, sum } from "./scenario.ts";
 import type { Reply } from "./wire.ts";
 
 type Call = NonNullable<Reply["call"]>;
@@ -37,7 +38,6 @@ const tool = defineTool({
 });
 export default { name: "read-all", setup: () => ({ tools: [tool] }) };`;
 
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const program = (source: string): Call => ["code", { source }];
 
 /** One turn in which the model makes the calls, one a step, and then answers. Every call must succeed. */

@@ -1,4 +1,5 @@
 // Hearth's own llama.cpp and its library. No peer has either.
+
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { llamaProgram } from "../test/support/engines.ts";
@@ -7,6 +8,7 @@ import { scratch } from "../test/support/scratch.ts";
 import { trainedModel } from "../test/support/trained-model.ts";
 import { prose } from "./content.ts";
 import type { Installed } from "./peers.ts";
+import { trainedPath } from "./recorder.ts";
 import type { Suite } from "./scenario.ts";
 import { median, scenario } from "./scenario.ts";
 import { needsTmux, openTerminal } from "./terminal.ts";
@@ -16,12 +18,6 @@ const HEADER_BYTES = 8 * 2 ** 20;
 const THREAD_TOKENS = 4000;
 const RESUME_LIMIT_MS = 600_000;
 const NO_CACHE = { HEARTH_CACHE_DISK: "0" };
-
-async function modelPath(): Promise<string> {
-  const model = await trainedModel();
-  if ("unavailable" in model) throw new Error(model.unavailable);
-  return model.path;
-}
 
 /** Runs Hearth in a home of its own, and gives its last line and its milliseconds, also after a turn that was cut. */
 function hearthWith({ command }: Installed, variables: Record<string, string>) {
@@ -45,7 +41,7 @@ const library = scenario({
     warm: { label: `List ${FILES} GGUFs, ms`, target: { atMost: 100 } },
   },
   async measure(harness) {
-    const [model, root] = [Bun.file(await modelPath()), scratch()];
+    const [model, root] = [Bun.file(await trainedPath()), scratch()];
     const header = await model.slice(0, HEADER_BYTES).bytes();
     for (let index = 0; index < FILES; index++) {
       const path = join(root, `publisher/model-${index}/model-${index}.gguf`);
@@ -77,7 +73,7 @@ const savedCache = scenario({
     answeredRatio: { label: "Prefill over the saved cache, with that answer", digits: 1 },
   },
   async measure(harness) {
-    const [home, model] = [scratch(), await modelPath()];
+    const [home, model] = [scratch(), await trainedPath()];
     const variables = { HEARTH_HOME: home, HEARTH_MODEL: model, HEARTH_LLAMA_SERVER: await llamaProgram() };
     const hearth = hearthWith(harness, variables);
     const turn = ["--max-tokens", "1", "--max-steps", "1", "-p"];

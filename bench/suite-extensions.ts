@@ -1,21 +1,20 @@
 // What skills, MCP servers and a large corpus cost. No peer is set up with them.
+
 import { join } from "node:path";
 import { exec } from "../test/support/install-cache.ts";
 import { scratch } from "../test/support/scratch.ts";
-import { prose, randomSource } from "./content.ts";
+import { ANSWER, prose, randomSource } from "./content.ts";
 import { startTurn } from "./headless.ts";
 import { mockServer } from "./mock.ts";
 import { type Workplace, workplace } from "./peers.ts";
 import type { Suite } from "./scenario.ts";
-import { median, scenario } from "./scenario.ts";
+import { median, range, scenario } from "./scenario.ts";
 
-const ANSWER = "All done.";
 const [SERVERS, SKILLS, STARTS] = [20, 200, 31];
 const [FILES, PASSAGES_A_FILE, WORDS_A_PASSAGE, VOCABULARY, DIMENSIONS] = [100, 1000, 115, 50_000, 768];
 /** By the ranks of their words, from rare to the very commonest. */
 const QUERIES = [[9000, 20_000], [600, 700, 3000], [0, 1, 5, 40, 600, 3000], [100, 150, 200, 250], [0], [0, 1, 2, 3]];
 
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const hearth = ({ harness, cwd, env }: Workplace, ...args: string[]) =>
   exec([...harness.command, ...args], { cwd, env });
 

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { connect } from "../src/client/http.ts";
 import { mockServer } from "./mock.ts";
 import { type Workplace, workplace } from "./peers.ts";
-import { type Suite, scenario } from "./scenario.ts";
-import { range, serve, TOKEN } from "./suite-server.ts";
+import { range, type Suite, scenario } from "./scenario.ts";
+import { serve, TOKEN } from "./server.ts";
 
 const [FOLDERS, FILES_A_FOLDER] = [1000, 100];
 
@@ -54,8 +54,8 @@ const huge = scenario({
     const place = workplace(harness, model);
     const { cwd } = place;
     fill(place);
-    await using server = serve(place, 0);
-    const url = new TextDecoder().decode((await server.child.stdout.getReader().read()).value).trim();
+    await using server = serve(place);
+    const url = await server.announced();
     const { call, close } = connect({ url, token: TOKEN });
     await call("fleet.spawn", { cwd, options: { baseUrl: model.url } });
     const health = (): Promise<number> =>

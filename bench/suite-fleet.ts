@@ -6,8 +6,8 @@ import type { Host } from "../src/protocol/methods.ts";
 import { mockServer } from "./mock.ts";
 import { type Installed, workplace } from "./peers.ts";
 import { needsProc, ownUse, treeUse } from "./process-tree.ts";
-import { quantile, type Suite, scenario } from "./scenario.ts";
-import { range, serve, TOKEN } from "./suite-server.ts";
+import { quantile, range, type Suite, scenario } from "./scenario.ts";
+import { serve, TOKEN } from "./server.ts";
 
 const [TERMINALS, READ, KEYS, KEY_PAUSE_MS, IDLE_SECONDS] = [50, 6, 600, 25, 20];
 /** Like an agent at work: twenty frames a second, each with five coloured lines, about 12 KB a second in all. */
@@ -18,9 +18,8 @@ const BUSY = String.raw`$| = 1; while (1) {
 export async function fleetServer(harness: Installed) {
   const model = mockServer(() => ({ text: [] }));
   const place = workplace(harness, model);
-  const server = serve(place, 0);
-  const { value } = await server.child.stdout.getReader().read();
-  const http = connect({ url: new TextDecoder().decode(value).trim(), token: TOKEN });
+  const server = serve(place);
+  const http = connect({ url: await server.announced(), token: TOKEN });
   const local = createHost([terminalsPlugin], place.env);
   const start = async (...argv: string[]): Promise<string> =>
     (await local.call("terminal.start", { argv, cwd: place.cwd })).id;

@@ -1,7 +1,8 @@
 // What the harness itself costs, against a model that answers at once.
+
 import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
-import { sourceFiles, sourceMark, sourcePath } from "./content.ts";
+import { ANSWER, sourceFiles, sourceMark, sourcePath } from "./content.ts";
 import { startTurn } from "./headless.ts";
 import type { ChatRequest } from "./mock.ts";
 import { mockServer } from "./mock.ts";
@@ -11,7 +12,6 @@ import type { Suite } from "./scenario.ts";
 import { scenario, sum } from "./scenario.ts";
 
 const PROMPT = "hello";
-const ANSWER = "All done.";
 const READS = 50;
 
 function fixedTokens({ system, messages, tools }: ChatRequest): number {

@@ -4,19 +4,18 @@ import { writeBlankModel } from "../test/support/blank-model.ts";
 import { llamaProgram } from "../test/support/engines.ts";
 import { qwenVocabulary } from "../test/support/puppet.ts";
 import { trainedModel } from "../test/support/trained-model.ts";
-import { prose, sourceFiles, sourcePath } from "./content.ts";
+import { ANSWER, prose, sourceFiles, sourcePath } from "./content.ts";
 import { startTurn } from "./headless.ts";
 import type { Installed, Workplace } from "./peers.ts";
 import { workplace } from "./peers.ts";
 import type { Exchange, Recorder, Scripted } from "./recorder.ts";
-import { startRecorder } from "./recorder.ts";
+import { startRecorder, trainedPath } from "./recorder.ts";
 import type { Metric, Scenario, Suite } from "./scenario.ts";
 import { median, scenario, sum, within } from "./scenario.ts";
 import type { Terminal } from "./terminal.ts";
 import { needsTmux, openTerminal } from "./terminal.ts";
 
 const PROMPT = "Find out why the totals in the report are wrong";
-const ANSWER = "All done.";
 const SUMMARY = prose(1, 8);
 const STEPS = 20;
 const EARLY_ENTER_MS = 3000;
@@ -69,12 +68,6 @@ async function send(recorder: Recorder, terminal: Terminal, text: string, replie
 async function open(recorder: Recorder, place: Workplace, args?: string[]): Promise<[Terminal, Exchange[]]> {
   const warmUps = recorder.script([]);
   return [await openTerminal(place, args), warmUps];
-}
-
-async function trainedPath(): Promise<string> {
-  const model = await trainedModel();
-  if ("unavailable" in model) throw new Error(model.unavailable);
-  return model.path;
 }
 
 const headless = scenario({

@@ -1,33 +1,16 @@
 // How soon `hearth serve` answers, and how it carries many threads to many readers. No peer has such a server.
+
 import { createConnection, type Socket } from "node:net";
 import { connect } from "../src/client/http.ts";
 import { mockServer } from "./mock.ts";
-import { type Workplace, workplace } from "./peers.ts";
+import { workplace } from "./peers.ts";
 import { needsProc, treeUse } from "./process-tree.ts";
-import { quantile, type Suite, scenario, within } from "./scenario.ts";
+import { quantile, range, type Suite, scenario, within } from "./scenario.ts";
+import { serve, TOKEN } from "./server.ts";
 
-export const TOKEN = "a-token-for-the-bench";
 const [THREADS, READERS_A_THREAD, TOKENS_A_SECOND, SECONDS] = [200, 2, 50, 20];
 const TOKENS = TOKENS_A_SECOND * SECONDS;
 const WINDOW = 131_072;
-
-export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
-
-export function serve({ harness, cwd, env }: Workplace, port: number) {
-  const child = Bun.spawn([...harness.command, "serve", "--port", String(port)], {
-    cwd,
-    env: { ...env, HEARTH_TOKEN: TOKEN },
-    stdout: "pipe",
-    stderr: "ignore",
-  });
-  return {
-    child,
-    async [Symbol.asyncDispose]() {
-      child.kill();
-      await child.exited;
-    },
-  };
-}
 
 function freePort(): number {
   using listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
@@ -136,9 +119,8 @@ const load = scenario({
   async measure(harness) {
     using model = pacedModel();
     const place = workplace(harness, model.endpoint);
-    await using server = serve(place, 0);
-    const { value } = await server.child.stdout.getReader().read();
-    const url = new URL(new TextDecoder().decode(value).trim());
+    await using server = serve(place);
+    const url = new URL(await server.announced());
     const client = connect({ url: url.href, token: TOKEN });
     const options = { baseUrl: model.endpoint.url };
     const threads: string[] = [];
@@ -177,9 +159,8 @@ const waiting = scenario({
       return { text: ["Done."] };
     });
     const place = workplace(harness, model);
-    await using server = serve(place, 0);
-    const { value } = await server.child.stdout.getReader().read();
-    const client = connect({ url: new TextDecoder().decode(value).trim(), token: TOKEN });
+    await using server = serve(place);
+    const client = connect({ url: await server.announced(), token: TOKEN });
     await client.call("fleet.spawn", { name: "a", cwd: place.cwd, options: { baseUrl: model.url } });
     const delays: number[] = [];
     for (const _ of range(WAITS)) {

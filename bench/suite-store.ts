@@ -1,8 +1,8 @@
 // A store that has been in use for years, asked through `hearth rpc`.
 import { join } from "node:path";
 import type { Entry } from "../src/protocol/entries.ts";
-import { callLines } from "../src/protocol/rpc.ts";
 import { SqliteStore } from "../src/store/sqlite-store.ts";
+import { hostOf } from "../test/support/rpc.ts";
 import { scratch } from "../test/support/scratch.ts";
 import { VOCABULARY, wordOf, zipfText } from "./content.ts";
 import type { Suite } from "./scenario.ts";
@@ -57,10 +57,7 @@ const threads = scenario({
     const home = scratch();
     await fill(home);
     const env = { PATH: process.env.PATH, HOME: scratch(), HEARTH_HOME: home, HEARTH_ENGINES: "[]" };
-    await using child = Bun.spawn([...command, "rpc"], { cwd: scratch(), env, stdin: "pipe" });
-    const write = (line: string): void => void [child.stdin.write(line), child.stdin.flush()];
-    const host = callLines(write, async () => {});
-    child.stdout.pipeTo(new WritableStream({ write: host.receive, close: host.end }));
+    await using host = hostOf(Bun.spawn([...command, "rpc"], { cwd: scratch(), env, stdin: "pipe" }));
     const timed = async (ask: () => Promise<unknown[]>, finds = true): Promise<number> => {
       const times: number[] = [];
       for (let round = 0; round < 5; round++) {

@@ -1,6 +1,6 @@
 // The terminal UIs, in tmux at 120x40, against the mock.
 import type { LongReply } from "./content.ts";
-import { fenceReply, LAST_WORD, markdownReply, prose, sourceFiles, sourcePath, WORDS } from "./content.ts";
+import { ANSWER, fenceReply, LAST_WORD, markdownReply, prose, sourceFiles, sourcePath, WORDS } from "./content.ts";
 import { startTurn } from "./headless.ts";
 import { mockServer } from "./mock.ts";
 import type { Endpoint, Installed, Workplace } from "./peers.ts";
@@ -11,7 +11,6 @@ import { median, quantile, scenario } from "./scenario.ts";
 import type { Terminal } from "./terminal.ts";
 import { needsTmux, openTerminal, PROBE } from "./terminal.ts";
 
-const ANSWER = "All done.";
 const LONG_PROMPT = "Explain it all";
 const SETTLE_MS = 3000;
 const IDLE_MEMORY_MS = 10_000;

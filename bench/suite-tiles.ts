@@ -4,8 +4,7 @@ import { fedReply } from "../test/support/fed-reply.ts";
 import { modelServer } from "../test/support/model-server.ts";
 import { shows, terminalSite } from "../test/support/terminal-page.ts";
 import { markdownReply } from "./content.ts";
-import { type Metric, quantile, type Scenario, scenario, sum, within } from "./scenario.ts";
-import { range } from "./suite-server.ts";
+import { type Metric, quantile, range, type Scenario, scenario, sum, within } from "./scenario.ts";
 
 const [TILES, SECONDS, TOKENS_A_SECOND, KEYS, KEY_PAUSE_MS] = [20, 10, 50, 200, 40];
 /** Twenty times a second, five lines in three colours. No two are alike, so a tile has all of its rows to draw. */

@@ -1,6 +1,6 @@
 // What Hearth adds to a vendor's agent. The agent is a scripted one, and its own work is not counted.
 import { project } from "../test/support/program.ts";
-import { rpcHost } from "../test/support/rpc.ts";
+import { hostOf } from "../test/support/rpc.ts";
 import { scriptedAgent } from "../test/support/vendors.ts";
 import { needsProc, ownUse } from "./process-tree.ts";
 import { type Suite, scenario } from "./scenario.ts";
@@ -16,12 +16,9 @@ const stream = scenario({
   },
   async measure({ command }) {
     const agent = scriptedAgent([["Ready."], [{ words: EVENTS }]]);
-    const place = project();
-    const start = (args: string[]) =>
-      Bun.spawn([...command, ...args], { cwd: place.cwd, env: place.env, stdio: ["pipe", "pipe", "pipe"] });
-    await using host = rpcHost({ ...place, start });
-    const { id: thread } = (await host.call("thread.open", { cwd: place.cwd, attended: true, options: agent.options }))
-      .info;
+    const { cwd, env } = project();
+    await using host = hostOf(Bun.spawn([...command, "rpc"], { cwd, env, stdio: ["pipe", "pipe", "pipe"] }));
+    const { id: thread } = (await host.call("thread.open", { cwd, attended: true, options: agent.options })).info;
     let words = 0;
     await host.follow(thread, (event) => {
       if (event.type === "text" && /^w\d+ $/.test(event.text)) words++;

@@ -6,9 +6,8 @@ import { providePackages, temporalProgram } from "../test/support/temporal.ts";
 import { type Cluster, cluster, FILES, project } from "./cluster.ts";
 import { type ChatRequest, mockServer } from "./mock.ts";
 import { needsProc } from "./process-tree.ts";
-import { median, quantile, type Suite, scenario, sum, within } from "./scenario.ts";
+import { median, quantile, range, type Suite, scenario, sum, within } from "./scenario.ts";
 import { SimulatedWorker, TOKENS_A_SECOND } from "./simulated-worker.ts";
-import { range } from "./suite-server.ts";
 import type { Reply } from "./wire.ts";
 
 /** The prompt of a run: `r` reads a file, `w` writes one and `c` runs a command. An answer follows. */

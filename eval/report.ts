@@ -1,8 +1,7 @@
+import { markdownTable } from "../bench/report.ts";
 import type { Result } from "./run.ts";
 
-const row = (cells: string[]): string => `| ${cells.join(" | ")} |`;
-const table = (header: string[], rows: string[][]): string =>
-  [header, header.map(() => "---"), ...rows].map(row).join("\n");
+const table = (header: string[], rows: string[][]): string => markdownTable([header, header.map(() => "---"), ...rows]);
 
 const COSTS = ["Steps", "Prefilled", "Decoded", "Seconds"];
 

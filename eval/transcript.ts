@@ -1,16 +1,14 @@
 import { createPatch } from "diff";
+import { fenced } from "../src/protocol/export.ts";
 import type { ChatRequest, Exchange, Message } from "./proxy.ts";
 import { readReply } from "./reply.ts";
 import { outcome } from "./report.ts";
 import type { Run } from "./run.ts";
 import type { Files, Task } from "./task.ts";
 
-/** A labelled code block whose fence is longer than any inside it; nothing for an empty text. */
+/** A labelled code block, or nothing for an empty text. */
 function block(label: string, text = ""): string[] {
-  if (!text.trim()) return [];
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return [`**${label}**\n\n${fence}\n${text.replace(/^\n+/, "").trimEnd()}\n${fence}`];
+  return text.trim() ? [`**${label}**\n\n${fenced(text.replace(/^\n+/, ""))}`] : [];
 }
 
 function message({ role, content, tool_calls: calls = [] }: Message): string[] {

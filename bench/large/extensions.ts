@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../../src/protocol/methods.ts";
 import { prose, randomSource, WORDS, wordOf } from "../content.ts";
-import { range } from "../suite-server.ts";
+import { range } from "../scenario.ts";
 import { holds } from "./faces.ts";
 import { type Input, saying, type Ways } from "./trial.ts";
 

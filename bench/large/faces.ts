@@ -8,7 +8,7 @@ import { field } from "../../test/support/page-thread.ts";
 import { hostOf } from "../../test/support/rpc.ts";
 import type { Workplace } from "../peers.ts";
 import { within } from "../scenario.ts";
-import { serve, TOKEN } from "../suite-server.ts";
+import { serve, TOKEN } from "../server.ts";
 import { openTerminal, type Terminal } from "../terminal.ts";
 import { LIMIT_MS, type Stopwatch } from "./timings.ts";
 
@@ -148,9 +148,9 @@ export class Client implements Face {
       const child = Bun.spawn([...harness.command, "rpc"], { cwd, env, stdin: "pipe" });
       [this.child, this.watch.hearth, this.host] = [child, child.pid, hostOf(child)];
     } else {
-      const { child } = serve(this.place, 0);
+      const { child, announced } = serve(this.place);
       [this.child, this.watch.hearth] = [child, child.pid];
-      this.url = new TextDecoder().decode((await child.stdout.getReader().read()).value).trim();
+      this.url = await announced();
       this.host = connect({ url: this.url, token: TOKEN });
     }
     const params = { cwd, thread: this.opening?.thread, attended: false, options: { yes: true } };

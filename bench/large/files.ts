@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exec } from "../../test/support/install-cache.ts";
 import { randomSource, WORDS, wordOf, zipfText } from "../content.ts";
-import { range } from "../suite-server.ts";
+import { range } from "../scenario.ts";
 import { holds, type WebPage } from "./faces.ts";
 import { type Input, saying, type Ways } from "./trial.ts";
 

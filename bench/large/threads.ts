@@ -7,7 +7,7 @@ import { SqliteStore } from "../../src/store/sqlite-store.ts";
 import { field } from "../../test/support/page-thread.ts";
 import { called, ended, replied, type Stored, said, storeThreads } from "../../test/support/stored-threads.ts";
 import { randomSource, zipfText } from "../content.ts";
-import { range } from "../suite-server.ts";
+import { range } from "../scenario.ts";
 import { holds } from "./faces.ts";
 import { everywhere, type Input, saying, type Ways } from "./trial.ts";
 

@@ -1,6 +1,8 @@
 // Times operations, and lists them worst first.
+
 import { writeFileSync } from "node:fs";
 import { processTree, treeUse } from "../process-tree.ts";
+import { markdownTable } from "../report.ts";
 import { median, sum } from "../scenario.ts";
 
 export type Size = "small" | "large";
@@ -83,11 +85,10 @@ export class Timings {
       const figures = [of(small, "ms"), of(large, "ms"), of(large, "cpuMs"), of(large, "peakMiB")];
       return [...names, ...figures.map((figure) => (failed ? "failed" : Math.round(figure).toLocaleString("en")))];
     };
-    const lines = [
+    return markdownTable([
       ["Input", "Operation", "Through", "Small, ms", "Large, ms", "Its CPU, ms", "Its peak, MiB"],
       ["---", "---", "---", "--:", "--:", "--:", "--:"],
       ...[...this.rows.values()].sort((a, b) => badness(b) - badness(a)).map(cells),
-    ];
-    return lines.map((line) => `| ${line.join(" | ")} |`).join("\n");
+    ]);
   }
 }
