@@ -85,9 +85,8 @@ export class Plan {
     }
     if (edit.old === edit.new)
       throw new HearthError("no_change", `\`old\` and \`new\` are the same: nothing to change.${unread}`);
-    const current = await this.existing(file);
-    const { bytes, where } = replaceIn(current, file.name, edit);
-    refuseElision(this.context.thread, file.name, textOf(current), edit.old, edit.new);
+    const { bytes, text, where } = replaceIn(await this.existing(file), file.name, edit);
+    refuseElision(this.context.thread, file.name, text, edit.old, edit.new);
     file.after = bytes;
     file.notes.push(`Edited ${file.name} ${where}.`);
   }

@@ -65,6 +65,8 @@ function miss(name: string, text: string, edit: Edit): HearthError {
 
 export interface Replacement {
   bytes: Buffer;
+  /** The file before the edit, decoded. */
+  text: string;
   /** For the model, as in "at line 3, ignoring indentation". */
   where: string;
 }
@@ -86,7 +88,7 @@ export function replaceIn(file: Buffer, name: string, edit: Edit): Replacement {
   if (asWanted || bytes.equals(file)) {
     throw new HearthError("no_change", `The edit seems already applied: ${name} has \`new\` ${where}.`);
   }
-  return { bytes, where };
+  return { bytes, text, where };
 }
 
 function isSame(a: string, b: string): boolean {
