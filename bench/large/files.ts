@@ -119,11 +119,13 @@ export const patch: Input = {
     const change = (path: string, at: number): object => ({ path, old: `mark${at};`, new: `added;mark${at};` });
     const inOne = range(count / 10).map((at) => change("whole.js", at * 10));
     const inEach = range(count).map((at) => change(`part${at}.js`, at));
+    // The faces that draw the diffs, and one that does not.
+    const few = ({ any }: Ways): Ways => ({ cli: any, terminal: any, page: any });
     const operations = {
-      "patch a tenth of them into one file": turn(["patch", { changes: inOne }], /^Edited whole\.js/),
-      "patch a file with each": turn(["patch", { changes: inEach }], new RegExp(`Edited part${count - 1}\\.js`)),
-      "/undo of that": saying("/undo", "Restored: part"),
-      "/redo of that": saying("/redo", "redone."),
+      "patch a tenth of them into one file": few(turn(["patch", { changes: inOne }], /^Edited whole\.js/)),
+      "patch a file with each": few(turn(["patch", { changes: inEach }], new RegExp(`Edited part${count - 1}\\.js`))),
+      "/undo of that": few(saying("/undo", "Restored: part")),
+      "/redo of that": few(saying("/redo", "redone.")),
     };
     return { operations };
   },
