@@ -2,29 +2,22 @@ import type { Database } from "bun:sqlite";
 import { HearthError, toFailure } from "../protocol/errors.ts";
 import { openPrivate, withLock } from "./lock.ts";
 
-/** SQL, and for what SQL cannot do, a function to run after it. */
-export type Migration = string | [sql: string, then: (database: Database) => void];
-
 function versionOf(database: Database): number {
   return database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
 }
 
-function migrate(database: Database, migrations: readonly Migration[]): void {
+function migrate(database: Database, migrations: readonly string[]): void {
   database.run("PRAGMA journal_mode = WAL");
   database
     .transaction(() => {
-      for (const step of migrations.slice(versionOf(database))) {
-        const [sql, then] = typeof step === "string" ? [step] : step;
-        database.run(sql);
-        then?.(database);
-      }
+      for (const step of migrations.slice(versionOf(database))) database.run(step);
       database.run(`PRAGMA user_version = ${migrations.length}`);
     })
     .immediate();
 }
 
 /** Opens a database, bringing its schema up to date in one transaction. */
-export function openDatabase(path: string, migrations: readonly Migration[]): Database {
+export function openDatabase(path: string, migrations: readonly string[]): Database {
   try {
     const database = openPrivate(path);
     const version = versionOf(database);

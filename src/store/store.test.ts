@@ -108,18 +108,6 @@ test("a word whose write failed is indexed when it comes again", async () => {
   expect(await store.searchThreads("zebra")).toHaveLength(1);
 });
 
-test("a store of the first schema keeps its threads, and they can be searched", async () => {
-  const path = join(scratch(), "threads.db");
-  openDatabase(path, MIGRATIONS.slice(0, 1)).run(`
-    INSERT INTO threads VALUES ('a', 'A', '/', 1, 1, NULL), ('b', 'B', '/', 2, 2, NULL);
-    INSERT INTO entries VALUES (NULL, 'b', 1, 'e', NULL, 1, 'user', '{"text":"Zebra Café cart.ts 東京"}')`);
-  const store = new SqliteStore(path);
-  for (const text of ["zebra", "café", "cart.ts", "東京"])
-    expect(await store.searchThreads(text)).toMatchObject([
-      { thread: { id: "b" }, snippet: "Zebra Café cart.ts 東京" },
-    ]);
-});
-
 test("another database is migrated by its own steps alone", () => {
   const path = join(scratch(), "other.db");
   const steps = ["CREATE TABLE a (x)", "CREATE TABLE b (x)"];
