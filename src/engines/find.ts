@@ -1,7 +1,7 @@
 import { ModelError } from "../agent/model.ts";
-import { pause } from "../agent/pause.ts";
 import { isLoopback } from "../models/http.ts";
 import { HearthError } from "../protocol/errors.ts";
+import { pause } from "../protocol/waiting.ts";
 import type { Backend, EngineBackend, Settings } from "../store/settings-table.ts";
 import type { BackendRow, Engine } from "./backend.ts";
 import { llamacpp } from "./llamacpp.ts";

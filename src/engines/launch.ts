@@ -1,6 +1,6 @@
-import { pause } from "../agent/pause.ts";
 import { HearthError } from "../protocol/errors.ts";
 import { cleanText, oneLine } from "../protocol/text.ts";
+import { pause } from "../protocol/waiting.ts";
 import { type Kept, keep, logOf, type ServerStart, signalStop, stillRuns } from "./keeper.ts";
 import { asker } from "./probe.ts";
 

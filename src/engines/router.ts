@@ -1,6 +1,6 @@
 import { ModelError } from "../agent/model.ts";
-import { pause } from "../agent/pause.ts";
 import { fieldsOf, listOf, textOf, textsOf } from "../models/loose-json.ts";
+import { pause } from "../protocol/waiting.ts";
 import { command, type Site } from "./probe.ts";
 
 /** One model as llama-server's router sees it. */

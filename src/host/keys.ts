@@ -2,7 +2,7 @@ import { keyFiles, keyIn } from "../store/key-files.ts";
 import type { Env } from "../store/paths.ts";
 import { SERVICES } from "../store/services.ts";
 import type { Settings } from "../store/settings-table.ts";
-import { attempt } from "../workspace/disk.ts";
+import { attempt } from "../workspace/look.ts";
 
 const USUAL_KEY_VARIABLES = [
   "HEARTH_TOKEN",

@@ -1,5 +1,5 @@
-import { pause } from "../agent/pause.ts";
 import type { Host, ResultOf } from "../protocol/methods.ts";
+import { pause } from "../protocol/waiting.ts";
 
 export type Member = ResultOf<"fleet.list">[number];
 export type Signal = ResultOf<"fleet.signals">[number];

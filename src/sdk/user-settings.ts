@@ -2,7 +2,7 @@ import { type FSWatcher, mkdirSync, realpathSync, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Paths } from "../store/paths.ts";
 import type { Settings } from "../store/settings-table.ts";
-import { attempt } from "../workspace/disk.ts";
+import { attempt } from "../workspace/look.ts";
 import type { PluginContext } from "./plugin.ts";
 
 /** An editor saves in several steps. */

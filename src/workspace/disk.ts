@@ -4,21 +4,12 @@ import { expandHome, findPaths } from "../store/paths.ts";
 import { ignored } from "./checkpoint-ignore.ts";
 import { holds, isHoldable } from "./checkpoint-scope.ts";
 import { type GitSetting, gitReaches, programSettings } from "./disk-git.ts";
-import { above, statsOf } from "./look.ts";
+import { above, attempt, statsOf } from "./look.ts";
 
 type Entry = { name: string; kind: "file" | "folder" | "link" };
 
 /** Linux gives up after this many links too. */
 const MAX_LINKS = 40;
-
-/** A path that is missing, forbidden or malformed is simply not there to be judged. */
-export function attempt<Value>(look: () => Value): Value | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
 
 const readText = (path: string): string =>
   attempt(() => (fs.statSync(path).isFile() ? fs.readFileSync(path, "utf8") : "")) ?? "";

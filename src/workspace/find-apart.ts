@@ -1,6 +1,6 @@
+import { within } from "../protocol/waiting.ts";
 import type { Env } from "../store/paths.ts";
 import { trustedProgram } from "./disk-git.ts";
-import { within } from "./processes.ts";
 
 /**
  * The folders that `find -L` gives for these arguments, until there are over `most`. It is another process, since a

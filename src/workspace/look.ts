@@ -2,22 +2,21 @@ import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "./within.ts";
 
-export function statsOf(path: string): Stats | undefined {
+/** A path that is missing, forbidden or malformed is simply not there. */
+export function attempt<Value>(look: () => Value): Value | undefined {
   try {
-    return lstatSync(path, { throwIfNoEntry: false });
+    return look();
   } catch {
     return undefined;
   }
 }
 
+export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+
 /** Empty unless it is a small regular file: a command may have put a pipe there. */
 export function textOf(path: string): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size < 2 ** 20 ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
-  }
+  const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+  return (stats?.isFile() && stats.size < 2 ** 20 && attempt(() => readFileSync(path, "utf8"))) || "";
 }
 
 /** The folders above a path, nearest first. */

@@ -1,5 +1,6 @@
 import { closeSync, existsSync } from "node:fs";
 import { HearthError } from "../protocol/errors.ts";
+import { within } from "../protocol/waiting.ts";
 import { ProcessTree } from "./processes-tree.ts";
 import { guard, MARK, sendLine, startWatchdog } from "./watchdog.ts";
 
@@ -58,7 +59,6 @@ const LAUNCHER = 'read -r _ && exec "$@" </dev/null';
 /** The rest of the input is the program's, through a real pipe: on Linux `/dev/stdin` cannot be opened on a socket. */
 const FILTER_LAUNCHER = 'read -r _ && cat 2>/dev/null | "$@"';
 const DRAIN_MS = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 let pipeCall: ((ends: Int32Array) => number) | undefined;
 let started = 0;
@@ -79,21 +79,6 @@ function explainSpawnError(error: unknown, cwd: string): unknown {
   if (code === "E2BIG") return new HearthError("spawn", "The command is too long. Write it to a file and run that.");
   if (code === "ERR_INVALID_ARG_VALUE") return new HearthError("spawn", "A command cannot hold a NUL character.");
   return existsSync(cwd) ? error : new HearthError("spawn", `The folder ${cwd} no longer exists.`);
-}
-
-/** Whether the promise settles within the time. It throws as soon as `signal` aborts. */
-export async function within(promise: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
-  signal?.throwIfAborted();
-  const late = Promise.withResolvers<boolean>();
-  const timer = setTimeout(late.resolve, Math.min(ms, LONGEST_TIMER_MS), false);
-  const abort = (): void => late.reject(signal?.reason);
-  signal?.addEventListener("abort", abort);
-  try {
-    return await Promise.race([promise.then(() => true), late.promise]);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
-  }
 }
 
 /** Starts a program in a session of its own with no terminal. Unless a filter, it has no input and one output pipe. */

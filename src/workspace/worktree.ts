@@ -6,8 +6,8 @@ import { writeAtomic } from "../store/atomic.ts";
 import { shortId } from "../store/ids.ts";
 import { tryLock } from "../store/lock.ts";
 import type { Env, Paths } from "../store/paths.ts";
-import { attempt, disk } from "./disk.ts";
-import { textOf } from "./look.ts";
+import { disk } from "./disk.ts";
+import { attempt, textOf } from "./look.ts";
 import { pointerIn, repositoryOf } from "./repository.ts";
 import { type Git, gitIn } from "./worktree-git.ts";
 import {

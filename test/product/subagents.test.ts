@@ -5,7 +5,7 @@ import { createHost } from "../../src/host/host.ts";
 import { compactionPlugin } from "../../src/plugins/compaction/index.ts";
 import { withMods } from "../../src/plugins/mods/index.ts";
 import { isAlive } from "../../src/store/lock.ts";
-import { attempt } from "../../src/workspace/disk.ts";
+import { attempt } from "../../src/workspace/look.ts";
 import { agentHome, FORM, isDebrief } from "../support/agents.ts";
 import { attend } from "../support/host.ts";
 import { call, modelServer, promptTokens } from "../support/model-server.ts";

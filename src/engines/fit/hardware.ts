@@ -3,7 +3,7 @@ import { availableParallelism, cpus, freemem, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { count, oneLine, size } from "../../protocol/text.ts";
 import type { Env } from "../../store/paths.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Depot } from "../depot.ts";
 
 export interface Gpu {

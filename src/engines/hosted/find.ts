@@ -1,7 +1,7 @@
 import { ModelError } from "../../agent/model.ts";
-import { pause } from "../../agent/pause.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { pause } from "../../protocol/waiting.ts";
 import { SERVICES, serviceAt } from "../../store/services.ts";
 import type { Engine } from "../backend.ts";
 import type { Depot } from "../depot.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fieldsOf, listOf, parseJson } from "../../models/loose-json.ts";
 import { writeAtomic } from "../../store/atomic.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Offer } from "../backend.ts";
 import type { Depot } from "../depot.ts";
 import type { Address } from "./keys.ts";

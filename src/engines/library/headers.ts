@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
 import { writeAtomic } from "../../store/atomic.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { factsOf, positive } from "./facts.ts";
 import { readHeader, withFile } from "./gguf.ts";
 import type { ModelFacts } from "./model.ts";

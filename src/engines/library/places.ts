@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { expandHome } from "../../store/paths.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Depot } from "../depot.ts";
 import type { LocalModel } from "./model.ts";
 

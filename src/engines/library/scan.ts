@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, join } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Depot } from "../depot.ts";
 import { joinFacts, requireChat } from "./facts.ts";
 import { Headers, type Summary } from "./headers.ts";

@@ -1,9 +1,9 @@
 import { appendFileSync, ftruncateSync, mkdirSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
-import { pause } from "../../agent/pause.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { size } from "../../protocol/text.ts";
+import { pause } from "../../protocol/waiting.ts";
 import { closestExisting } from "../../workspace/files.ts";
 import type { Job } from "./job.ts";
 import { get, hostOf, type Remote, type Reply, STALL_MS, Transient } from "./remote.ts";

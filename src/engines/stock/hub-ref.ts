@@ -1,4 +1,4 @@
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 
 /** What a user's words for a model on Hugging Face mean. */
 export interface HubRef {

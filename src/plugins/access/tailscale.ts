@@ -1,7 +1,8 @@
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { type Place, supervise, within } from "../../workspace/processes.ts";
+import { type Place, supervise } from "../../workspace/processes.ts";
 
 const PORTS = ["443", "8443", "10000"];
 const MAC_APP = "/Applications/Tailscale.app/Contents/MacOS/Tailscale";

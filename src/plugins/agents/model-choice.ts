@@ -7,7 +7,7 @@ import type { ModelSearch } from "../../sdk/plugin.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import type { Values } from "../../store/settings-file.ts";
 import { BACKENDS, coreSettings, type Settings } from "../../store/settings-table.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { textOf } from "./memory.ts";
 import type { Agent } from "./roster.ts";
 

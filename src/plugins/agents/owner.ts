@@ -6,8 +6,9 @@ import { localTime, oneLine } from "../../protocol/text.ts";
 import { readProjectDocument } from "../../sdk/documents.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { awaitLock, tryLock } from "../../store/lock.ts";
-import { attempt, disk } from "../../workspace/disk.ts";
+import { disk } from "../../workspace/disk.ts";
 import { trustedProgram } from "../../workspace/disk-git.ts";
+import { attempt } from "../../workspace/look.ts";
 import { supervise, waitFor } from "../../workspace/processes.ts";
 import { isWithin } from "../../workspace/within.ts";
 import {

@@ -8,7 +8,7 @@ import { type Paths, USER_FILES } from "../../store/paths.ts";
 import { isUsable } from "../../store/settings-file.ts";
 import { type Copy, SettingsHistory } from "../../store/settings-history.ts";
 import { unifiedDiff } from "../../workspace/diff.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Backup, BackupDiff } from "./contract.ts";
 import { withoutSecrets } from "./secrets.ts";
 

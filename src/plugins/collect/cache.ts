@@ -1,9 +1,8 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from "node:fs";
 import { contentHash } from "../../sdk/seen.ts";
-import { attempt } from "../../workspace/disk.ts";
 import { encodingOf, isBinary, textOf } from "../../workspace/encoding.ts";
 import { WHOLE_FILE_BYTES } from "../../workspace/files.ts";
-import { isFresh } from "../../workspace/look.ts";
+import { attempt, isFresh } from "../../workspace/look.ts";
 import { type Sketch, sketchOf } from "./sketch.ts";
 
 const MIB = 2 ** 20;

@@ -1,4 +1,4 @@
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { type FileCache, LIMITS } from "./cache.ts";
 import { paced } from "./pace.ts";
 import { bonus, type Query, type Term, weigh } from "./query.ts";

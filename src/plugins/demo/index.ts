@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Model } from "../../agent/model.ts";
-import { pause } from "../../agent/pause.ts";
+import { pause } from "../../protocol/waiting.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { DEMO_FILES, DEMO_REQUEST } from "./project.ts";
 import { nextReply } from "./script.ts";

@@ -1,6 +1,6 @@
-import { unlessAborted } from "../../agent/pause.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import type { Host, MethodName, ParamsOf, Presence, ResultOf } from "../../protocol/methods.ts";
+import { unlessAborted } from "../../protocol/waiting.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 
 export type Member = ResultOf<"fleet.list">[number];

@@ -1,4 +1,4 @@
-import { pause } from "../../agent/pause.ts";
+import { pause } from "../../protocol/waiting.ts";
 
 const FEW = 100;
 const MS_EACH = 0.2;

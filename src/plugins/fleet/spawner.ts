@@ -1,11 +1,11 @@
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { goalMessage } from "../../protocol/goal.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
+import { within } from "../../protocol/waiting.ts";
 import { fromAgent } from "../../sdk/outside.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { checkedRemote } from "../../sdk/spawning.ts";
 import { shortId } from "../../store/ids.ts";
-import { within } from "../../workspace/processes.ts";
 import { realFolder } from "../../workspace/real-folder.ts";
 import { isWithin } from "../../workspace/within.ts";
 import type { Checkouts } from "./checkouts.ts";

@@ -1,9 +1,9 @@
 import { ModelError } from "../../agent/model.ts";
-import { pause } from "../../agent/pause.ts";
 import type { StepOutcome, Turn } from "../../agent/turn.ts";
 import { Stop, toFailure } from "../../protocol/errors.ts";
 import { localTime } from "../../protocol/text.ts";
 import { addUsage } from "../../protocol/usage.ts";
+import { pause } from "../../protocol/waiting.ts";
 import { requirePrice } from "../../sdk/prices.ts";
 import { checkLimits, checkMeasured, limitStop, limitsNow, type Spent, spend } from "./limits.ts";
 import type { Goal } from "./state.ts";

@@ -3,9 +3,10 @@ import * as z from "zod/mini";
 import { spell } from "../../policy/shell/patterns.ts";
 import { toFailure } from "../../protocol/errors.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import { isRecord, type Values } from "../../store/settings-file.ts";
-import { attempt } from "../../workspace/disk.ts";
-import { bashArgv, type Place, supervise, waitFor, within } from "../../workspace/processes.ts";
+import { attempt } from "../../workspace/look.ts";
+import { bashArgv, type Place, supervise, waitFor } from "../../workspace/processes.ts";
 import { type EventName, type Hook, rowOf } from "./config.ts";
 
 /** As large as a message may be, since a hook can hand back a whole file as `updatedInput`. */

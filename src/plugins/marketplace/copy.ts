@@ -1,7 +1,8 @@
 import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { HearthError } from "../../protocol/errors.ts";
-import { attempt, disk } from "../../workspace/disk.ts";
+import { disk } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { isWithin } from "../../workspace/within.ts";
 
 const MOST = { files: 100_000, bytes: 2 ** 30 };

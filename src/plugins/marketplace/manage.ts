@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { badUsage, HearthError, Stop, toFailure } from "../../protocol/errors.ts";
-import { count, nearest, oneLine } from "../../protocol/text.ts";
+import { count, hasWords, nearest, oneLine } from "../../protocol/text.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import type { VerbContext, VerbOutcome } from "../../sdk/verbs.ts";
 import { disk } from "../../workspace/disk.ts";
@@ -88,7 +88,7 @@ export const list: Run = async (plugin) => {
 export const search: Run = async (plugin, words) => {
   const { marketplaces } = readState(plugin.folder);
   const found = (await available(plugin, marketplaces)).filter(({ name, marketplace, description }) =>
-    words.every((word) => `${name}@${marketplace.name} ${description}`.toLowerCase().includes(word.toLowerCase())),
+    hasWords(`${name}@${marketplace.name} ${description}`, words.join(" ")),
   );
   const none =
     marketplaces.length > 0 ? "No plugin matches." : "There is no marketplace. Add one with: hearth plugins add SOURCE";

@@ -16,8 +16,8 @@ import {
 import { version } from "../../../package.json";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import { inert } from "../../sdk/outside.ts";
-import { within } from "../../workspace/processes.ts";
 import type { Definition } from "./definition.ts";
 import { type Ask, elicit } from "./elicit.ts";
 import { endSession, httpTransport } from "./http.ts";

@@ -8,7 +8,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { isLoopback } from "../../models/http.ts";
-import { within } from "../../workspace/processes.ts";
+import { within } from "../../protocol/waiting.ts";
 import type { Definition } from "./definition.ts";
 import { FLOODED, type Link, MOST_MESSAGE_BYTES } from "./link.ts";
 

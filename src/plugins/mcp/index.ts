@@ -5,7 +5,7 @@ import { fits } from "../../agent/tokens.ts";
 import { spell } from "../../policy/shell/patterns.ts";
 import type { Note } from "../../protocol/entries.ts";
 import type { Plugin, ToolLimit } from "../../sdk/plugin.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { mcpCommand, promptCommands, subcommands } from "./commands.ts";
 import { Pool, type Roster } from "./pool.ts";
 import { HOLDS_SERVERS, PROJECT_FILES, settings } from "./settings.ts";

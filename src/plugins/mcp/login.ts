@@ -2,9 +2,9 @@ import { auth } from "@modelcontextprotocol/client";
 import type { Dialog } from "../../agent/dialog.ts";
 import { badUsage, HearthError, toFailure } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import { openInBrowser } from "../../sdk/browser.ts";
 import type { Env } from "../../store/paths.ts";
-import { within } from "../../workspace/processes.ts";
 import { authFor, codeFlow, FLOW_OPTIONS, joinScopes, machineGrant } from "./oauth.ts";
 import type { Server } from "./server.ts";
 

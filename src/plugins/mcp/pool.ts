@@ -1,7 +1,7 @@
 import { isLoopback } from "../../models/http.ts";
 import { badUsage } from "../../protocol/errors.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { isDisabled } from "./definition.ts";
 import { Server } from "./server.ts";
 import { type Declared, findDeclared, plainName, type Scope, serverName, untrustedFiles } from "./sources.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Client, Prompt, RequestOptions, Tool } from "@modelcontextprotocol/client";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { within } from "../../protocol/waiting.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { hashOf } from "../../store/project-files.ts";
-import { within } from "../../workspace/processes.ts";
 import type { Caller, Connection, Work } from "./connection.ts";
 import { type Definition, define } from "./definition.ts";
 import { LoginFile } from "./logins.ts";

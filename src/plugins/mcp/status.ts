@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { toFailure } from "../../protocol/errors.ts";
 import type { Check } from "../../protocol/methods.ts";
 import { count } from "../../protocol/text.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Status } from "./contract.ts";
 import type { Pool } from "./pool.ts";
 import type { Server } from "./server.ts";

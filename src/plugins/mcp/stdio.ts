@@ -4,10 +4,10 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { within } from "../../protocol/waiting.ts";
 import { shortId } from "../../store/ids.ts";
 import type { Env } from "../../store/paths.ts";
 import { disk } from "../../workspace/disk.ts";
-import { within } from "../../workspace/processes.ts";
 import { ProcessTree } from "../../workspace/processes-tree.ts";
 import { MARK, sendLine, startWatchdog } from "../../workspace/watchdog.ts";
 import type { Definition } from "./definition.ts";

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["']([^"']+)["']/g;
 const OURS = /^(?:hearth-agent$|node:|bun\b)/;

@@ -6,9 +6,9 @@ import type { SubcommandContext } from "../../sdk/plugin.ts";
 import { shortId } from "../../store/ids.ts";
 import { isAlive } from "../../store/lock.ts";
 import { type Env, expandHome } from "../../store/paths.ts";
-import { attempt } from "../../workspace/disk.ts";
 import { gitOverrides, trustedProgram } from "../../workspace/disk-git.ts";
 import { FETCHING, fullAddress, LOCAL, REMOTE } from "../../workspace/git-address.ts";
+import { attempt } from "../../workspace/look.ts";
 import { supervise, waitFor } from "../../workspace/processes.ts";
 
 export interface Source {

@@ -7,7 +7,7 @@ import { type Message, TOLD_KINDS, testMessage } from "../../sdk/notices/notice.
 import { Notifier, type Recipient } from "../../sdk/notices/notifier.ts";
 import { postOnce, type Refusal } from "../../sdk/notices/posting.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { PushState } from "./contract.ts";
 import { type Connect, connectPublicly, endpointOf } from "./endpoint.ts";
 import { payloadOf } from "./payload.ts";

@@ -1,10 +1,10 @@
 import type { Chunk } from "../../agent/model.ts";
-import { pause } from "../../agent/pause.ts";
 import type { Thread } from "../../agent/thread.ts";
 import type { RequestContext } from "../../agent/turn.ts";
 import { engineKey } from "../../engines/probe.ts";
 import { latest } from "../../protocol/entries.ts";
 import { HearthError } from "../../protocol/errors.ts";
+import { pause } from "../../protocol/waiting.ts";
 import type { Plugin, Storage } from "../../sdk/plugin.ts";
 import { isAlive } from "../../store/lock.ts";
 import { claim, REST_MS, TICKET_MS, type Ticket } from "./tickets.ts";

@@ -1,5 +1,5 @@
 import { ModelError, type ModelRequest } from "../../agent/model.ts";
-import { pause } from "../../agent/pause.ts";
+import { pause } from "../../protocol/waiting.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 
 const BACK_OFF_MS = [250, 1000, 3000];

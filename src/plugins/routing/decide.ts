@@ -1,10 +1,10 @@
 import type { Model, ModelRequest } from "../../agent/model.ts";
-import { unlessAborted } from "../../agent/pause.ts";
 import type { Thread } from "../../agent/thread.ts";
 import { connect } from "../../engines/connect.ts";
 import { command, sameEngine, siteAt } from "../../engines/probe.ts";
 import { hostAway, keepLocal } from "../../engines/where.ts";
 import { amountOf, type Fields, fieldsOf, textOf } from "../../models/loose-json.ts";
+import { unlessAborted } from "../../protocol/waiting.ts";
 import {
   askAside,
   askMain,

@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, readdirSync, readlinkSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { shortId } from "../../store/ids.ts";
-import { attempt, disk } from "../../workspace/disk.ts";
-import { statsOf, textOf, withinAny } from "../../workspace/look.ts";
+import { disk } from "../../workspace/disk.ts";
+import { attempt, statsOf, textOf, withinAny } from "../../workspace/look.ts";
 import { pointerIn } from "../../workspace/repository.ts";
 import { harmlessConfig } from "./git.ts";
 import { isDotGit } from "./marks.ts";

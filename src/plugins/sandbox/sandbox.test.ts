@@ -5,7 +5,7 @@ import * as fc from "fast-check";
 import { project } from "../../../test/support/policy.ts";
 import { scratch } from "../../../test/support/scratch.ts";
 import { admittedAddresses, upstreamFor } from "../../sdk/route.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import { fixFor } from "./enclosure.ts";
 import { harmlessConfig } from "./git.ts";
 import { layoutOf } from "./layout.ts";

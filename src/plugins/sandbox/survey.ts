@@ -1,8 +1,7 @@
 import { dlopen } from "bun:ffi";
 import { closeSync, type Dirent, readdirSync, readSync } from "node:fs";
 import { HearthError } from "../../protocol/errors.ts";
-import { attempt } from "../../workspace/disk.ts";
-import { statsOf } from "../../workspace/look.ts";
+import { attempt, statsOf } from "../../workspace/look.ts";
 
 /** What a path is to the sandbox. A sealed folder cannot be listed, so nothing is known of what it holds. */
 export type Mark = "secret" | "protected" | "hidden" | "sealed" | "repository";

@@ -2,9 +2,9 @@ import { realpath, stat } from "node:fs/promises";
 import { badUsage, toFailure } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import { type Clock, Stepper } from "../../sdk/clock.ts";
 import { Following, type Member, newestSignal, type Signal, signalsFrom } from "../../sdk/fleet-following.ts";
-import { within } from "../../workspace/processes.ts";
 import type { Run, Schedule } from "./contract.ts";
 import { nextTime } from "./when.ts";
 

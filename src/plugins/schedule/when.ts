@@ -2,7 +2,7 @@ import { Cron } from "croner";
 import { badUsage } from "../../protocol/errors.ts";
 import type { ParamsOf } from "../../protocol/methods.ts";
 import { oneLine } from "../../protocol/text.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { When } from "./contract.ts";
 
 const LEAST_SECONDS = 60;

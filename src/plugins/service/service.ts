@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { pause } from "../../agent/pause.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import type { Presence, SubcommandOutcome } from "../../protocol/methods.ts";
 import { cleanText, oneLine } from "../../protocol/text.ts";
+import { pause } from "../../protocol/waiting.ts";
 import type { PluginContext, SubcommandContext } from "../../sdk/plugin.ts";
 import { writeAtomic } from "../../store/atomic.ts";
 import { trustedProgram } from "../../workspace/disk-git.ts";

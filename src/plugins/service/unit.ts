@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { badUsage } from "../../protocol/errors.ts";
 import type { Env, Paths } from "../../store/paths.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Unit } from "./managers.ts";
 
 /** None holds a secret, and a manager's own environment has too little to find the user's programs and files. */

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import { badUsage } from "../../protocol/errors.ts";
+import { within } from "../../protocol/waiting.ts";
 import type { Command } from "../../sdk/plugin.ts";
-import { within } from "../../workspace/processes.ts";
 import { toSeconds, withStatus } from "./bash.ts";
 import { describe, isRunning, type Jobs, stopJob } from "./jobs.ts";
 import { fromDuration } from "./reshape.ts";

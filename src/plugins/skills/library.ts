@@ -7,8 +7,8 @@ import { readProjectDocument } from "../../sdk/documents.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
 import { commandName, type Template } from "../../sdk/template.ts";
 import type { Paths } from "../../store/paths.ts";
-import { attempt } from "../../workspace/disk.ts";
 import { frontMatter, readDocument } from "../../workspace/documents.ts";
+import { attempt } from "../../workspace/look.ts";
 
 /** A folder that may hold a skill. Nothing in it has been read. */
 export interface Candidate {

@@ -4,7 +4,7 @@ import { charsWithin, estimateTokens } from "../../agent/tokens.ts";
 import { latest, type Note } from "../../protocol/entries.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { fillIn } from "../../sdk/template.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Library, Skill } from "./library.ts";
 
 declare module "../../protocol/entries.ts" {

@@ -1,7 +1,7 @@
 // tmux's control mode: commands go in as lines, and replies, output and notices come back on one stream.
 import { HearthError } from "../../protocol/errors.ts";
+import { within } from "../../protocol/waiting.ts";
 import { shortId } from "../../store/ids.ts";
-import { within } from "../../workspace/processes.ts";
 import { sendLine } from "../../workspace/watchdog.ts";
 import { abandon, bounded, type Child, PATIENCE_MS, type Place } from "./places.ts";
 

@@ -2,8 +2,8 @@ import type { Subprocess } from "bun";
 import { spell } from "../../policy/shell/patterns.ts";
 import { badUsage, HearthError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { within } from "../../protocol/waiting.ts";
 import type { Env } from "../../store/paths.ts";
-import { within } from "../../workspace/processes.ts";
 import { sendLine } from "../../workspace/watchdog.ts";
 import type { Ran } from "./contract.ts";
 

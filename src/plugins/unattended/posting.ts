@@ -1,6 +1,6 @@
 import type { Message } from "../../sdk/notices/notice.ts";
 import { postOnce, type Refusal } from "../../sdk/notices/posting.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Webhook } from "./contract.ts";
 import { FORMS } from "./forms.ts";
 

@@ -4,7 +4,7 @@ import type { Dialog } from "../../agent/dialog.ts";
 import { HearthError } from "../../protocol/errors.ts";
 import { installPackages, scriptStart } from "../../sdk/npm.ts";
 import type { PluginContext } from "../../sdk/plugin.ts";
-import { attempt } from "../../workspace/disk.ts";
+import { attempt } from "../../workspace/look.ts";
 import type { Adapter, Row } from "./rows.ts";
 
 export type Site = Pick<PluginContext, "folder" | "env">;

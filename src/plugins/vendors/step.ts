@@ -5,7 +5,7 @@ import type { Usage } from "../../protocol/entries.ts";
 import { Stop } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/methods.ts";
 import { addUsage } from "../../protocol/usage.ts";
-import { within } from "../../workspace/processes.ts";
+import { within } from "../../protocol/waiting.ts";
 import { Course } from "./course.ts";
 import { Exchange } from "./exchange.ts";
 import type { Link } from "./link.ts";

@@ -1,8 +1,8 @@
 import type { ToolContext } from "../../agent/tool.ts";
 import { type Destination, zoneOf } from "../../policy/network.ts";
 import { HearthError, toFailure } from "../../protocol/errors.ts";
+import { within } from "../../protocol/waiting.ts";
 import { addressesOf, admittedAddresses, bracketed, fetchAt, upstreamFor } from "../../sdk/route.ts";
-import { within } from "../../workspace/processes.ts";
 import { type Address, addressOf, HOP_TOOL } from "./address.ts";
 
 /** Counted after decompression. */

@@ -1,3 +1,4 @@
+import { hasWords } from "../../../protocol/text.ts";
 import { Field } from "../composer/field.ts";
 import { type Input, inOneLine } from "../terminal/input.ts";
 import { keyLabel, pressed } from "../terminal/keys.ts";
@@ -75,8 +76,7 @@ class Picker<Value> implements Panel {
 
 /** The choices that hold all the words, those with all of them in the label first. */
 function matching<Value>(choices: Choice<Value>[], filter: string): Choice<Value>[] {
-  const words = filter.toLowerCase().split(/\s+/);
-  const holds = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
+  const holds = (text: string): boolean => hasWords(text, filter);
   return choices
     .filter(({ label, detail = "" }) => holds(`${label} ${detail}`))
     .sort((a, b) => Number(holds(b.label)) - Number(holds(a.label)));

@@ -1,7 +1,7 @@
 import { version } from "../../../../package.json";
-import { pause } from "../../../agent/pause.ts";
 import { HearthError } from "../../../protocol/errors.ts";
 import type { ParamsOf, ResultOf } from "../../../protocol/methods.ts";
+import { pause } from "../../../protocol/waiting.ts";
 import type { PluginContext } from "../../../sdk/plugin.ts";
 import type { Running } from "../../../sdk/resident.ts";
 import type { Values } from "../../../store/settings-file.ts";

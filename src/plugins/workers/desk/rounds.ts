@@ -1,4 +1,4 @@
-import { pause } from "../../../agent/pause.ts";
+import { pause } from "../../../protocol/waiting.ts";
 import type { RemoteRun } from "./remote-run.ts";
 import type { Runs } from "./runs.ts";
 

@@ -2,8 +2,7 @@ import { constants, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utim
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { writeAtomic } from "../../../store/atomic.ts";
-import { attempt } from "../../../workspace/disk.ts";
-import { statsOf, textOf } from "../../../workspace/look.ts";
+import { attempt, statsOf, textOf } from "../../../workspace/look.ts";
 import { type GitSettings, initGitFolder, removeFolder } from "./git-folder.ts";
 import { isId, shallowIn } from "./packs.ts";
 

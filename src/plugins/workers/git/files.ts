@@ -1,7 +1,6 @@
 import { accessSync, appendFileSync, constants, linkSync, lstatSync, readdirSync, rmSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { attempt } from "../../../workspace/disk.ts";
-import { isFresh, statsOf, textOf } from "../../../workspace/look.ts";
+import { attempt, isFresh, statsOf, textOf } from "../../../workspace/look.ts";
 import type { Git } from "../../../workspace/worktree-git.ts";
 
 const STATUS = ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];

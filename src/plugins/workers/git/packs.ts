@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { badUsage, HearthError } from "../../../protocol/errors.ts";
 import { oneLine, size } from "../../../protocol/text.ts";
 import type { Env } from "../../../store/paths.ts";
-import { attempt } from "../../../workspace/disk.ts";
+import { attempt } from "../../../workspace/look.ts";
 import type { Git } from "../../../workspace/worktree-git.ts";
 
 /** The largest upload, in bytes. */

@@ -1,7 +1,7 @@
 import { toFailure } from "../../../protocol/errors.ts";
 import { oneLine } from "../../../protocol/text.ts";
+import { within } from "../../../protocol/waiting.ts";
 import { Stepper, systemClock } from "../../../sdk/clock.ts";
-import { within } from "../../../workspace/processes.ts";
 import { Lane, type Origin } from "./lane.ts";
 import { Link } from "./link.ts";
 import { loadWorker } from "./packages.ts";

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync,
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Env } from "../../../store/paths.ts";
-import { attempt } from "../../../workspace/disk.ts";
+import { attempt } from "../../../workspace/look.ts";
 import { realFolder } from "../../../workspace/real-folder.ts";
 import type { Download } from "../git/cache.ts";
 import { Checkout } from "../git/checkout.ts";

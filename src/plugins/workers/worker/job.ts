@@ -1,8 +1,8 @@
-import { unlessAborted } from "../../../agent/pause.ts";
 import { isUnfinished } from "../../../agent/recovery.ts";
 import type { Thread } from "../../../agent/thread.ts";
 import { HearthError, toFailure } from "../../../protocol/errors.ts";
 import type { Host } from "../../../protocol/methods.ts";
+import { unlessAborted } from "../../../protocol/waiting.ts";
 import type { ArtifactFolder } from "../../../store/artifacts.ts";
 import type { Values } from "../../../store/settings-file.ts";
 import type { Settings } from "../../../store/settings-table.ts";

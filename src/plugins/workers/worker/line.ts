@@ -1,6 +1,6 @@
-import { pause, unlessAborted } from "../../../agent/pause.ts";
 import { toFailure } from "../../../protocol/errors.ts";
 import type { Host, MethodName, ParamsOf, ResultOf } from "../../../protocol/methods.ts";
+import { pause, unlessAborted } from "../../../protocol/waiting.ts";
 
 type WorkerMethod = Extract<MethodName, `worker.${string}`>;
 type Given<Name extends WorkerMethod, Known extends string = never> = Omit<ParamsOf<Name>, "caller" | "worker" | Known>;

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { oneLine } from "../../../../protocol/text.ts";
+import { changedText, unresolvedText } from "../../../../client/opened.ts";
 import { Trust } from "../asks/trust.tsx";
 import { toast } from "../parts/toasts.tsx";
 import { host } from "../shell/link.ts";
@@ -11,9 +11,8 @@ import { callOpen, opened, openThread } from "./opening.ts";
 const declined = signal<string[]>([]);
 
 async function open(thread: string): Promise<void> {
-  const { unresolved } = await openThread(thread);
-  const calls = unresolved.map(({ call }) => oneLine(`${call.tool} ${call.title}`, 60)).join(", ");
-  if (calls) toast(`Hearth ended during ${calls}. Check what happened, then record it with /resolve.`, "warning");
+  const doubt = unresolvedText(await openThread(thread));
+  if (doubt) toast(doubt, "warning");
 }
 
 /** Opens the thread once it is `used`, so that reading one changes nothing, and asks about its project's settings. */
@@ -34,7 +33,7 @@ export function FirstUse({ thread, used }: { thread: string; used: boolean }): J
     await host.call("project.trust", { cwd: info.cwd, shown });
     await callOpen("thread.configure", { thread, options: {} });
     if ((await openThread(thread)).untrusted.some(({ file }) => file === shown.file))
-      toast(`${shown.file} changed while you read it, so it is not used.`, "warning");
+      toast(changedText(shown.file), "warning");
   };
   return (
     <div class="ask-dock">

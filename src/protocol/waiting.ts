@@ -1,3 +1,5 @@
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** Waits, and throws the signal's reason as soon as it aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   const { setTimeout } = await import("node:timers/promises");
@@ -14,5 +16,20 @@ export async function unlessAborted<Result>(signal: AbortSignal, work: () => Pro
     return await Promise.race([work(), aborted.promise]);
   } finally {
     signal.removeEventListener("abort", abort);
+  }
+}
+
+/** Whether the promise settles within the time. It throws as soon as `signal` aborts. */
+export async function within(promise: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
+  signal?.throwIfAborted();
+  const late = Promise.withResolvers<boolean>();
+  const timer = setTimeout(late.resolve, Math.min(ms, LONGEST_TIMER_MS), false);
+  const abort = (): void => late.reject(signal?.reason);
+  signal?.addEventListener("abort", abort);
+  try {
+    return await Promise.race([promise.then(() => true), late.promise]);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
   }
 }
