@@ -94,7 +94,7 @@ function neighbours(file: string): string[] {
 }
 
 /** What a folder holds, or nothing where that is much. Without it a small model guesses names, and gives up. */
-export function listing(folder: string, thread: Thread): string {
+function listing(folder: string, thread: Thread): string {
   const readable = readableIn(thread);
   if (!statsOf(folder)?.isDirectory() || !readable(disk.realPath(folder))) return "";
   const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));

@@ -263,15 +263,12 @@ test("a small model's guesses get what it needs: the project's names, and all of
     ["read", { path: "a.js", offset: 0, limit: 1 }],
     ["read", { path: "a.js", offset: 1, limit: 1 }],
   ];
-  using server = modelServer([{ calls }, "ok", "ok"]);
+  using server = modelServer([{ calls }, "ok"]);
   const { run } = project({ "src/b.js": "", "a.js": "one\ntwo\n", "key.pem": "", ".hidden": "" }, [server.url]);
   await run(["-p", "go"]);
-  await run(["-c", "-p", "again"]);
-  expect(lastText(server.requests[0])).toContain("(The project has: a.js, src/)");
   expect(server.requests[1].messages.slice(-3).map(({ content }) => content)).toEqual([
     "main.py does not exist. The project has: a.js, src/",
     "one\ntwo\n",
     "one\n[Lines 1-1 of 2. Go on with offset=2.]",
   ]);
-  expect(lastText(server.requests[2])).toBe("again");
 });

@@ -1,11 +1,9 @@
 import { appendNewNotes, noteOn } from "../../agent/prompt.ts";
 import type { Thread } from "../../agent/thread.ts";
-import { fits } from "../../agent/tokens.ts";
 import type { Turn } from "../../agent/turn.ts";
-import { latest, type Note } from "../../protocol/entries.ts";
+import type { Note } from "../../protocol/entries.ts";
 import { localTime } from "../../protocol/text.ts";
 import { foldersTo, instructionsIn } from "../../sdk/instructions.ts";
-import { listing } from "../../sdk/paths.ts";
 import type { Plugin } from "../../sdk/plugin.ts";
 import { statsOf } from "../../workspace/look.ts";
 
@@ -23,22 +21,13 @@ function openingNotes(thread: Thread, window: number): Note[] {
   return notes.map((note) => ({ ...note, pinned: true }));
 }
 
-/** Keeps the fixed prompt under its ceiling, however long the names are. */
-const MOST_LISTING_TOKENS = 100;
-
-/** Only with the first message: after it, the model knows the project from its own calls. */
-function overview(thread: Thread): Note[] {
-  const text = thread.mode === "chat" || latest(thread.entries, "prompt") ? "" : listing(thread.cwd, thread);
-  return text && fits(text, MOST_LISTING_TOKENS) ? [{ topic: "files", text: `(${text})` }] : [];
-}
-
-/** Tells the model the system, the date and the project's top folder, and gives it each folder's AGENTS.md as it gets there. */
+/** Tells the model the system and the date, and gives it each folder's AGENTS.md as it gets there. */
 export const instructionsPlugin: Plugin = {
   name: "instructions",
   setup() {
     const touched = new WeakMap<Turn, Set<string>>();
     return {
-      notes: async (thread, model) => [...openingNotes(thread, model.info.window), ...overview(thread)],
+      notes: async (thread, model) => openingNotes(thread, model.info.window),
       call(context, next) {
         for (const effect of context.effects) {
           if (!("path" in effect)) continue;
