@@ -20,7 +20,8 @@ test.each(BOTH)("%s: a token signs in, into a cookie that scripts cannot read, u
   await page.getByRole("combobox", { name: "Find a command" }).waitFor();
   await inspect(page, "palette");
   await page.keyboard.type("sign out");
-  await page.keyboard.press("Enter");
+  // The form shows before the page reloads, and a context that is closed during a reload never ends.
+  await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
   await page.getByLabel("Token").waitFor();
   expect(await page.context().cookies()).toEqual([]);
 });
