@@ -22,7 +22,7 @@ export function noteOn(entries: readonly Draft[], topic: string | undefined): No
 }
 
 /** Those of the notes that tell the model something new. */
-export function newNotes(entries: readonly Draft[], notes: readonly Note[]): Draft[] {
+function newNotes(entries: readonly Draft[], notes: readonly Note[]): Draft[] {
   return notes
     .filter((note) => noteOn(entries, note.topic)?.text !== note.text)
     .map((data) => ({ kind: "note", data }));
