@@ -11,7 +11,6 @@ import { HearthError } from "../protocol/errors.ts";
 import { isLike, nearest } from "../protocol/text.ts";
 import { disk } from "../workspace/disk.ts";
 import { absolutePath, closestExisting, shortPath } from "../workspace/files.ts";
-import { statsOf } from "../workspace/look.ts";
 import { listUnordered } from "../workspace/ripgrep.ts";
 import { isWithin } from "../workspace/within.ts";
 
@@ -96,7 +95,7 @@ function neighbours(file: string): string[] {
 /** What a folder holds, or nothing where that is much. Without it a small model guesses names, and gives up. */
 function listing(folder: string, thread: Thread): string {
   const readable = readableIn(thread);
-  if (!statsOf(folder)?.isDirectory() || !readable(disk.realPath(folder))) return "";
+  if (!statSync(folder).isDirectory() || !readable(disk.realPath(folder))) return "";
   const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
   const names = (entries.length > MOST_LISTED ? [] : entries)
     .filter(({ name }) => readable(disk.realPath(join(folder, name))))

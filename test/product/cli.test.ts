@@ -259,6 +259,7 @@ test("a made-up absolute path means the project's file, except to write, and a r
 
 test("a small model's guesses get what it needs: the project's names, and all of a short file", async () => {
   const calls: [string, unknown][] = [
+    ["read", { path: "a\0.js", offset: 0 }],
     ["read", { path: "/path/to/your/project/main.py" }],
     ["read", { path: "a.js", offset: 0, limit: 1 }],
     ["read", { path: "a.js", offset: 1, limit: 1 }],

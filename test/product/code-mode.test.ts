@@ -144,7 +144,7 @@ test("reads that were held back when a write failed leave no gap in the thread",
 });
 
 test("a file's name in place of a program reads the file, and a command gets the program that runs it", async () => {
-  using server = modelServer([...["src/b.txt", "/path/to/a.txt", "missing", "cat a.txt"].map(code), "Done."]);
+  using server = modelServer([...["src/b.txt", "/path/to/a.txt", "process.env", "cat a.txt"].map(code), "Done."]);
   await using user = await open(server, { codeMode: true });
   await user.exchange("go");
   const [unknown, advice] = [/is not defined/, /tools.bash\(\{command: "cat a.txt"/].map((text) =>

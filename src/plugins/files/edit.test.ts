@@ -67,6 +67,8 @@ test.each([
   ["joined lines that change across a break", "if a:\n  b\n", "if a: b", "if c: d", "not in f"],
   ["joined lines that only gain words", "if a:\n  b\n", "if a: b", "if a: c b", "not in f"],
   ["joined lines that only lose words", "if a:\n  c b\n", "if a: c b", "if a: b", "not in f"],
+  ["joined lines that end inside a word", "limit =\n  100;", "limit = 10", "limit = 20", "not in f"],
+  ["joined lines that start inside one", "max =\n 1", "x = 1", "x = 2", "not in f"],
   ["joined lines in two places", "{\na\n}\n{\na\n}", "{ a }", "{ b }", "lines 2, 5"],
   ["lines that are not level", "if a:\n\tb\nc\n", "  b\n  c", "  b\n  d", "not in f"],
   ["overlapping places", "a\na\na\n", "a\na", "b", "lines 1, 2"],

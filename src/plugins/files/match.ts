@@ -179,7 +179,8 @@ function matchJoined(text: string, edit: Edit): Match | undefined {
   if (!replacement) return undefined;
   const places = findSkipping(text, edit.old, " \t\r\n").filter(({ start, end }) => {
     const real = text.slice(start, end);
-    return real.includes("\n") && loosest(real) === loosest(edit.old);
+    const splitsWord = [start, end].some((at) => /^[\p{L}\p{N}_$]{2}$/u.test(text.slice(Math.max(0, at - 1), at + 1)));
+    return !splitsWord && real.includes("\n") && loosest(real) === loosest(edit.old);
   });
   const splices = places.flatMap(({ start, end }) => {
     const real = text.slice(start, end);

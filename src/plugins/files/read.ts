@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Thread } from "../../agent/thread.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../../agent/tool.ts";
@@ -11,7 +11,7 @@ import { disk } from "../../workspace/disk.ts";
 import { isBinary } from "../../workspace/encoding.ts";
 import { absolutePath, fileOrFolder, WHOLE_FILE_BYTES } from "../../workspace/files.ts";
 import { type Bytes, bytesInMemory, bytesOnDisk } from "../../workspace/files-lines.ts";
-import { statsOf } from "../../workspace/look.ts";
+import { attempt } from "../../workspace/look.ts";
 import { page, type Range } from "./page.ts";
 
 /** Reading this much costs less than a second call. */
@@ -76,8 +76,9 @@ export const readTool = defineTool({
   anchor(given, thread) {
     const input = anchorPath(given, thread);
     // Lines start at 1. A range from 0 was filled in blindly, and a small model answers from the one line that it gets.
-    const size = input.offset === 0 && statsOf(absolutePath(thread.cwd, input.path))?.size;
-    return size && size <= SHORT_FILE_BYTES ? { path: input.path } : input;
+    if (input.offset !== 0) return input;
+    const stats = attempt(() => statSync(absolutePath(thread.cwd, input.path)));
+    return stats?.isFile() && stats.size <= SHORT_FILE_BYTES ? { path: input.path } : input;
   },
   title: ({ path, offset }) => (offset ? `${path}:${offset}` : path),
   effects: ({ path }, thread) => source(splitPosition(path, thread).name, thread).effects,
