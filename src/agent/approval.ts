@@ -2,6 +2,7 @@ import type { Verdict } from "../policy/effects.ts";
 import type { Args, Preview, ResultData, ResultStatus } from "../protocol/entries.ts";
 import { toFailure } from "../protocol/errors.ts";
 import { isWithin } from "../workspace/within.ts";
+import { notify } from "./thread.ts";
 import { type CallContext, toolContext } from "./turn.ts";
 import { verdictOn } from "./verdict.ts";
 
@@ -94,6 +95,6 @@ async function refuseUnasked(context: CallContext, { reason, grants }: Verdict):
   // Most outside paths from a small model are guesses at where the project is.
   const strays = context.effects.some((effect) => "path" in effect && !isWithin(effect.path, turn.thread.cwd));
   const advice = strays ? 'The project\'s files have relative paths; read "." lists them.' : "Do not work around it.";
-  await turn.thread.append({ kind: "notice", data: { level: "warning", text } });
+  await notify(turn.thread, "warning", text);
   return refused(`Refused: this needs approval and nobody can be asked. ${reason} ${advice}`, "Nobody could be asked.");
 }

@@ -21,15 +21,12 @@ export async function unlessAborted<Result>(signal: AbortSignal, work: () => Pro
 
 /** Whether the promise settles within the time. It throws as soon as `signal` aborts. */
 export async function within(promise: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
-  signal?.throwIfAborted();
   const late = Promise.withResolvers<boolean>();
   const timer = setTimeout(late.resolve, Math.min(ms, LONGEST_TIMER_MS), false);
-  const abort = (): void => late.reject(signal?.reason);
-  signal?.addEventListener("abort", abort);
+  const race = (): Promise<boolean> => Promise.race([promise.then(() => true), late.promise]);
   try {
-    return await Promise.race([promise.then(() => true), late.promise]);
+    return await (signal ? unlessAborted(signal, race) : race());
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
   }
 }

@@ -92,8 +92,9 @@ function neighbours(file: string): string[] {
     .filter((path) => existsSync(path));
 }
 
-/** What a folder holds, or nothing where that is much. Without it a small model guesses names, and gives up. */
-function listing(folder: string, thread: Thread): string {
+/** What the folder that should hold the file has instead. A small model that guessed a name gives up without this. */
+function listing(file: string, thread: Thread): string {
+  const folder = closestExisting(file);
   const readable = readableIn(thread);
   if (!statSync(folder).isDirectory() || !readable(disk.realPath(folder))) return "";
   const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
@@ -101,7 +102,7 @@ function listing(folder: string, thread: Thread): string {
     .filter(({ name }) => readable(disk.realPath(join(folder, name))))
     .map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
   if (names.length === 0) return "";
-  return `${folder === thread.cwd ? "The project" : shortPath(thread.cwd, folder)} has: ${names.sort().join(", ")}`;
+  return ` ${folder === thread.cwd ? "The project" : shortPath(thread.cwd, folder)} has: ${names.sort().join(", ")}`;
 }
 
 /** Names are offered only from the workspace: leave to read one outside file is no leave to list its folder. */
@@ -110,7 +111,6 @@ export async function notFound(file: string, context: ToolContext): Promise<Hear
   const inside = isWithin(disk.realPath(file), cwd);
   const paths = [...(await namesakes(basename(file), context)), ...(inside ? neighbours(file) : [])];
   const near = [...new Set(paths)].slice(0, SUGGESTIONS).map((path) => shortPath(cwd, path));
-  const beside = (): string => (inside ? listing(closestExisting(file), context.thread) : "");
-  const hint = near.length > 0 ? `Nearest: ${near.join(", ")}` : beside();
-  return new HearthError("not_found", `${shortPath(cwd, file)} does not exist. ${hint}`.trimEnd());
+  const hint = near.length > 0 ? ` Nearest: ${near.join(", ")}` : inside ? listing(file, context.thread) : "";
+  return new HearthError("not_found", `${shortPath(cwd, file)} does not exist.${hint}`);
 }
